@@ -1,0 +1,1 @@
+"""The rules. No ROS, no files and no clock: time is an argument."""

@@ -1,0 +1,84 @@
+"""What a `Governor` is handed: its settings, and the models of the arm that it may ask.
+
+Joint vectors are in radians, in the order of `Settings.joints`. The models keep no state, so a
+frame that is refused after they were asked has changed nothing.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from so101_governor.core.geometry import Pose, Vector
+from so101_governor.core.settings import Settings
+
+
+class Transmission(Protocol):
+    """The map between joint positions and the controller's."""
+
+    def to_motor(self, positions: Sequence[float]) -> list[float]:
+        """Return the controller's positions for these joint positions."""
+
+    def to_joint(self, positions: Sequence[float]) -> list[float]:
+        """Return the joint positions for these controller's positions."""
+
+
+class Solution(NamedTuple):
+    """One step of inverse kinematics.
+
+    Attributes:
+        positions: All joints; those outside the chain are where they were.
+        position_error: Distance left from the tool to the target, in metres.
+        orientation_error: Angle left, in radians.
+        cause: Why the position is not met, or empty if it is.
+        memory: What the solver wants back with the next step, if this one is used.
+    """
+
+    positions: list[float]
+    position_error: float
+    orientation_error: float
+    cause: str
+    memory: Any
+
+
+class Kinematics(Protocol):
+    """The chain from `base_frame` to `tool_frame`."""
+
+    def tool_pose(self, positions: Sequence[float]) -> Pose:
+        """Return the pose of the tool."""
+
+    def solve(self, start: Sequence[float], target: Pose, dt: float, memory: Any) -> Solution:
+        """Go from `start` toward `target` for `dt` seconds. `memory` is None after an engage."""
+
+
+class Workspace(Protocol):
+    """Where the tool, wrist and elbow may be. A point in violation may not go deeper."""
+
+    def limit_step(self, start: Sequence[float], end: Sequence[float]) -> tuple[float, str]:
+        """Return the share of a straight joint step that is allowed, and what ends it ("")."""
+
+    def slide(self, start: Vector, target: Vector) -> tuple[Vector, str]:
+        """Return where a tool step ends if it slides along boundaries, and along which ("")."""
+
+
+@dataclass(frozen=True)
+class Config:
+    """Everything that a `Governor` needs. `load_config` makes one.
+
+    Attributes:
+        input_map: For each joint `(scale, offset)`, so that radians = scale * input + offset.
+            None where input is in joint space already.
+        transmission: None where the controller works in joint space.
+        kinematics: None where the joints and frames give no chain; `no_kinematics` says why.
+        workspace: None where no boundary is configured.
+        hashes: SHA-256 of the model and of each calibration, by parameter name.
+        warnings: What the user should know about the files and names that were given.
+    """
+
+    settings: Settings
+    input_map: Sequence[tuple[float, float]] | None = None
+    transmission: Transmission | None = None
+    kinematics: Kinematics | None = None
+    no_kinematics: str = ""
+    workspace: Workspace | None = None
+    hashes: Mapping[str, str] = field(default_factory=dict)
+    warnings: Sequence[str] = ()

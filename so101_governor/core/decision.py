@@ -1,0 +1,166 @@
+"""The governor's one kind of answer, which the node, the records and the reports all read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from typing import NamedTuple
+
+from so101_governor.core.config import Solution
+from so101_governor.core.geometry import Pose
+
+
+class Word(str, Enum):
+    """An enum whose members are, and print as, the words that users see."""
+
+    __str__ = str.__str__
+    __format__ = str.__format__  # type: ignore[assignment]
+
+
+class State(Word):
+    """What the governor is doing. Where several apply, it is the first of them."""
+
+    INACTIVE = "inactive"
+    """Not activated: nothing is sent."""
+    STOPPED = "stopped"
+    """A stop is latched, until a reset."""
+    BLOCKED = "blocked"
+    """The controller would misread the commands."""
+    DISABLED = "disabled"
+    """The enable heartbeat is false or late."""
+    NO_FEEDBACK = "no_feedback"
+    """No usable measured position."""
+    GAP = "gap"
+    """The target is too far from the arm to engage."""
+    STALLED = "stalled"
+    """A joint pushes against something, and its command is capped."""
+    HOLDING = "holding"
+    """Frames arrive, and are rejected."""
+    IDLE = "idle"
+    """Ready, and waiting for a command."""
+    ENGAGING = "engaging"
+    """Approaching the target slowly."""
+    FOLLOWING = "following"
+    """Following the input."""
+
+
+class Band(Word):
+    """What became of a frame."""
+
+    PASSED = "passed"
+    CLAMPED = "clamped"
+    REJECTED = "rejected"
+
+
+class Reason(Word):
+    """Why a frame was rejected, in the order of the checks."""
+
+    MALFORMED = "malformed"
+    NON_FINITE = "non_finite"
+    OUT_OF_RANGE = "out_of_range"
+    WRONG_FRAME = "wrong_frame"
+    DUPLICATE = "duplicate"
+    REORDERED = "reordered"
+    STALE = "stale"
+    FUTURE = "future"
+    INACTIVE = "inactive"
+    STOPPED = "stopped"
+    NO_FEEDBACK = "no_feedback"
+    OTHER_SOURCE = "other_source"
+    JUMP = "jump"
+    UNSETTLED = "unsettled"
+    GAP = "gap"
+
+
+class Cause(Word):
+    """Why a frame was clamped."""
+
+    POSITION = "position"
+    WORKSPACE = "workspace"
+    REACH = "reach"
+    STALL = "stall"
+    SQUEEZE = "squeeze"
+    ENGAGE = "engage"
+    VELOCITY = "velocity"
+    LEAD = "lead"
+
+
+class Source(Word):
+    """An input of commands."""
+
+    JOINT = "joint"
+    ARRAY = "array"
+    POSE = "pose"
+
+
+class Happening(Word):
+    """The kinds of `Event`."""
+
+    STATE = "state"
+    SOURCE = "source"
+    COMMAND_TIMEOUT = "command_timeout"
+    FEEDBACK_TIMEOUT = "feedback_timeout"
+    CLOCK_STEP = "clock_step"
+    STALL = "stall"
+    STALL_RELEASED = "stall_released"
+    STOP = "stop"
+    RESET = "reset"
+    ENGAGE = "engage"
+    PARAMETERS = "parameters"
+
+
+class Clamp(NamedTuple):
+    """One limit that acted. `subject` is a joint, a boundary, or "tool" for the pose bands."""
+
+    subject: str
+    cause: Cause
+
+
+class Event(NamedTuple):
+    """Something worth a line in a log, done by an operator or else by the governor."""
+
+    kind: Happening
+    message: str
+    by_operator: bool = False
+
+
+class Rejection(Exception):  # noqa: N818 - a verdict, not an error
+    """Raised by a check to refuse a frame. It never leaves the `Governor`."""
+
+    def __init__(self, reason: Reason, message: str) -> None:
+        self.reason = reason
+        self.message = message
+
+
+@dataclass(slots=True)
+class Decision:
+    """The answer to a frame, a measured sample, a tick or a request.
+
+    Attributes:
+        positions: The new command in joint space, in radians; None if nothing moves.
+        output: The same in the controller's space, to be sent now; None in shadow mode too.
+        clamps: Each limit that acted.
+        band: What became of the frame; None if this answers no frame.
+        source: The input that the frame came by.
+        age: Seconds by which the frame came later than usual; None without a usable stamp.
+        reason: Why the frame was rejected.
+        message: That in words, with the remedy; or the answer to a request.
+        refused: Whether a request failed.
+        state: The governor's state afterwards.
+        events: What else happened, in order.
+        tool_pose: Where `positions` puts the tool, on the pose path.
+        solution: What inverse kinematics made of the pose.
+    """
+
+    positions: Sequence[float] | None = None
+    output: Sequence[float] | None = None
+    clamps: Sequence[Clamp] = ()
+    band: Band | None = None
+    source: Source | None = None
+    age: float | None = None
+    reason: Reason | None = None
+    message: str = ""
+    refused: bool = False
+    state: State = State.IDLE
+    events: Sequence[Event] = ()
+    tool_pose: Pose | None = None
+    solution: Solution | None = None

@@ -1,0 +1,1 @@
+"""Recordings: reading them, replaying them through the governor, and reporting."""

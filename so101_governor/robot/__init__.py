@@ -1,0 +1,1 @@
+"""What the arm is: its description, calibration, transmissions, kinematics and servos."""

@@ -1,0 +1,48 @@
+"""The joints of a robot, as its description gives them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from so101_governor.core.errors import ParameterError
+from so101_governor.core.geometry import Vector
+
+
+@dataclass(frozen=True)
+class Joint:
+    """One URDF joint. `xyz` (m) and `rpy` (rad) place it in its parent link.
+
+    Attributes:
+        kind: The URDF type, such as revolute, continuous, prismatic or fixed.
+        limits: Lower and upper position; None where it has none.
+        mimic: `(joint, multiplier, offset)` for a joint that copies another.
+    """
+
+    name: str
+    kind: str
+    parent: str
+    child: str
+    xyz: Vector = (0.0, 0.0, 0.0)
+    rpy: Vector = (0.0, 0.0, 0.0)
+    axis: Vector = (1.0, 0.0, 0.0)
+    limits: tuple[float, float] | None = None
+    mimic: tuple[str, float, float] | None = None
+
+
+def chain(joints: Mapping[str, Joint], base_frame: str, tool_frame: str) -> list[Joint]:
+    """Return the joints, fixed ones too, from link `base_frame` out to link `tool_frame`."""
+    above = {joint.child: joint for joint in joints.values()}
+    links = sorted({joint.parent for joint in joints.values()} | set(above))
+    for name, link in (("base_frame", base_frame), ("tool_frame", tool_frame)):
+        if link not in links:
+            raise ParameterError(f"{name} is {link!r}; it must be one of {', '.join(links)}")
+    path: list[Joint] = []
+    link = tool_frame
+    while link != base_frame:
+        if link not in above:
+            raise ParameterError(
+                f"tool_frame is {tool_frame!r}; it must be a link that base_frame"
+                f" ({base_frame}) carries"
+            )
+        path.insert(0, above.pop(link))
+        link = path[0].parent
+    return path

@@ -1,0 +1,1 @@
+"""The ROS 2 nodes, which translate between messages and the core."""
