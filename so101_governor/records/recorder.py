@@ -1,0 +1,133 @@
+"""The flight recorder's memory: the last seconds, and when they are worth keeping."""
+
+import math
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+from so101_governor.core.decision import Band, Happening, Reason
+from so101_governor.records.entry import Entry
+from so101_governor.records.journal import Note
+from so101_governor.records.throttle import Throttle
+
+# A minute of commands and feedback at 1 kHz each. A faster flood shortens the record instead.
+MAX_MEMORY = 32_000_000  # bytes
+# For each trigger, as (burst, seconds a record after that).
+REJECTION_RECORDS = (5, 60.0)
+INCIDENT_RECORDS = (20, 10.0)
+
+
+class Rank(IntEnum):
+    """How much a record matters when space is short."""
+
+    IDLE = 0
+    """Frames were rejected while nothing drove the arm, as when a stack starts up."""
+    REJECTION = 1
+    INCIDENT = 2
+    """A stop or a stall."""
+
+
+@dataclass
+class Flight:
+    """The makings of one record.
+
+    Attributes:
+        trigger: `stop`, `stall` or `rejected.<reason>`: the first of the highest rank.
+        note: What the log says about the trigger, with its time.
+        context: The version, node, parameters and hashes at the trigger.
+        end: When the record is complete, on the receiver's clock.
+        triggers: All that fell into this record.
+        packets: Packed entries, in order of arrival.
+    """
+
+    trigger: str
+    rank: Rank
+    note: Note
+    context: Mapping[str, Any]
+    end: float
+    triggers: list[str] = field(default_factory=list)
+    packets: list[bytes] = field(default_factory=list)
+
+
+class Recorder:
+    """Remembers `before` seconds, and cuts a `Flight` `after` seconds past a trigger.
+
+    Attributes:
+        finished: Flights that wait to be taken and written.
+    """
+
+    def __init__(self, before: float, after: float) -> None:
+        self.finished: list[Flight] = []
+        self._before = before
+        self._after = after
+        self._memory: deque[tuple[float, bytes]] = deque()
+        self._bytes = 0
+        self._now = self._last_accepted = -math.inf
+        self._pending: Flight | None = None
+        self._throttles: dict[str, Throttle] = {}
+
+    def add(self, entry: Entry, packet: bytes) -> None:
+        """Remember an entry, in its packed form."""
+        self.advance(entry.now)
+        self._memory.append((entry.now, packet))
+        self._bytes += len(packet)
+        if entry.band in (Band.PASSED, Band.CLAMPED):
+            self._last_accepted = entry.now
+
+    def advance(self, now: float) -> None:
+        """Let the receiver's clock come to `now`."""
+        stepped_back = now < self._now  # a simulator was reset: what went before is another run
+        self._now = now
+        if self._pending:
+            if not (stepped_back or now > self._pending.end or self._bytes > MAX_MEMORY):
+                return
+            self.finish()
+        if stepped_back:
+            self._last_accepted = -math.inf
+        oldest = math.inf if stepped_back else now - self._before
+        # The other half of the memory is for the time after a trigger.
+        while self._memory and (self._memory[0][0] < oldest or self._bytes > MAX_MEMORY / 2):
+            self._bytes -= len(self._memory.popleft()[1])
+
+    def consider(self, note: Note, context: Mapping[str, Any]) -> None:
+        """Start or prolong a record, if `note` is a trigger. Its entry was the last one added."""
+        rank = self._rank(note)
+        if rank is None:
+            return
+        trigger = note.kind if rank == Rank.INCIDENT else f"rejected.{note.details['reason']}"
+        end = note.now + self._after
+        flight = self._pending
+        if flight is None:
+            if trigger not in self._throttles:
+                allowance = INCIDENT_RECORDS if rank == Rank.INCIDENT else REJECTION_RECORDS
+                self._throttles[trigger] = Throttle(*allowance)
+            if self._throttles[trigger].admit(note.now):
+                self._pending = Flight(trigger, rank, note, context, end, [trigger])
+        elif trigger not in flight.triggers or rank > flight.rank:
+            # Each trigger prolongs a record only once, so a flood cannot keep it open.
+            flight.end = end
+            flight.triggers = list(dict.fromkeys([*flight.triggers, trigger]))
+            if rank > flight.rank:
+                flight.trigger, flight.rank, flight.note = trigger, rank, note
+                flight.context = context
+
+    def finish(self) -> None:
+        """Cut the pending record now, with what there is."""
+        if self._pending:
+            self._pending.packets = [packet for _, packet in self._memory]
+            self.finished.append(self._pending)
+            self._pending = None
+
+    def _rank(self, note: Note) -> Rank | None:
+        if note.kind in (Happening.STOP, Happening.STALL):
+            return Rank.INCIDENT
+        if note.kind != "rejection":
+            return None
+        reason = note.details["reason"]
+        if reason in (Reason.INACTIVE, Reason.STOPPED):  # as was asked for
+            return None
+        if note.now - self._last_accepted <= self._before:
+            return Rank.REJECTION
+        return None if reason == Reason.NO_FEEDBACK else Rank.IDLE  # the follower is not up yet

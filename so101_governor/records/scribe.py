@@ -1,0 +1,168 @@
+"""Turns the node's packets into the audit log and flight records, and knows what fails."""
+
+import importlib.util
+import time
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from so101_governor import __version__
+from so101_governor.core.errors import FileError
+from so101_governor.records.audit import AuditLog
+from so101_governor.records.folder import Folder
+from so101_governor.records.journal import FloodGate, Journal, Note
+from so101_governor.records.recorder import Flight, Recorder
+from so101_governor.records.shelf import shelve
+
+if TYPE_CHECKING:
+    from so101_governor.records.bag import Bag
+
+RETRY_AFTER = 1.0  # s
+# A simulated clock that stands for this long is paused, and a record does not wait for it.
+PAUSED_AFTER = 2.0  # s
+# Records that wait in memory for a disk that fails.
+MAX_UNWRITTEN = 3
+NO_ROSBAGS = (
+    "no flight records: they need `pip install 'rosbags>=0.11'`, or set flight_max_bytes to 0"
+)
+
+
+class Scribe:
+    """The writer process's work, apart from its pipes."""
+
+    def __init__(self, node: str, parameters: dict[str, Any], hashes: dict[str, str]) -> None:
+        self._context = _context(node, parameters, hashes)
+        self._folder = Folder(parameters["record_directory"], node)
+        self._journal = Journal()
+        self._gate = FloodGate()
+        self._problems: dict[str, str] = {}
+        self._retry_at: dict[str, float] = {}
+        self._now, self._clock_moved = 0.0, time.monotonic()
+
+        log_bytes = parameters["audit_max_bytes"]
+        self._log = AuditLog(log_bytes, self._context, time.time()) if log_bytes else None
+        self._flight_bytes: int = parameters["flight_max_bytes"]
+        self._recorder: Recorder | None = None
+        self._unwritten: list[tuple[Flight, Bag]] = []
+        if self._flight_bytes and importlib.util.find_spec("rosbags"):
+            before, after = parameters["flight_time_before"], parameters["flight_time_after"]
+            self._recorder = Recorder(before, after)
+        elif self._flight_bytes:
+            self._problems["rosbags"] = NO_ROSBAGS
+
+    @property
+    def problem(self) -> str:
+        """What keeps records from being written, or ""."""
+        return "; ".join(self._problems.values())
+
+    def take(self, kind: str, content: Any, packet: bytes) -> None:
+        """Take in one packet from the node, with what it unpacks to."""
+        if kind == "entry":
+            self._advance(content.now)
+            if self._recorder:
+                self._recorder.add(content, packet)
+            for note in self._journal.read(content):
+                if self._recorder:
+                    self._recorder.consider(note, self._context)
+                self._write_down(self._gate.offer(note))
+        elif kind == "clock":
+            self._advance(content)
+            self._write_down(self._gate.release(content))
+            if self._recorder:
+                self._recorder.advance(content)
+        elif kind == "lost":
+            self._note("lost", "decisions were dropped for a slow disk", decisions=content)
+        elif kind == "setup":
+            self._context = _context(*content)
+            if self._log:
+                self._log.context = self._context
+
+    def save(self) -> None:
+        """Write what is ready. A failure becomes `problem`, and is tried again later."""
+        self._attempt("the audit log", self._save_log)  # first, as a record takes its time
+        if self._recorder:
+            if time.monotonic() - self._clock_moved > PAUSED_AFTER:
+                self._recorder.finish()
+            self._serialise(self._recorder.finished)
+            self._attempt("a flight record", self._save_flights)
+
+    def close(self, orderly: bool) -> None:
+        """Write all that is pending, and a last line."""
+        self._write_down(self._journal.expire(None))
+        self._write_down(self._gate.release(None))
+        if self._recorder:
+            self._recorder.finish()
+        self._retry_at.clear()
+        self.save()
+        how = "the node was cleaned up or shut down" if orderly else "the node died"
+        self._note("end", how, orderly=orderly)
+        self.save()
+
+    def _advance(self, now: float) -> None:
+        if now != self._now:
+            self._now, self._clock_moved = now, time.monotonic()
+            for note in self._journal.expire(now):
+                self._write_down(self._gate.offer(note._replace(now=now)))
+
+    def _note(self, kind: str, message: str, **details: Any) -> None:
+        self._write_down([Note(self._now, time.time(), kind, message, details)])
+
+    def _write_down(self, notes: Iterable[Note]) -> None:
+        for note in notes:
+            if self._log:
+                self._log.add(note)
+
+    def _attempt(self, what: str, save: Callable[[], None]) -> None:
+        if time.monotonic() < self._retry_at.get(what, 0.0):
+            return
+        try:
+            save()
+        except (OSError, FileError) as error:
+            cause = (
+                f"{self._folder.path}: {error.strerror}" if isinstance(error, OSError) else error
+            )
+            self._problems[what] = f"cannot write {what}: {cause}"
+            self._retry_at[what] = time.monotonic() + RETRY_AFTER
+        else:
+            self._problems.pop(what, None)
+
+    def _save_log(self) -> None:
+        if self._log and self._log.has_news:
+            self._log.flush(self._folder.claim(), time.time())
+
+    def _serialise(self, flights: list[Flight]) -> None:
+        while flights:
+            flight = flights.pop(0)
+            try:
+                from so101_governor.records.bag import Bag  # slow, and rarely needed
+            except ImportError:
+                self._problems["rosbags"] = NO_ROSBAGS
+                continue
+            bag = Bag(flight, self._flight_bytes)
+            flight.packets.clear()
+            if bag.size > self._flight_bytes:
+                self._problems["size"] = f"a flight record needs flight_max_bytes over {bag.size}"
+                continue
+            self._problems.pop("size", None)
+            self._unwritten.append((flight, bag))
+            self._attempt("a flight record", self._save_flights)
+            if len(self._unwritten) > MAX_UNWRITTEN:
+                least = min(self._unwritten, key=lambda pair: pair[0].rank)
+                self._unwritten.remove(least)
+                self._note(
+                    "lost", f"the flight record of {least[0].trigger} was dropped", records=1
+                )
+
+    def _save_flights(self) -> None:
+        while self._unwritten:
+            flight, bag = self._unwritten[0]
+            shelf = self._folder.claim() / "flights"
+            path = shelve(shelf, flight, bag.size, self._flight_bytes, bag.write)
+            del self._unwritten[0]
+            if path:
+                self._note("flight", f"flights/{path.name}", trigger=flight.trigger)
+            else:
+                self._note("lost", f"no room for the flight record of {flight.trigger}", records=1)
+
+
+def _context(node: str, parameters: dict[str, Any], hashes: dict[str, str]) -> dict[str, Any]:
+    return {"version": __version__, "node": node, "hashes": hashes, "parameters": parameters}

@@ -1,0 +1,115 @@
+"""The folder of flight records: their names, their space, and which of them go first."""
+
+import errno
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from so101_governor.records.audit import iso_time
+from so101_governor.records.recorder import Flight, Rank
+
+# A number orders the records, because a robot without a battery clock boots into the past.
+RECORD = re.compile(r"(\d{6,})-\d{8}T\d{6}Z-[a-z_-]+")
+METADATA = "metadata.yaml"
+# In the metadata of every record of ours. No other folder is counted or deleted.
+RANK = re.compile(rb"^ +so101_governor\.rank: (idle|rejection|incident)$", re.MULTILINE)
+# A record is written here and then moved, so that one in plain sight is always whole.
+UNFINISHED = ".so101_governor-unfinished"
+# The share of the space that other records leave to idle ones, which cannot push them out.
+IDLE_SHARE = 0.1
+
+
+class _Record(NamedTuple):
+    path: Path
+    rank: Rank
+    size: int
+
+
+def shelve(
+    folder: Path, flight: Flight, size: int, max_bytes: int, write: Callable[[Path], None]
+) -> Path | None:
+    """Make room in `folder` for `size` bytes, and have `write` make the record.
+
+    Returns:
+        The record's folder; None for an idle record that would push out a better one.
+    """
+    folder.mkdir(exist_ok=True)
+    _clear_unfinished(folder)
+    numbered = sorted((int(m[1]), m[0]) for m in map(RECORD.fullmatch, os.listdir(folder)) if m)
+    records = [record for _, name in numbered if (record := _inspect(folder / name))]
+    doomed = _choose_doomed(records, flight.rank, size, max_bytes)
+    if doomed is None:
+        return None
+    if shutil.disk_usage(folder).free + sum(record.size for record in doomed) < size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+    for record in doomed:
+        _delete(record.path)
+
+    number = numbered[-1][0] + 1 if numbered else 1
+    moment = re.sub(r"[-:]|\.\d+", "", iso_time(flight.note.wall))
+    name = f"{number:06}-{moment}-{flight.trigger.replace('.', '-')}"
+    draft = folder / UNFINISHED / name
+    try:
+        write(draft)
+        for path in _files(draft):
+            with path.open("rb") as file:
+                os.fsync(file.fileno())  # the power switch often follows a stop
+        return draft.rename(folder / name)
+    finally:
+        _clear_unfinished(folder)
+
+
+def _choose_doomed(
+    records: list[_Record], rank: Rank, size: int, max_bytes: int
+) -> list[_Record] | None:
+    """Return the records, given oldest first, that must go; None if the new one must."""
+    kept = {each: [record for record in records if record.rank == each] for each in Rank}
+
+    def used(*ranks: Rank) -> int:
+        return sum(record.size for each in ranks for record in kept[each]) + size * (rank in ranks)
+
+    doomed = []
+    if rank != Rank.IDLE:
+        # The kind that takes more space pays, so no run of rejections wipes out the stops.
+        real = (Rank.REJECTION, Rank.INCIDENT)
+        while used(*real) > max_bytes * (1 - IDLE_SHARE) and any(kept[each] for each in real):
+            doomed.append(kept[max((each for each in real if kept[each]), key=used)].pop(0))
+    while used(*Rank) > max_bytes and kept[Rank.IDLE]:
+        doomed.append(kept[Rank.IDLE].pop(0))
+    return doomed if used(*Rank) <= max_bytes else None
+
+
+def _files(record: Path) -> list[Path]:
+    return [record / f"{record.name}.mcap", record / METADATA]
+
+
+def _inspect(path: Path) -> _Record | None:
+    """Return a record that is as we wrote it. One that someone has added a file to is theirs."""
+    try:
+        if path.is_symlink() or set(path.iterdir()) != set(_files(path)):
+            return None
+        match = RANK.search((path / METADATA).read_bytes())
+        size = sum(file.stat().st_size for file in _files(path))
+    except OSError:
+        return None
+    return _Record(path, Rank[match[1].decode().upper()], size) if match else None
+
+
+def _delete(record: Path) -> None:
+    for path in (*_files(record), record / f"{METADATA}.tmp"):
+        path.unlink(missing_ok=True)
+    if not any(record.iterdir()):
+        record.rmdir()
+
+
+def _clear_unfinished(folder: Path) -> None:
+    unfinished = folder / UNFINISHED
+    if unfinished.is_dir():
+        for draft in unfinished.iterdir():
+            if RECORD.fullmatch(draft.name):
+                _delete(draft)
+        if not any(unfinished.iterdir()):
+            unfinished.rmdir()
