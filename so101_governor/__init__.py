@@ -1,3 +1,23 @@
-"""A command governor for the SO-101 arm. Importing it needs no ROS."""
+"""A command governor for the SO-101 arm. These names are its library, which needs no ROS."""
 
 __version__ = "0.1.0"
+
+from so101_governor.core.decision import Band, Cause, Decision, Reason, State
+from so101_governor.core.errors import GovernorError
+from so101_governor.core.governor import Governor
+from so101_governor.core.limiters import EePoseRateLimiter, JointRateLimiter, RateLimiterConfig
+from so101_governor.robot.config import load_config
+
+__all__ = [
+    "Band",
+    "Cause",
+    "Decision",
+    "EePoseRateLimiter",
+    "Governor",
+    "GovernorError",
+    "JointRateLimiter",
+    "RateLimiterConfig",
+    "Reason",
+    "State",
+    "load_config",
+]

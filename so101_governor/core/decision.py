@@ -6,12 +6,12 @@ from enum import Enum
 from typing import NamedTuple
 
 from so101_governor.core.config import Solution
-from so101_governor.core.geometry import Pose
 
 
 class Word(str, Enum):
     """An enum whose members are, and print as, the words that users see."""
 
+    __hash__ = str.__hash__
     __str__ = str.__str__
     __format__ = str.__format__  # type: ignore[assignment]
 
@@ -123,6 +123,20 @@ class Event(NamedTuple):
     by_operator: bool = False
 
 
+class Notes(NamedTuple):
+    """Standing facts that no single decision shows.
+
+    Attributes:
+        owner: The input that has the arm.
+        unstamped: Its messages have stamps, but none of use, and go by their arrival.
+        ignored_feedback: How many measured samples were not believed.
+    """
+
+    owner: Source | None
+    unstamped: bool
+    ignored_feedback: int
+
+
 class Rejection(Exception):  # noqa: N818 - a verdict, not an error
     """Raised by a check to refuse a frame. It never leaves the `Governor`."""
 
@@ -147,7 +161,6 @@ class Decision:
         refused: Whether a request failed.
         state: The governor's state afterwards.
         events: What else happened, in order.
-        tool_pose: Where `positions` puts the tool, on the pose path.
         solution: What inverse kinematics made of the pose.
     """
 
@@ -162,5 +175,4 @@ class Decision:
     refused: bool = False
     state: State = State.IDLE
     events: Sequence[Event] = ()
-    tool_pose: Pose | None = None
     solution: Solution | None = None

@@ -32,7 +32,8 @@ class JointSettings:
     reversed: bool = parameter(False, "Negate the reduction.", live=False)
     input_name: str = parameter("", "This joint's name in ~/joint_command; empty for its own.", live=False)
     input_reversed: bool = parameter(False, "Negate this joint's input, once it is in radians.", live=False)
-    input_offset: float = parameter(0.0, "Added to this joint's input, after its sign.", "rad", _ANGLE, live=False)
+    input_scale: float = parameter(1.0, "Multiplies this joint's input, once it is in radians.", "", (0.01, 100.0), live=False)
+    input_offset: float = parameter(0.0, "Added to this joint's input, after its sign and scale.", "rad", _ANGLE, live=False)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 
+from so101_governor.core.bands import band_conflicts
 from so101_governor.core.errors import ParameterError, nearest
 from so101_governor.core.parameters import definitions, read_group
 from so101_governor.core.settings import (
@@ -15,8 +16,6 @@ from so101_governor.core.settings import (
 
 # ROS declares these on every node, and writes them into a dump of its parameters.
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
-# Lets a step limit equal velocity * max_dt, although the product is rounded.
-ROUNDING = 1e-9
 
 
 def read_settings(given: Mapping[str, object]) -> Settings:
@@ -78,27 +77,7 @@ def _group_names(given: Mapping[str, object], prefix: str, group: type) -> list[
 
 
 def _band_conflicts(s: Settings) -> Iterator[str]:
-    if not s.min_dt <= s.nominal_dt <= s.max_dt:
-        yield (
-            f"min_dt, nominal_dt and max_dt are {s.min_dt:g}, {s.nominal_dt:g} and {s.max_dt:g};"
-            " each must be at most the next"
-        )
-    values: dict[str, float] = s.values()  # type: ignore[assignment]
-    own = (f"joint.{s.joints[i]}.max_velocity" for i in s.arm_indices)
-    for clamps, velocity, step in (
-        (["max_joint_velocity", *own], "reject_joint_velocity", "reject_{}_step"),
-        (["max_linear_velocity"], "reject_linear_velocity", "reject_{}_linear_step"),
-        (["max_angular_velocity"], "reject_angular_velocity", "reject_{}_angular_step"),
-    ):
-        clamp = max(clamps, key=values.__getitem__)
-        least, most = step.format("min"), step.format("max")
-        for name, floor, source in (
-            (velocity, values[clamp], clamp),
-            (most, values[clamp] * s.max_dt, f"{clamp} * max_dt"),
-            (most, values[least], least),
-        ):
-            if 0.0 < values[name] < floor - ROUNDING:
-                yield f"{name} is {values[name]:g}; it must be 0 or at least {source} = {floor:g}"
+    return band_conflicts(s.values(), [f"joint.{s.joints[i]}.max_velocity" for i in s.arm_indices])
 
 
 def _joint_conflicts(s: Settings) -> Iterator[str]:

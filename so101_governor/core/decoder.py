@@ -1,0 +1,93 @@
+"""From a message's names and numbers to a joint vector that is safe to compute with."""
+
+import math
+from collections.abc import Callable, Sequence
+
+from so101_governor.core.decision import Reason, Rejection
+from so101_governor.core.settings import Settings
+
+# Parked arms and honest leaders stray a little past a limit. Half a turn past it is another unit.
+RANGE_MARGIN = math.pi  # rad
+FULL_TURN = 360.0  # degrees
+
+Convert = Callable[[Sequence[float]], list[float]]
+
+
+class Decoder:
+    """Picks the joints out of a message, converts them, and checks that they are plausible.
+
+    Args:
+        settings: Gives the joints and their limits.
+        names: What the message calls each joint.
+        convert: Takes the picked values to joint space; None if they are in it.
+        remedy: What to do about values in the wrong units.
+    """
+
+    def __init__(
+        self, settings: Settings, names: Sequence[str], convert: Convert | None, remedy: str
+    ) -> None:
+        self._joints = settings.joint
+        self._ranges = [
+            (joint.min_position - RANGE_MARGIN, joint.max_position + RANGE_MARGIN)
+            for joint in settings.joint.values()
+        ]
+        self._wanted = list(names)
+        self._convert = convert
+        self._remedy = remedy
+        self._layout: list[str] | None = None  # the last message's names, and our places in them
+        self._places: list[int] = []
+
+    def by_name(self, names: Sequence[str], values: Sequence[float]) -> list[float]:
+        """Decode a message with names, in any order and with any other joints."""
+        if len(values) != len(names):
+            raise Rejection(
+                Reason.MALFORMED,
+                f"the message has {len(names)} names and {len(values)} positions;"
+                " give one position for each name",
+            )
+        if list(names) != self._layout:
+            self._places = self._find(list(names))
+            self._layout = list(names)
+        return self._checked([float(values[place]) for place in self._places])
+
+    def in_order(self, values: Sequence[float]) -> list[float]:
+        """Decode a message that has one value for each joint, in their order."""
+        if len(values) != len(self._wanted):
+            raise Rejection(
+                Reason.MALFORMED,
+                f"the array has {len(values)} values; give {len(self._wanted)}, for "
+                + ", ".join(self._joints),
+            )
+        return self._checked(list(map(float, values)))
+
+    def _find(self, names: list[str]) -> list[int]:
+        if missing := [name for name in self._wanted if name not in names]:
+            raise Rejection(
+                Reason.MALFORMED,
+                f"the message lacks {', '.join(missing)}; it has {', '.join(names) or 'no names'}."
+                " Send every joint, or change the parameters that name them",
+            )
+        if repeated := [name for name in self._wanted if names.count(name) > 1]:
+            raise Rejection(
+                Reason.MALFORMED, f"the message repeats {', '.join(repeated)}; name each joint once"
+            )
+        return [names.index(name) for name in self._wanted]
+
+    def _checked(self, raw: list[float]) -> list[float]:
+        positions = self._convert(raw) if self._convert else raw
+        for i, (low, high) in enumerate(self._ranges):
+            if not low <= positions[i] <= high:
+                raise self._implausible(raw, i, positions[i])
+        return positions
+
+    def _implausible(self, raw: list[float], index: int, position: float) -> Rejection:
+        for name, value in zip(self._joints, raw, strict=True):
+            if not math.isfinite(value):
+                return Rejection(Reason.NON_FINITE, f"{name} is {value}; mend the source")
+        name, joint = list(self._joints.items())[index]
+        likely = "ticks" if max(map(abs, raw)) > FULL_TURN else "degrees or normalised values"
+        return Rejection(
+            Reason.OUT_OF_RANGE,
+            f"{name} is {position:.6g} rad, far outside its limits of {joint.min_position:.3f} to"
+            f" {joint.max_position:.3f}. The numbers look like {likely}; {self._remedy}",
+        )

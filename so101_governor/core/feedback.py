@@ -1,0 +1,70 @@
+"""The measured arm, with bad readings left out."""
+
+import math
+from collections.abc import Sequence
+
+from so101_governor.core.bands import JointJumps, RejectBand
+from so101_governor.core.config import Config
+from so101_governor.core.decision import Rejection
+from so101_governor.core.decoder import Decoder
+
+# What a servo can do, with room to spare. It does not follow the reject_* parameters, so that
+# opening those for a wild source does not also let a bad encoder reading in.
+SERVO_BAND = RejectBand(velocity=20.0, min_step=0.35, max_step=0.7)
+
+
+class Feedback:
+    """Keeps the last measured position that another sample bears out.
+
+    Attributes:
+        positions: In joint space; None until there is one, and once it is lost.
+        time: When it arrived.
+        problem: Why the last sample was ignored, or "".
+        ignored: How many were.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.positions: Sequence[float] | None = None
+        self.time = -math.inf
+        self.problem = ""
+        self.ignored = 0
+        self._doubted: tuple[Sequence[float], float] | None = None
+        self.configure(config)
+
+    def configure(self, config: Config) -> None:
+        """Take new limits."""
+        settings = config.settings
+        convert = config.transmission.to_joint if config.transmission else None
+        remedy = "check the driver's offsets and the transmissions"
+        self._decoder = Decoder(settings, settings.joints, convert, remedy)
+        self._jumps = JointJumps(SERVO_BAND, settings.joints)
+        self._min_dt = settings.min_dt
+
+    def update(self, names: Sequence[str], values: Sequence[float], now: float) -> bool:
+        """Take a sample in the controller's space. Returns whether it is believed."""
+        try:
+            sample = self._decoder.by_name(names, values)
+        except Rejection as rejection:
+            return self._ignore(rejection.message)
+        jump = self._jump(self.positions, self.time, sample, now)
+        if jump and (self._doubted is None or self._jump(*self._doubted, sample, now)):
+            self._doubted = sample, now
+            return self.positions is not None and self._ignore(jump)
+        self.positions, self.time, self.problem, self._doubted = sample, now, "", None
+        return True
+
+    def forget(self) -> None:
+        """Drop a position that has grown too old."""
+        self.positions = self._doubted = None
+
+    def _jump(
+        self, before: Sequence[float] | None, then: float, sample: Sequence[float], now: float
+    ) -> str:
+        if before is None:
+            return "nothing bears it out yet"
+        return self._jumps.find(before, sample, max(now - then, self._min_dt))
+
+    def _ignore(self, problem: str) -> bool:
+        self.problem = problem
+        self.ignored += 1
+        return False

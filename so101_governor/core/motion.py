@@ -1,0 +1,103 @@
+"""When the arm takes a step toward an accepted target: on its frame, or on the timer."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from so101_governor.core.arm import Arm
+from so101_governor.core.config import Config
+from so101_governor.core.decision import Cause, Clamp, Decision, Event
+from so101_governor.core.glide import Glide
+from so101_governor.core.inputs import Input
+from so101_governor.core.pose_input import PoseInput
+
+# The limits that time will lift, unlike a position limit or a boundary.
+ON_THE_WAY = (Cause.ENGAGE, Cause.VELOCITY, Cause.LEAD)
+
+
+class Motion:
+    """Takes steps, each of them through `Arm.propose`. Nothing reaches the controller otherwise."""
+
+    def __init__(self, config: Config, arm: Arm, events: list[Event]) -> None:
+        self._arm = arm
+        self._events = events
+        self._ticked_at = -math.inf
+        self.configure(config)
+
+    def configure(self, config: Config) -> None:
+        """Take new limits."""
+        self._settings = config.settings
+        self._transmission = config.transmission
+
+    def follow(self, source: Input[Any], now: float) -> Decision:
+        """Step toward the frame that `source` has just accepted."""
+        arm, dt = self._arm, source.dt
+        clamps: list[Clamp] = []
+        goal = source.aim(self._command, dt, now, clamps)
+        positions = arm.propose(goal, dt, now, clamps)
+        if self._settings.output_rate:  # the frame is judged now, and the timer does the moving
+            source.glide = Glide(goal, now + source.period)
+            return Decision(clamps=clamps, solution=source.solution)
+        return self._commit(source, positions, goal, clamps, now)
+
+    def grip(self, source: PoseInput, now: float) -> Decision:
+        """Step the gripper alone toward the target that `source` has just accepted."""
+        clamps: list[Clamp] = []
+        goal = source.with_gripper(self._command)
+        positions = self._arm.propose(goal, source.dt, now, clamps)
+        if self._settings.output_rate:
+            if source.glide:
+                source.glide = Glide(source.with_gripper(source.glide.goal), source.glide.arrival)
+            return Decision(clamps=clamps)
+        # This step says nothing about whether the other joints have caught up.
+        self._arm.commit(positions, goal, False, now, self._events)
+        return self.send(positions, clamps)
+
+    def carry_on(self, source: Input[Any] | None, now: float) -> Decision:
+        """Go on toward the last accepted target, between frames.
+
+        Without this, one key press would move the arm by one clamped step and no further.
+        """
+        dt, self._ticked_at = min(now - self._ticked_at, self._settings.max_dt), now
+        if source is None or not source.live or dt <= 0.0:
+            return Decision()
+        clamps: list[Clamp] = []
+        glide, command = source.glide, self._command
+        if glide:
+            goal = glide.waypoint(command, dt, now)
+        elif source.accepted is None or now - source.accepted[2] >= self._settings.max_dt:
+            goal = source.aim(command, dt, now, clamps)
+        else:
+            return Decision()
+        positions = self._arm.propose(goal, dt, now, clamps)
+        if not glide and positions == command:
+            return Decision()
+        if glide and goal is glide.goal and not any(c.cause in ON_THE_WAY for c in clamps):
+            source.glide = None
+        return self._commit(source, positions, goal, clamps, now)
+
+    def send(self, positions: Sequence[float], clamps: Sequence[Clamp] = ()) -> Decision:
+        """Return the decision to send a command, which is in joint space."""
+        if self._settings.shadow:
+            return Decision(positions, None, clamps)
+        output = self._transmission.to_motor(positions) if self._transmission else positions
+        return Decision(positions, output, clamps)
+
+    @property
+    def _command(self) -> Sequence[float]:
+        assert self._arm.command is not None  # an input is live only after an engage
+        return self._arm.command
+
+    def _commit(
+        self,
+        source: Input[Any],
+        positions: Sequence[float],
+        goal: Sequence[float],
+        clamps: list[Clamp],
+        now: float,
+    ) -> Decision:
+        caught_up = not clamps or all(clamp.cause is not Cause.ENGAGE for clamp in clamps)
+        self._arm.commit(positions, goal, caught_up, now, self._events)
+        decision = self.send(positions, clamps)
+        decision.solution = source.solution
+        return decision

@@ -1,0 +1,47 @@
+"""Counts of decisions, the same for diagnostics and for reports."""
+
+from collections import Counter
+
+from so101_governor.core.decision import Band, Cause, Clamp, Decision, Happening, Reason
+
+
+class Tally:
+    """Counts each frame once by band, and beside that reasons, clamps and events.
+
+    Attributes:
+        causes: Clamped frames by cause. A frame counts for each cause that it met.
+        clamps: The same by joint or boundary, and cause.
+    """
+
+    def __init__(self) -> None:
+        self.bands: Counter[Band] = Counter()
+        self.reasons: Counter[Reason] = Counter()
+        self.causes: Counter[Cause] = Counter()
+        self.clamps: Counter[Clamp] = Counter()
+        self.events: Counter[Happening] = Counter()
+
+    def add(self, decision: Decision) -> None:
+        """Count any decision. Only those that answer a frame have a band."""
+        if decision.band is not None:
+            self.bands[decision.band] += 1
+            if decision.reason is not None:
+                self.reasons[decision.reason] += 1
+            elif decision.clamps:
+                self.clamps.update(set(decision.clamps))
+                self.causes.update({clamp.cause for clamp in decision.clamps})
+        for event in decision.events:
+            self.events[event.kind] += 1
+
+    def counts(self) -> dict[str, int]:
+        """Return the counts under the keys that diagnostics give them."""
+        return {
+            **{str(band): self.bands[band] for band in Band},
+            **{f"rejected.{reason}": self.reasons[reason] for reason in Reason},
+            **{f"clamped.{cause}": self.causes[cause] for cause in Cause},
+            **{f"clamped.{c.subject}.{c.cause}": n for c, n in sorted(self.clamps.items())},
+            "command_timeouts": self.events[Happening.COMMAND_TIMEOUT],
+            "feedback_timeouts": self.events[Happening.FEEDBACK_TIMEOUT],
+            "clock_steps": self.events[Happening.CLOCK_STEP],
+            "stalls": self.events[Happening.STALL],
+            "stops": self.events[Happening.STOP],
+        }

@@ -1,0 +1,91 @@
+"""When input that has jumped may be believed again."""
+
+import math
+from enum import Enum, auto
+from typing import NamedTuple
+
+# Two jumps this close together are a diverging source rather than a spike.
+REPEAT_WINDOW = 0.5  # s
+# The governor takes frame counts as frames of a source with this period. Counted as they come,
+# a fast publisher that repeats itself would be believed too soon, and a slow policy too late.
+REFERENCE_PERIOD = 1 / 30  # s
+MIN_FRAMES = 3
+# So that a 30 Hz source waits N frames and not N + 1, whichever way its times are rounded.
+WAIT_SLACK = 1e-4  # s
+
+
+class Wait(NamedTuple):
+    """How long a run of frames must last: both this many frames and this many seconds."""
+
+    frames: float
+    seconds: float = -math.inf
+
+    @classmethod
+    def timed(cls, frames: int) -> "Wait":
+        """Return the wait for `frames` of a 30 Hz source, at any rate."""
+        return cls(max(frames, MIN_FRAMES), frames * REFERENCE_PERIOD - WAIT_SLACK)
+
+
+NEVER = Wait(math.inf)
+AT_ONCE = Wait(0)
+
+
+class Verdict(Enum):
+    """What to do with a frame."""
+
+    FOLLOW = auto()
+    JUMP = auto()
+    UNSETTLED = auto()
+    NEW_TARGET = auto()
+
+
+class Trust:
+    """Follows runs of frames that agree, none being a jump from the one before.
+
+    A run far from the last accepted input becomes a new target after `new_target`, so that a
+    source which really moved is not refused for ever. A run near it is followed at once after one
+    jump, and after `recovery` if jumps came in quick succession, because a diverging solver
+    sometimes lands near its last good answer.
+    """
+
+    def __init__(self, new_target: Wait, recovery: Wait) -> None:
+        self.new_target = new_target
+        self.recovery = recovery
+        self._last_jump = -math.inf
+        self._wary = False
+        self._run_is_far = False
+        self._run_frames = 0
+        self._run_start = 0.0
+
+    def judge(self, far: bool, agrees: bool, now: float) -> Verdict:
+        """Judge a frame that is a jump, or that follows a refused one.
+
+        Args:
+            far: It is a jump from the last accepted input.
+            agrees: The frame before it was refused, and it is no jump from that one.
+            now: Its time, in seconds.
+        """
+        if not agrees or far != self._run_is_far:
+            self._run_is_far = far
+            self._run_frames = 0
+            self._run_start = now if far else max(self._last_jump, now - REFERENCE_PERIOD)
+        self._run_frames += 1
+        if far:
+            self.count_jump(now)
+            ripe = self._lasted(self.new_target, self._run_frames - 1, now)
+            return Verdict.NEW_TARGET if ripe else Verdict.JUMP
+        if self._wary and not self._lasted(self.recovery, self._run_frames, now):
+            return Verdict.UNSETTLED
+        return Verdict.FOLLOW
+
+    def count_jump(self, now: float) -> None:
+        """Hold a frame that was too far away against the source."""
+        self._wary = self._wary or now - self._last_jump <= REPEAT_WINDOW
+        self._last_jump = now
+
+    def restore(self) -> None:
+        """Note that a frame was accepted."""
+        self._wary = False
+
+    def _lasted(self, wait: Wait, frames: int, now: float) -> bool:
+        return frames >= wait.frames and now - self._run_start >= wait.seconds
