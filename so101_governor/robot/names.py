@@ -1,0 +1,60 @@
+"""The many names that people give to the SO-101's six joints."""
+
+import re
+from collections.abc import Collection, Iterable
+
+from so101_governor.core.settings import SO101_JOINTS
+
+_SO100_NAMES = ("rotation", "pitch", "elbow", "wrist_pitch", "wrist_roll", "jaw")
+_ROLES = {
+    alias: joint
+    for aliases in (SO101_JOINTS, _SO100_NAMES, "123456")
+    for alias, joint in zip(aliases, SO101_JOINTS, strict=True)
+}
+_SIDES = "left|right|leader|follower"
+_SUFFIX = r"(?:_(left|right|l|r))?(?:_joint)?"
+# LeRobot's names are safe behind any prefix. The short ones are not: `wrist_rotation` is no
+# shoulder, and `arm_6` no gripper.
+_PATTERNS = (
+    re.compile(rf"(?:(.+)[_/])?({'|'.join(SO101_JOINTS)}){_SUFFIX}"),
+    re.compile(rf"(?:({_SIDES}|.+(?=/))[_/])?({'|'.join(_ROLES)}){_SUFFIX}"),
+)
+
+
+def role(name: str) -> str:
+    """Return LeRobot's name for the joint called `name`, or "" if it is none of the SO-101's."""
+    return _parse(name)[0]
+
+
+def match_names(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """Return, for each of `names` that has one, the same joint's name among `known`.
+
+    An equal name matches. Otherwise the one known joint in the same role does, unless the two
+    names put them on different arms.
+    """
+    parsed = {other: _parse(other) for other in known}
+    found = {}
+    for name in names:
+        joint, arm = _parse(name)
+        arms = {other: its for other, (same, its) in parsed.items() if joint and same == joint}
+        candidates = [other for other, its in arms.items() if its == arm]
+        candidates = candidates or [other for other, its in arms.items() if not (its and arm)]
+        if name in known:
+            found[name] = name
+        elif len(candidates) == 1:
+            found[name] = candidates[0]
+    return found
+
+
+def bare_frame(frame: str) -> str:
+    """Return a link's name without a tf prefix (`follower/`) or a side (`left_`)."""
+    return re.sub(rf"^(.*/|({_SIDES})_)", "", frame)
+
+
+def _parse(name: str) -> tuple[str, str]:
+    """Return a joint's role, and whatever in its name tells its arm from another."""
+    for pattern in _PATTERNS:
+        if found := pattern.fullmatch(name.lower()):
+            prefix, alias, suffix = found.groups("")
+            return _ROLES[alias], prefix + {"l": "left", "r": "right"}.get(suffix, suffix)
+    return "", ""
