@@ -46,7 +46,6 @@ class Journal:
 
     def read(self, entry: Entry) -> Iterator[Note]:
         """Yield what one decision adds to the log."""
-        now, wall = entry.now, entry.wall
         if entry.reason:
             details = {"reason": entry.reason, "source": entry.source}
             yield from self._extend("rejection", details, entry, entry.message)
@@ -55,21 +54,21 @@ class Journal:
                 message = f"motion is limited by {subject}"
                 yield from self._extend("boundary", {"boundary": subject}, entry, message)
         for kind, message, by_operator in entry.events:
-            details = {"state": entry.state} if kind == Happening.STATE else {}
-            yield Note(now, wall, kind, message, details, by_operator)
-        if entry.refused:
-            yield Note(now, wall, "refused", entry.message, {}, by_operator=True)
+            facts: dict[str, Any] = {"state": entry.state} if kind == Happening.STATE else {}
+            if by_operator and entry.refused:
+                facts["refused"] = True
+            yield Note(entry.now, entry.wall, kind, message, facts, by_operator)
 
-    def expire(self, now: float | None) -> Iterator[Note]:
-        """End the episodes that have gone quiet by `now`; all of them for None."""
+    def expire(self, now: float, wall: float, everything: bool = False) -> Iterator[Note]:
+        """End the episodes that have gone quiet by `now`, or else `everything`."""
         for key, episode in list(self._episodes.items()):
             last = episode.last
-            if now is None or abs(now - last.now) > EPISODE_GAP:
+            if everything or abs(now - last.now) > EPISODE_GAP:
                 del self._episodes[key]
                 duration = round(max(last.now - episode.start, 0.0), 6)
                 details = {**episode.details, "frames": episode.frames, "duration": duration}
                 message = last.message if key[0] == "rejection" else f"clear of {key[1]}"
-                yield Note(last.now, last.wall, f"{key[0]}_end", message, details)
+                yield Note(now, wall, f"{key[0]}_end", message, details)
 
     def _extend(
         self, kind: str, details: dict[str, Any], entry: Entry, message: str

@@ -67,6 +67,8 @@ class RecordKeeper:
         """
         if self._on and self._has_room(reserved=bool(decision.events)):
             self._backlog += pack_entry(topic, message, decision, now)
+            if decision.events:  # rare, and they should outlive a crash before the next poll
+                self._send_early()
 
     def reconfigure(self, config: Config) -> None:
         """Note the parameters that later records were made under."""
@@ -84,7 +86,7 @@ class RecordKeeper:
             return
         if len(self._backlog) < MAX_BACKLOG:
             self._note_losses()
-            self._backlog += pack("clock", float(now))
+            self._backlog += pack("clock", (float(now), time.time()))
         try:
             self._writer.send(self._backlog)
             self.problem = self._writer.report(self.problem)
@@ -101,7 +103,7 @@ class RecordKeeper:
         if writer:
             deadline = time.monotonic() + CLOSE_TIME
             self._note_losses()
-            self._backlog += pack("close", None)
+            self._backlog += pack("close", time.time())
             with contextlib.suppress(OSError):
                 while writer.send(self._backlog) and time.monotonic() < deadline:
                     time.sleep(0.01)
@@ -120,8 +122,8 @@ class RecordKeeper:
             self._lost = 0
 
     def _setup(self) -> bytes:
-        config = self._config
-        return pack("setup", (self._node_name, config.settings.values(), dict(config.hashes)))
+        values, hashes = self._config.settings.values(), dict(self._config.hashes)
+        return pack("setup", (time.time(), self._node_name, values, hashes))
 
     def _start(self) -> None:
         self._next_start = time.monotonic() + RESTART_AFTER
@@ -131,8 +133,12 @@ class RecordKeeper:
             self.problem = f"no records: their writer process does not start: {error}"
             return
         self._backlog[:0] = self._setup()
-        with contextlib.suppress(OSError):  # the next poll finds that out too
-            self._writer.send(self._backlog)
+        self._send_early()
+
+    def _send_early(self) -> None:
+        if self._writer:
+            with contextlib.suppress(OSError):  # the next poll finds that out too
+                self._writer.send(self._backlog)
 
 
 class _WriterProcess:

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-from so101_governor.core.decision import Band, Happening, Reason
+from so101_governor.core.decision import Band, Happening, Reason, State
 from so101_governor.records.entry import Entry
 from so101_governor.records.journal import Note
 from so101_governor.records.throttle import Throttle
 
 # A minute of commands and feedback at 1 kHz each. A faster flood shortens the record instead.
 MAX_MEMORY = 32_000_000  # bytes
+# A clock that steps back this far is a simulator's at a reset: what went before is another run.
+CLOCK_RESET = 0.1  # s
 # For each trigger, as (burst, seconds a record after that).
 REJECTION_RECORDS = (5, 60.0)
 INCIDENT_RECORDS = (20, 10.0)
@@ -23,7 +25,7 @@ class Rank(IntEnum):
     """How much a record matters when space is short."""
 
     IDLE = 0
-    """Frames were rejected while nothing drove the arm, as when a stack starts up."""
+    """Nothing was driving the arm, as when a stack starts up."""
     REJECTION = 1
     INCIDENT = 2
     """A stop or a stall."""
@@ -65,6 +67,7 @@ class Recorder:
         self._memory: deque[tuple[float, bytes]] = deque()
         self._bytes = 0
         self._now = self._last_accepted = -math.inf
+        self._state = self._previous_state = ""
         self._pending: Flight | None = None
         self._throttles: dict[str, Throttle] = {}
 
@@ -73,12 +76,13 @@ class Recorder:
         self.advance(entry.now)
         self._memory.append((entry.now, packet))
         self._bytes += len(packet)
+        self._previous_state, self._state = self._state, entry.state
         if entry.band in (Band.PASSED, Band.CLAMPED):
             self._last_accepted = entry.now
 
     def advance(self, now: float) -> None:
         """Let the receiver's clock come to `now`."""
-        stepped_back = now < self._now  # a simulator was reset: what went before is another run
+        stepped_back = now < self._now - CLOCK_RESET
         self._now = now
         if self._pending:
             if not (stepped_back or now > self._pending.end or self._bytes > MAX_MEMORY):
@@ -96,12 +100,13 @@ class Recorder:
         rank = self._rank(note)
         if rank is None:
             return
-        trigger = note.kind if rank == Rank.INCIDENT else f"rejected.{note.details['reason']}"
+        rejection = note.kind == "rejection"
+        trigger = f"rejected.{note.details['reason']}" if rejection else note.kind
         end = note.now + self._after
         flight = self._pending
         if flight is None:
             if trigger not in self._throttles:
-                allowance = INCIDENT_RECORDS if rank == Rank.INCIDENT else REJECTION_RECORDS
+                allowance = REJECTION_RECORDS if rejection else INCIDENT_RECORDS
                 self._throttles[trigger] = Throttle(*allowance)
             if self._throttles[trigger].admit(note.now):
                 self._pending = Flight(trigger, rank, note, context, end, [trigger])
@@ -121,8 +126,10 @@ class Recorder:
             self._pending = None
 
     def _rank(self, note: Note) -> Rank | None:
+        if note.kind == Happening.STOP and self._previous_state == State.STOPPED:
+            return None
         if note.kind in (Happening.STOP, Happening.STALL):
-            return Rank.INCIDENT
+            return Rank.INCIDENT if math.isfinite(self._last_accepted) else Rank.IDLE
         if note.kind != "rejection":
             return None
         reason = note.details["reason"]

@@ -29,17 +29,20 @@ NO_ROSBAGS = (
 class Scribe:
     """The writer process's work, apart from its pipes."""
 
-    def __init__(self, node: str, parameters: dict[str, Any], hashes: dict[str, str]) -> None:
+    def __init__(
+        self, wall: float, node: str, parameters: dict[str, Any], hashes: dict[str, str]
+    ) -> None:
         self._context = _context(node, parameters, hashes)
         self._folder = Folder(parameters["record_directory"], node)
         self._journal = Journal()
         self._gate = FloodGate()
         self._problems: dict[str, str] = {}
         self._retry_at: dict[str, float] = {}
-        self._now, self._clock_moved = 0.0, time.monotonic()
+        self._now, self._wall = 0.0, wall  # the node's two clocks, as last heard
+        self._clock_moved = time.monotonic()
 
         log_bytes = parameters["audit_max_bytes"]
-        self._log = AuditLog(log_bytes, self._context, time.time()) if log_bytes else None
+        self._log = AuditLog(log_bytes, self._context, self._wall) if log_bytes else None
         self._flight_bytes: int = parameters["flight_max_bytes"]
         self._recorder: Recorder | None = None
         self._unwritten: list[tuple[Flight, Bag]] = []
@@ -57,7 +60,7 @@ class Scribe:
     def take(self, kind: str, content: Any, packet: bytes) -> None:
         """Take in one packet from the node, with what it unpacks to."""
         if kind == "entry":
-            self._advance(content.now)
+            self._advance(content.now, content.wall)
             if self._recorder:
                 self._recorder.add(content, packet)
             for note in self._journal.read(content):
@@ -65,14 +68,14 @@ class Scribe:
                     self._recorder.consider(note, self._context)
                 self._write_down(self._gate.offer(note))
         elif kind == "clock":
-            self._advance(content)
-            self._write_down(self._gate.release(content))
+            self._advance(*content)
+            self._write_down(self._gate.release(self._now))
             if self._recorder:
-                self._recorder.advance(content)
+                self._recorder.advance(self._now)
         elif kind == "lost":
             self._note("lost", "decisions were dropped for a slow disk", decisions=content)
         elif kind == "setup":
-            self._context = _context(*content)
+            self._context = _context(*content[1:])
             if self._log:
                 self._log.context = self._context
 
@@ -84,10 +87,13 @@ class Scribe:
                 self._recorder.finish()
             self._serialise(self._recorder.finished)
             self._attempt("a flight record", self._save_flights)
+            self._attempt("the audit log", self._save_log)
 
-    def close(self, orderly: bool) -> None:
-        """Write all that is pending, and a last line."""
-        self._write_down(self._journal.expire(None))
+    def close(self, wall: float | None) -> None:
+        """Write all that is pending, and a last line. `wall` is None if the node died."""
+        orderly = wall is not None
+        self._wall = wall or self._wall
+        self._write_down(self._journal.expire(self._now, self._wall, everything=True))
         self._write_down(self._gate.release(None))
         if self._recorder:
             self._recorder.finish()
@@ -97,14 +103,15 @@ class Scribe:
         self._note("end", how, orderly=orderly)
         self.save()
 
-    def _advance(self, now: float) -> None:
+    def _advance(self, now: float, wall: float) -> None:
+        self._wall = wall
         if now != self._now:
             self._now, self._clock_moved = now, time.monotonic()
-            for note in self._journal.expire(now):
-                self._write_down(self._gate.offer(note._replace(now=now)))
+            for note in self._journal.expire(now, wall):
+                self._write_down(self._gate.offer(note))
 
     def _note(self, kind: str, message: str, **details: Any) -> None:
-        self._write_down([Note(self._now, time.time(), kind, message, details)])
+        self._write_down([Note(self._now, self._wall, kind, message, details)])
 
     def _write_down(self, notes: Iterable[Note]) -> None:
         for note in notes:
@@ -127,7 +134,7 @@ class Scribe:
 
     def _save_log(self) -> None:
         if self._log and self._log.has_news:
-            self._log.flush(self._folder.claim(), time.time())
+            self._log.flush(self._folder.claim(), self._wall)
 
     def _serialise(self, flights: list[Flight]) -> None:
         while flights:

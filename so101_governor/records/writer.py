@@ -33,14 +33,14 @@ def main() -> None:
 
     scribe: Scribe | None = None
     stream = bytearray()
-    orderly = False
+    closed_at: float | None = None
     reported, reported_at = "", -REPORT_PERIOD
     while (chunk := _read()) is not None:
         stream += chunk
         for packet in take_packets(stream):
             kind, content = unpack(packet)
             if kind == "close":
-                orderly = True
+                closed_at = content
             elif scribe:
                 scribe.take(kind, content, packet)
             else:
@@ -51,7 +51,7 @@ def main() -> None:
                 reported, reported_at = scribe.problem, time.monotonic()
                 _report(reported)
     if scribe:
-        scribe.close(orderly)
+        scribe.close(closed_at)
         if scribe.problem:
             with contextlib.suppress(OSError):  # no diagnostics are left to carry it
                 print(f"so101-governor: {scribe.problem}", file=sys.stderr)
