@@ -29,8 +29,11 @@ class Solution(NamedTuple):
         positions: All joints; those outside the chain are where they were.
         position_error: Distance left from the tool to the target, in metres.
         orientation_error: Angle left, in radians.
-        cause: Why the position is not met, or empty if it is.
+        cause: In words, what keeps the tool from the position; empty if nothing but time does.
         memory: What the solver wants back with the next step, if this one is used.
+        travel: How far the step moves the tool, in metres.
+        slowed_by: The joint whose speed shortened the step, "tool" for the tool's, or empty.
+        boundary: The boundary that keeps the tool from the position, or empty.
     """
 
     positions: list[float]
@@ -38,6 +41,18 @@ class Solution(NamedTuple):
     orientation_error: float
     cause: str
     memory: Any
+    travel: float = 0.0
+    slowed_by: str = ""
+    boundary: str = ""
+
+
+class Allowance(NamedTuple):
+    """The most that a step of `dt` seconds may move each joint (rad) and the tool (m, rad)."""
+
+    dt: float
+    joints: Sequence[float]
+    linear: float
+    angular: float
 
 
 class Kinematics(Protocol):
@@ -46,8 +61,10 @@ class Kinematics(Protocol):
     def tool_pose(self, positions: Sequence[float]) -> Pose:
         """Return the pose of the tool."""
 
-    def solve(self, start: Sequence[float], target: Pose, dt: float, memory: Any) -> Solution:
-        """Go from `start` toward `target` for `dt` seconds. `memory` is None after an engage."""
+    def solve(
+        self, start: Sequence[float], target: Pose, allowance: Allowance, memory: Any
+    ) -> Solution:
+        """Take one step from `start` toward `target`. `memory` is None after an engage."""
 
 
 class Workspace(Protocol):

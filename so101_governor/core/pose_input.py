@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from so101_governor.core.bands import pose_jumps
-from so101_governor.core.config import Config, Kinematics
+from so101_governor.core.config import Allowance, Config, Kinematics, Solution
 from so101_governor.core.decision import Cause, Clamp, Reason, Rejection, Source
 from so101_governor.core.decoder import RANGE_MARGIN
 from so101_governor.core.geometry import Pose, angle_between, move_toward, normalised, turn_toward
@@ -21,10 +21,11 @@ class PoseInput(Input[Pose]):
         gripper: The gripper's target; None while it keeps its place.
     """
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, joints: Sequence[Pace] = ()) -> None:
+        self._joints = joints
         self.gripper: float | None = None
         self._target: Pose | None = None  # the accepted pose, until a rejection
-        self._banded: Pose | None = None  # how far the pose bands have let it come
+        self._banded = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))  # how far it has come
         self._aimed_at = self._gripped_at = -math.inf
         self._linear, self._angular = Pace(), Pace()
         super().__init__(Source.POSE, config)
@@ -61,7 +62,9 @@ class PoseInput(Input[Pose]):
                 f"the pose is in {frame!r} and base_frame is {self._settings.base_frame!r};"
                 " transform it first, or set base_frame",
             )
-        return Pose((x, y, z), unit)
+        # One sign for each orientation, so that nothing further on can tell q from -q.
+        i, j, k, w = unit
+        return Pose((x, y, z), unit if (w, i, j, k) > (0.0, 0.0, 0.0, 0.0) else (-i, -j, -k, -w))
 
     def decode_gripper(self, position: float) -> float:
         """Return the gripper's position from a message, or raise `Rejection`."""
@@ -125,14 +128,28 @@ class PoseInput(Input[Pose]):
         self, command: Sequence[float], dt: float, now: float, clamps: list[Clamp]
     ) -> Sequence[float]:
         """Take the pose through its bands and inverse kinematics."""
-        if self._target is not None:
-            pose = self._clamp(self._target, dt, now, clamps)
-            memory = self.solution.memory if self.solution else None
-            self.solution = self._kinematics.solve(command, pose, dt, memory)
-            if self.solution.cause:
-                clamps.append(Clamp(TOOL, Cause.REACH))
-            command = self.solution.positions
-        return self.with_gripper(command)
+        if self._target is None:
+            return self.with_gripper(command)
+        settings, linear, angular = self._settings, self._linear, self._angular
+        # With output_rate the timer spends the joints' budgets, so a frame goes by speed alone.
+        joints = [p.speed * dt if settings.output_rate else p.reach(dt, now) for p in self._joints]
+        joints = joints or [joint.max_velocity * dt for joint in settings.joint.values()]
+        allowance = Allowance(dt, joints, linear.reach(dt, now), angular.reach(dt, now))
+        last, pose = self._banded, self._band(self._target, allowance, clamps)
+        memory = self.solution.memory if self.solution else None
+        solution = self._kinematics.solve(command, pose, allowance, memory)
+        self._name_limits(solution, clamps)
+
+        # A tool that lags behind the bands catches up out of the same budget.
+        travel = max(math.dist(last.position, pose.position), solution.travel)
+        linear.spend(travel, now)
+        if settings.follow_orientation:
+            angular.spend(angle_between(last.orientation, pose.orientation), now)
+        elapsed, self._aimed_at = max(0.0, now - self._aimed_at), now
+        linear.advance_ramp(elapsed, Clamp(TOOL, Cause.ENGAGE) not in clamps)
+        angular.advance_ramp(elapsed, pose.orientation is self._target.orientation)
+        self._banded, self.solution = pose, solution
+        return self.with_gripper(solution.positions)
 
     def with_gripper(self, positions: Sequence[float]) -> Sequence[float]:
         """Return `positions` with the gripper at its target."""
@@ -146,26 +163,36 @@ class PoseInput(Input[Pose]):
         assert self._config.kinematics is not None  # or `decode` had refused
         return self._config.kinematics
 
-    def _clamp(self, target: Pose, dt: float, now: float, clamps: list[Clamp]) -> Pose:
-        last, linear, angular = self._banded, self._linear, self._angular
-        assert last is not None
-        position = move_toward(last.position, target.position, linear.reach(dt, now))
-        orientation = target.orientation
-        if self._settings.follow_orientation:
-            orientation = turn_toward(last.orientation, orientation, angular.reach(dt, now))
-            angular.spend(angle_between(last.orientation, orientation), now)
-        linear.spend(math.dist(last.position, position), now)
-        arrivals = (
-            (linear, position is target.position),
-            (angular, orientation is target.orientation),
-        )
-        clamps += dict.fromkeys(Clamp(TOOL, pace.cause) for pace, there in arrivals if not there)
-        for pace, there in arrivals:
-            pace.advance_ramp(max(0.0, now - self._aimed_at), there)
-        self._aimed_at = now
+    def _band(self, target: Pose, allowance: Allowance, clamps: list[Clamp]) -> Pose:
+        """Return how far toward `target` the boundaries and the clamp band let the pose come."""
+        last, goal, orientation = self._banded, target.position, target.orientation
         if self._config.workspace:
-            position, boundary = self._config.workspace.slide(last.position, position)
+            # Sliding comes first, or a hand far under the table would spend its speed on depth.
+            goal, boundary = self._config.workspace.slide(last.position, goal)
             if boundary:
                 clamps.append(Clamp(boundary, Cause.WORKSPACE))
-        self._banded = Pose(position, orientation)
-        return self._banded
+        position = move_toward(last.position, goal, allowance.linear)
+        if position is not goal:
+            _note(clamps, TOOL, self._linear.cause)
+        if self._settings.follow_orientation:
+            orientation = turn_toward(last.orientation, orientation, allowance.angular)
+            if orientation is not target.orientation:
+                _note(clamps, TOOL, self._angular.cause)
+        return Pose(position, orientation)
+
+    def _name_limits(self, solution: Solution, clamps: list[Clamp]) -> None:
+        if solution.boundary:
+            _note(clamps, solution.boundary, Cause.WORKSPACE)
+        elif solution.cause:
+            _note(clamps, TOOL, Cause.REACH)
+        if solution.slowed_by == TOOL:
+            _note(clamps, TOOL, self._linear.cause)
+        elif solution.slowed_by:
+            index = self._settings.joints.index(solution.slowed_by)
+            cause = self._joints[index].cause if self._joints else Cause.VELOCITY
+            _note(clamps, solution.slowed_by, cause)
+
+
+def _note(clamps: list[Clamp], subject: str, cause: Cause) -> None:
+    if (clamp := Clamp(subject, cause)) not in clamps:
+        clamps.append(clamp)

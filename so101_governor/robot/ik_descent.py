@@ -1,0 +1,174 @@
+"""A few iterations from one posture toward a pose: position first, orientation in what is left."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from so101_governor.core.geometry import Pose, Vector
+from so101_governor.robot.ik_anatomy import Anatomy
+from so101_governor.robot.ik_step import Fence, Task, constrained_step
+from so101_governor.robot.ik_vectors import (
+    across,
+    dot,
+    minus,
+    rotated,
+    rotation_between,
+    rotation_vector,
+    scaled,
+    swing,
+)
+from so101_governor.robot.kinematics import Chain, Frames
+from so101_governor.robot.workspace_boundaries import STANDOFF, Boundary
+
+ITERATIONS = 4
+# Iterations stop at this error, a fiftieth of what one encoder tick moves the tool.
+CONVERGED = 1e-5  # m
+# Damping is the error times the arm's length times one of these. The heavy one outweighs the
+# curvature of any posture, so that an arm which cannot arrive settles without overshoot. The light
+# one is for as long as each iteration at least halves the error.
+HEAVY, LIGHT = 0.4, 0.05
+# The same for orientation, for each radian of error.
+TURN_DAMPING = 0.05
+# Keeps a step defined when the error is zero.
+LEAST_DAMPING = 1e-8
+# Boundaries further than this from a point are left out of its step.
+NEARBY = 0.08  # m
+# Fences stand a little nearer to a boundary than a sliding target does, so as not to fight it.
+FENCE = 0.75 * STANDOFF  # m
+PAN_AXIS = "pan axis"
+
+
+class Posture(NamedTuple):
+    """Joint positions, and where they put the chain."""
+
+    positions: list[float]
+    frames: Frames
+
+
+class Limits(NamedTuple):
+    """What holds for one descent.
+
+    Attributes:
+        bounds: The lowest and highest position of each joint.
+        front: How near the tool may come to the pan axis, in metres; negative for no limit.
+        room: The most that orientation may make each joint move, in radians.
+        turn: The most that it may turn the tool, in radians.
+    """
+
+    bounds: Sequence[tuple[float, float]]
+    front: float
+    room: Sequence[float]
+    turn: float
+
+
+class Outcome(NamedTuple):
+    """Where a descent ends, how far that is from the position (m), and the fences in its way."""
+
+    posture: Posture
+    error: float
+    fences: Sequence[str]
+
+
+class Descent:
+    """Moves the placing joints. The roll joint goes where it is told."""
+
+    def __init__(self, chain: Chain, anatomy: Anatomy, boundaries: Sequence[Boundary]) -> None:
+        self._chain = chain
+        self._anatomy = anatomy
+        self._boundaries = boundaries
+
+    def posture(self, positions: list[float]) -> Posture:
+        """Return `positions` with their frames."""
+        return Posture(positions, self._chain.frames(positions))
+
+    def turn_error(self, frames: Frames, target: Pose) -> Vector:
+        """Return the rotation vector that the placing joints owe: all of it but the roll."""
+        if self._anatomy.roll is None:
+            return rotation_vector(rotation_between(frames.pose.orientation, target.orientation))
+        return swing(frames.axes[-1], rotated(self._anatomy.roll_axis, target.orientation))
+
+    def run(
+        self,
+        start: Posture,
+        target: Pose,
+        limits: Limits,
+        *,
+        roll: float | None,
+        turning: bool,
+        damping: float,
+    ) -> Outcome:
+        """Iterate toward `target`. Only the first iteration turns the tool; the rest mend that."""
+        posture, error = start, math.dist(start.frames.pose.position, target.position)
+        names: list[str] = []
+        for iteration in range(ITERATIONS):
+            frames, first = posture.frames, iteration == 0
+            task = Task(
+                self._placing(self._chain.linear_jacobian(frames)),
+                minus(target.position, frames.pose.position),
+                damping * self._anatomy.reach * error + LEAST_DAMPING,
+            )
+            turn = self._turn_task(frames, target, limits.turn) if first and turning else None
+            fences = self._fences(start.frames, frames, task.columns, limits.front, 0.0)
+            positions, names = self._step(posture, task, turn, limits, fences)
+            if first and roll is not None and self._anatomy.roll is not None:
+                positions[self._anatomy.roll] = roll
+            posture = self.posture(positions)
+            before, error = error, math.dist(posture.frames.pose.position, target.position)
+            if error < CONVERGED:
+                break
+            damping = LIGHT if (first and turning) or error < 0.5 * before else HEAVY
+        return Outcome(posture, error, names)
+
+    def lift(self, start: Posture, end: Posture, limits: Limits, climb: float) -> Posture:
+        """Move `end` off the boundaries, until it is `climb` metres clearer than `start` is."""
+        columns = self._placing(self._chain.linear_jacobian(end.frames))
+        fences = self._fences(start.frames, end.frames, columns, limits.front, climb)
+        stay = Task(columns, (0.0, 0.0, 0.0), LIGHT * self._anatomy.reach * STANDOFF)
+        return self.posture(self._step(end, stay, None, limits, fences)[0])
+
+    def _placing(self, columns: Sequence[Vector]) -> list[Vector]:
+        return [columns[i] for i in self._anatomy.placing]
+
+    def _turn_task(self, frames: Frames, target: Pose, most: float) -> Task:
+        columns = self._placing(self._chain.angular_jacobian(frames))
+        if self._anatomy.roll is not None:
+            columns = [across(column, frames.axes[-1]) for column in columns]
+        error = self.turn_error(frames, target)
+        angle = math.hypot(*error)
+        if angle > most:
+            error = scaled(error, most / angle)
+        return Task(columns, error, TURN_DAMPING * angle + LEAST_DAMPING)
+
+    def _step(
+        self, at: Posture, task: Task, turn: Task | None, limits: Limits, fences: Sequence[Fence]
+    ) -> tuple[list[float], list[str]]:
+        placing, bounds, positions = self._anatomy.placing, limits.bounds, list(at.positions)
+        left = [(bounds[i][0] - positions[i], bounds[i][1] - positions[i]) for i in placing]
+        room = [limits.room[i] for i in placing] if turn else []
+        step, names = constrained_step(task, turn, room, left, fences)
+        for i, change in zip(placing, step, strict=True):
+            (low, high), position = bounds[i], positions[i] + change
+            positions[i] = low if position < low else high if position > high else position
+        return positions, names
+
+    def _fences(
+        self, start: Frames, frames: Frames, columns: Sequence[Vector], front: float, climb: float
+    ) -> list[Fence]:
+        """Return the pan axis and the boundaries nearby, as seen from `frames`."""
+        fences = []
+        if front >= 0.0:
+            facing, ahead = self._anatomy.front(frames)
+            if ahead < front + NEARBY:
+                row = [dot(facing, column) for column in columns]
+                row[self._anatomy.placing.index(self._chain.links[0].driver)] = 0.0
+                fences.append(Fence(row, front - ahead, PAN_AXIS))
+        for boundary in self._boundaries:
+            for point in self._chain.guarded:
+                if boundary.clearance(frames.points[point]) < NEARBY:
+                    face = boundary.facing(start.points[point])
+                    level = min(face.clearance(start.points[point]) + climb, max(FENCE, climb))
+                    moves = self._placing(self._chain.linear_jacobian(frames, point))
+                    row = [face.sign * column[face.axis] for column in moves]
+                    least = level - face.clearance(frames.points[point])
+                    fences.append(Fence(row, least, boundary.name))
+        return fences
