@@ -1,12 +1,48 @@
-"""From parameters and the files that they name to a `Config`."""
+"""From parameters, and the files that they name, to a `Config`.
 
-from collections.abc import Mapping
+Each value comes from the highest of four layers that has it: the explicit parameters, the limits
+in `calibration_file`, what `urdf_file` implies, and the defaults.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from so101_governor.core.config import Config
+from so101_governor.core.config import Config, Kinematics
+from so101_governor.core.errors import ParameterError
+from so101_governor.core.parameters import read_group
+from so101_governor.core.settings import Settings
 from so101_governor.core.validation import misspellings, read_settings
+from so101_governor.robot.calibration import Calibration, read_calibration
+from so101_governor.robot.frames import under_user_names
+from so101_governor.robot.from_calibration import limits_layer
+from so101_governor.robot.from_urdf import urdf_layer
+from so101_governor.robot.ik import build_kinematics
+from so101_governor.robot.layer import Layer
+from so101_governor.robot.model import Joint, chain
+from so101_governor.robot.parameter_file import read_parameters
+from so101_governor.robot.transmissions import Transmissions
+from so101_governor.robot.units import MID_TURN, Conversion, conversions, input_map
 from so101_governor.robot.urdf import Urdf, read_urdf
+from so101_governor.robot.workspace import build_workspace
+
+_LIMITS = ("min_position", "max_position")
+
+
+def load_config(
+    parameters: Mapping[str, object] | None = None, *, file: str | Path | None = None
+) -> Config:
+    """Return the `Config` that the node would run with.
+
+    Args:
+        parameters: Values by full name, such as `joint.gripper.max_velocity`. They win over `file`.
+        file: A ROS parameter file.
+
+    Raises:
+        GovernorError: One line that names the parameter, or the file and joint, and the cause.
+    """
+    given = {**(read_parameters(file) if file else {}), **(parameters or {})}
+    return Description.read(given).config(given)
 
 
 @dataclass(frozen=True)
@@ -14,25 +50,119 @@ class Description:
     """The files that a set of parameters names, read once."""
 
     urdf: Urdf
+    calibration: Calibration | None = None
+    input_calibration: Calibration | None = None
 
     @classmethod
     def read(cls, parameters: Mapping[str, object]) -> "Description":
-        """Read `urdf_file` and the calibrations."""
-        return cls(read_urdf(str(parameters.get("urdf_file", "")) or None))
+        """Read `urdf_file`, `calibration_file` and `input_calibration_file`."""
+        top = Settings(**read_group(Settings, parameters))
+        paths = top.calibration_file, top.input_calibration_file
+        follower, leader = (read_calibration(path) if path else None for path in paths)
+        return cls(read_urdf(top.urdf_file), follower, leader)
+
+    def implied(self, parameters: Mapping[str, object]) -> Layer:
+        """Return the values that the files put beneath `parameters`."""
+        layer = urdf_layer(self.urdf, parameters)
+        if self.calibration:
+            # Limits are left out here: a pair may agree only once the calibration's are in.
+            others = {k: v for k, v in parameters.items() if not k.endswith(_LIMITS)}
+            limits = limits_layer(self.calibration, self.urdf, read_settings(layer.values | others))
+            layer.values |= limits.values
+            layer.warnings += limits.warnings
+        return layer
 
     def config(self, parameters: Mapping[str, object]) -> Config:
         """Return the `Config` for `parameters`, without touching a file."""
-        values: dict[str, object] = {}
-        for name, joint in self.urdf.joints.items():
-            if joint.limits:
-                values[f"joint.{name}.min_position"] = joint.limits[0]
-                values[f"joint.{name}.max_position"] = joint.limits[1]
-        settings = read_settings({**values, **parameters})
-        return Config(settings, warnings=misspellings(parameters, settings))
+        implied = self.implied(parameters)
+        values = {**implied.values, **parameters}
+        settings = read_settings(values)
+        joints = under_user_names(self.urdf.joints, settings)
+        kinematics, no_kinematics = _kinematics(joints, settings, implied)
+        transmissions = Transmissions(settings)
+        applied = settings.apply_transmissions and not transmissions.is_identity
+        return Config(
+            settings,
+            input_map=input_map(settings, self._input_conversions(settings)),
+            transmission=transmissions if applied else None,
+            kinematics=kinematics,
+            no_kinematics=no_kinematics,
+            workspace=build_workspace(joints, settings),
+            hashes=self._hashes(),
+            warnings=(
+                *misspellings(parameters, settings),
+                *implied.warnings,
+                *self._missing_limits(settings, values),
+                *self._unapplied(settings, parameters, implied),
+                *self._input_doubts(settings),
+            ),
+        )
+
+    def _input_conversions(self, settings: Settings) -> list[Conversion]:
+        """Without a leader's calibration, input is on the follower's scale, as a policy's is."""
+        units = settings.input_units
+        if self.input_calibration or not self.calibration:
+            return conversions(units, settings, self.urdf, self.input_calibration)
+        return conversions(units, settings, self.urdf, self.calibration, geared=True)
+
+    def _hashes(self) -> dict[str, str]:
+        files = {
+            "urdf_file": self.urdf.document.source,
+            "calibration_file": self.calibration,
+            "input_calibration_file": self.input_calibration,
+        }
+        return {name: file.sha256 for name, file in files.items() if file}
+
+    def _missing_limits(self, settings: Settings, values: Mapping[str, object]) -> Iterator[str]:
+        for name in settings.joints:
+            missing = [key for end in _LIMITS if (key := f"joint.{name}.{end}") not in values]
+            if missing:
+                yield (
+                    f"{name} has no position limit in {self.urdf.label};"
+                    f" if it has stops, set {' and '.join(missing)}"
+                )
+
+    def _unapplied(
+        self, settings: Settings, parameters: Mapping[str, object], implied: Layer
+    ) -> Iterator[str]:
+        """Name each statement about a transmission that moves nothing."""
+        if self.calibration:
+            for name, servo in self.calibration.match(settings.joints).items():
+                key = f"joint.{name}.reversed"
+                if servo.drive_mode and not settings.joint[name].reversed and key not in parameters:
+                    yield (
+                        f"{self.calibration.path}: {name} has drive_mode 1, but calibration_file"
+                        f" sets limits alone; set {key}, to false if the driver reverses it"
+                    )
+        if not settings.apply_transmissions and "apply_transmissions" in implied.values:
+            definitions = settings.definitions()
+            for key, value in parameters.items():
+                gearing = key.endswith((".reduction", ".offset", ".reversed", "_reduction"))
+                if gearing and key in definitions:
+                    if value != implied.values.get(key, definitions[key].default):
+                        yield (
+                            f"{key} has no effect, since the hardware applies the transmissions in"
+                            f" {self.urdf.label}; write it there with `so101-governor urdf`"
+                        )
+
+    def _input_doubts(self, settings: Settings) -> Iterator[str]:
+        if self.input_calibration and settings.input_units == "radians":
+            yield "input_calibration_file has no effect while input_units is radians"
+        elif self.input_calibration:
+            yield from self.input_calibration.warnings
+        elif settings.input_units == "ticks":
+            zero = "the follower's zero" if self.calibration else f"tick {MID_TURN}"
+            yield f"without input_calibration_file, input in ticks takes {zero} for 0 rad"
 
 
-def load_config(
-    parameters: Mapping[str, object] | None = None, *, file: str | Path | None = None
-) -> Config:
-    """Return the `Config` for `parameters`."""
-    return Description.read(parameters or {}).config(parameters or {})
+def _kinematics(
+    joints: Mapping[str, Joint], settings: Settings, implied: Layer
+) -> tuple[Kinematics | None, str]:
+    """Return the arm's chain, or why there is none. Only a frame chosen wrongly is an error."""
+    for name in ("base_frame", "tool_frame"):
+        if getattr(settings, name) != implied.values.get(name, getattr(Settings, name)):
+            chain(joints, settings.base_frame, settings.tool_frame)
+    try:
+        return build_kinematics(joints, settings), ""
+    except ParameterError as error:
+        return None, str(error)

@@ -14,13 +14,19 @@ Conversion = tuple[float, float]  # radians = scale * value + offset
 
 
 def conversions(
-    units: str, settings: Settings, urdf: Urdf, calibration: Calibration | None = None
+    units: str,
+    settings: Settings,
+    urdf: Urdf,
+    calibration: Calibration | None = None,
+    *,
+    geared: bool = False,
 ) -> list[Conversion]:
     """Return `(scale, offset)` for each of `settings.joints`: radians = scale * value + offset.
 
     Normalised values are -100..100 over an arm joint's range and 0..100 over the gripper's. As in
     LeRobot, the gripper is 0..100 under `degrees` too. Ranges and zero ticks are the calibration's.
     Without one the ranges are the URDF's, never the limit parameters, and 0 rad is tick 2048.
+    With `geared`, the calibrated servos turn the joints through the reductions in `settings`.
 
     Raises:
         GovernorError: If a joint needs a range, and neither file has it.
@@ -35,7 +41,8 @@ def conversions(
     for name in settings.joints:
         limits = urdf.joints[in_urdf[name]].limits if name in in_urdf else None
         if name in servos:
-            found.append(_calibrated(units, servos[name], limits[0] if limits else SHUT))
+            gear = abs(settings.joint[name].reduction) if geared else 1.0
+            found.append(_calibrated(units, servos[name], limits[0] if limits else SHUT, gear))
         else:
             gripper = name == settings.gripper_joint or role(name) == "gripper"
             if not limits and (units == "normalised" or (gripper and units == "degrees")):
@@ -48,12 +55,12 @@ def conversions(
 
 
 def input_map(settings: Settings, to_radians: list[Conversion]) -> list[Conversion] | None:
-    """Add each joint's input sign and offset to `to_radians`. None if the whole changes nothing."""
+    """Follow `to_radians` with each joint's input scale, sign and offset. None for no change."""
     found = []
     for name, (scale, offset) in zip(settings.joints, to_radians, strict=True):
         joint = settings.joint[name]
-        sign = -1.0 if joint.input_reversed else 1.0
-        found.append((sign * scale, sign * offset + joint.input_offset))
+        gain = -joint.input_scale if joint.input_reversed else joint.input_scale
+        found.append((gain * scale, gain * offset + joint.input_offset))
     return None if all(conversion == (1.0, 0.0) for conversion in found) else found
 
 
@@ -68,15 +75,16 @@ def _servos(settings: Settings, calibration: Calibration) -> dict[str, Servo]:
     return {name: servos[key] for name, key in keys.items()}
 
 
-def _calibrated(units: str, servo: Servo, shut: float) -> Conversion:
+def _calibrated(units: str, servo: Servo, shut: float, gear: float) -> Conversion:
     # LeRobot applies `drive_mode` to normalised values, and not to degrees or ticks.
+    reduction, travel = servo.sign * gear, servo.travel / gear
     if units == "ticks":
-        return servo.sign * TICK, -servo.sign * TICK * servo.zero(shut)
+        return TICK / reduction, -TICK / reduction * servo.zero(shut, reduction)
     if servo.is_gripper:
-        return servo.travel / 100, shut if servo.has_stops else -servo.travel / 2
+        return travel / 100, shut if servo.has_stops else -travel / 2
     if units == "degrees":
-        return servo.sign * math.pi / 180, 0.0
-    return servo.travel / 200, 0.0
+        return math.pi / 180 / reduction, 0.0
+    return travel / 200, 0.0
 
 
 def _nominal(units: str, gripper: bool, lower: float, upper: float) -> Conversion:

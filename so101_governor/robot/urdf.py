@@ -106,7 +106,7 @@ def _joint(element: Element) -> tuple[Joint, float]:
             limits = number("limit", "lower", "0"), number("limit", "upper", "0")
             if limits[0] > limits[1]:
                 raise ValueError(
-                    f"joint {name}: its lower limit, {limits[0]:g}, is above its upper, {limits[1]:g}"
+                    f"joint {name}: its lower limit {limits[0]:g} is above its upper {limits[1]:g}"
                 )
         if element.find("mimic") is not None:
             gain, offset = number("mimic", "multiplier", "1"), number("mimic", "offset", "0")

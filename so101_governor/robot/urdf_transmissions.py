@@ -178,7 +178,8 @@ def _ignored(
         for child in parent:
             if child.tag in (ROS1.reduction_tag, ROS2_CONTROL.reduction_tag):
                 read, neutral = child.tag == form.reduction_tag and parent in geared, 1.0
-                remedy = f"<{form.reduction_tag}> under <{parent.tag if parent in geared else form.geared}>"
+                home = parent.tag if parent in geared else form.geared
+                remedy = f"<{form.reduction_tag}> under <{home}>"
             elif child.tag == "offset":
                 read, neutral, remedy = parent in joints, 0.0, "<offset> under <joint>"
             else:

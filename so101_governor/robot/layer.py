@@ -1,0 +1,15 @@
+"""Parameter values that come from a file, with what their user should be told."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Layer:
+    """Values by full parameter name. Those of a higher layer replace them one by one."""
+
+    values: dict[str, object] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def set_joint(self, name: str, **values: object) -> None:
+        """Set `joint.<name>.*` values."""
+        self.values.update({f"joint.{name}.{key}": value for key, value in values.items()})
