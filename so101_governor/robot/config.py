@@ -27,6 +27,7 @@ from so101_governor.robot.urdf import Urdf, read_urdf
 from so101_governor.robot.workspace import build_workspace
 
 _LIMITS = ("min_position", "max_position")
+_GEARING = ("reduction", ".offset", ".reversed")
 
 
 def load_config(
@@ -135,15 +136,13 @@ class Description:
                         f" sets limits alone; set {key}, to false if the driver reverses it"
                     )
         if not settings.apply_transmissions and "apply_transmissions" in implied.values:
-            definitions = settings.definitions()
-            for key, value in parameters.items():
-                gearing = key.endswith((".reduction", ".offset", ".reversed", "_reduction"))
-                if gearing and key in definitions:
-                    if value != implied.values.get(key, definitions[key].default):
-                        yield (
-                            f"{key} has no effect, since the hardware applies the transmissions in"
-                            f" {self.urdf.label}; write it there with `so101-governor urdf`"
-                        )
+            for key, definition in settings.definitions().items():
+                in_urdf = implied.values.get(key, definition.default)
+                if key.endswith(_GEARING) and parameters.get(key, in_urdf) != in_urdf:
+                    yield (
+                        f"{key} has no effect, since the hardware applies the transmissions in"
+                        f" {self.urdf.label}; write it there with `so101-governor urdf`"
+                    )
 
     def _input_doubts(self, settings: Settings) -> Iterator[str]:
         if self.input_calibration and settings.input_units == "radians":

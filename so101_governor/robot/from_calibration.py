@@ -104,7 +104,7 @@ def zero_layer(calibration: Calibration, urdf: Urdf, settings: Settings, tick: f
         layer.set_joint(name, offset=round(offset, PLACES))
         if joint.offset:
             layer.warnings.append(
-                f"{urdf.label}: {name}: the calibration's zero replaces its offset, {joint.offset:g}"
+                f"{urdf.label}: {name}: the calibration's zero replaces offset {joint.offset:g}"
             )
     return layer
 
@@ -115,7 +115,7 @@ def _nominal_limits(urdf: Urdf, settings: Settings) -> Mapping[str, tuple[float,
 
 
 def _motors(settings: Settings) -> dict[str, str]:
-    """Return, for each coupled joint, the parameter with the reduction of the motor in its place."""
+    """Return, for each coupled joint, the name of the reduction of the motor in its place."""
     return {
         joint: f"transmission.{name}.actuator{number}_reduction"
         for name, pair in settings.transmission.items()

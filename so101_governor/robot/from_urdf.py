@@ -1,4 +1,4 @@
-"""The parameters that a URDF implies. `config --urdf` prints them, and the node starts from them."""
+"""The parameters that a URDF implies: `config` prints them, and the node starts from them."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -10,7 +10,12 @@ from so101_governor.robot.frames import find_frames, is_tool, one_to_one
 from so101_governor.robot.layer import Layer
 from so101_governor.robot.names import match_names, role
 from so101_governor.robot.urdf import ONE_AXIS, Urdf
-from so101_governor.robot.urdf_transmissions import KINDS, ROS2_CONTROL, UrdfTransmission
+from so101_governor.robot.urdf_transmissions import (
+    KINDS,
+    ROS2_CONTROL,
+    UrdfTransmission,
+    command_interfaces,
+)
 
 
 def urdf_layer(urdf: Urdf, given: Mapping[str, object]) -> Layer:
@@ -39,6 +44,15 @@ def urdf_layer(urdf: Urdf, given: Mapping[str, object]) -> Layer:
     _add_frames(layer, urdf, arm, top)
     for name, own in in_urdf.items():
         _add_limits(layer, urdf, name, own, GRIPPER_VELOCITY if name == gripper else None, top)
+    if slow := [
+        name
+        for name in joints
+        if f"joint.{name}.max_velocity" in layer.values.keys() - given.keys()
+    ]:
+        layer.warnings.append(
+            f"its velocity limits slow {', '.join(slow)}; joint.<name>.max_velocity overrides them"
+        )
+    layer.warnings += _without_position(urdf, set(in_urdf.values()) - set(driven))
     names = one_to_one(joints, urdf.joints)
     used = {id(t): t for own, t in driven.items() if own in in_urdf.values()}
     _add_transmissions(layer, urdf, list(used.values()), names, given)
@@ -186,6 +200,13 @@ def _remarks(t: UrdfTransmission) -> Iterator[str]:
         offered = sorted({kind for kinds in t.interfaces for kind in kinds} - {"position"})
         only = f", only {' and '.join(offered)}" if offered else ""
         yield f"{t.label} has no position interface{only}; the governor sends positions"
+
+
+def _without_position(urdf: Urdf, joints: set[str]) -> Iterator[str]:
+    for block in urdf.document.root.findall("ros2_control"):
+        for joint, interfaces in command_interfaces(block).items():
+            if joint in joints and "position" not in interfaces:
+                yield f"{joint} has no position command interface; the governor sends positions"
 
 
 def _is_unusable(t: UrdfTransmission) -> bool:

@@ -36,7 +36,7 @@ _Sections = dict[str, dict[str, object]]
 class _Loader(yaml.BaseLoader):
     """Tags a value as text only where the file says `!!str`."""
 
-    DEFAULT_SCALAR_TAG = "?"
+    DEFAULT_SCALAR_TAG = "?"  # type: ignore[misc]
 
 
 def read_parameters(path: str | Path, node: str | None = None) -> dict[str, object]:

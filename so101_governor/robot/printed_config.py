@@ -1,19 +1,22 @@
 """The parameter file that `config` prints for a URDF, a calibration or both."""
 
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import SO101_JOINTS, Settings
 from so101_governor.core.validation import read_settings
 from so101_governor.robot.calibration import LAST_TICK, MARGIN, Calibration, read_calibration
 from so101_governor.robot.config import Description
+from so101_governor.robot.frames import one_to_one
 from so101_governor.robot.from_calibration import direction_layer, zero_layer, zero_ticks
 from so101_governor.robot.names import role
 from so101_governor.robot.parameter_file import format_parameters
 from so101_governor.robot.urdf import read_urdf
+from so101_governor.robot.urdf_transmissions import FEETECH_PLUGIN, hardware_plugin
 
 _WIDTH = 94  # of a comment, so that its line is 100 at most
+_REVERSING_FLAGS = ("reversed", "reverse", "inverted", "invert", "drive_mode")
 _COMMENTS = {
     "joints": "These must be the controller's joints, in its order.",
     "apply_transmissions": "The URDF's hardware plugin is taken to apply the transmissions below,"
@@ -56,6 +59,7 @@ def config_text(
 
     config = description.config(values)
     warnings = list(dict.fromkeys([*warnings, *config.warnings]))
+    warnings += _driver_conflicts(description, config.settings, zero_tick)
     if config.no_kinematics:
         warnings.append(f"pose commands will not work: {config.no_kinematics}")
     if urdf_file:
@@ -94,6 +98,33 @@ def _header(
     if flipped:
         header.append(f"This file reverses {', '.join(flipped)}: the driver must stop doing so.")
     return header
+
+
+def _driver_conflicts(
+    description: Description, settings: Settings, zero_tick: float | None
+) -> Iterator[str]:
+    """Name what the URDF tells its driver that would put a zero or a sign in twice, or never."""
+    urdf, calibration = description.urdf, description.calibration
+    zeros = zero_ticks(calibration, urdf, settings) if calibration else {}
+    names = one_to_one(settings.joints, urdf.joints)
+    for block in urdf.document.root.findall("ros2_control"):
+        for joint in block.findall("joint"):
+            name = names.get(joint.get("name", ""))
+            params = {p.get("name"): (p.text or "").strip().lower() for p in joint.findall("param")}
+            for flag in _REVERSING_FLAGS:
+                if name and params.get(flag) in ("true", "1"):
+                    yield (
+                        f"{urdf.label}: {name}: the driver's {flag!r} is set; to reverse the joint"
+                        f" here instead, clear it and pass --reversed {name}"
+                    )
+            offset = params.get("offset", "")
+            if name in zeros and hardware_plugin(block) == FEETECH_PLUGIN and offset.isdecimal():
+                wanted = zeros[name] if zero_tick is None else zero_tick
+                if abs(int(offset) - wanted) > 1:  # rounding accounts for one tick
+                    yield (
+                        f"{urdf.label}: {name}: the driver's offset is tick {offset}, and these"
+                        f" parameters need it to be {round(wanted)}"
+                    )
 
 
 def _base_to_tip(calibration: Calibration) -> list[str]:

@@ -14,7 +14,8 @@ KINDS = {
 }
 # Hardware plugins that never look at <transmission>. Any other is taken to apply them.
 MOCK_PLUGIN = "mock_components/GenericSystem"
-IGNORING_PLUGINS = (MOCK_PLUGIN, "feetech_ros2_driver/FeetechHardwareInterface")
+FEETECH_PLUGIN = "feetech_ros2_driver/FeetechHardwareInterface"
+IGNORING_PLUGINS = (MOCK_PLUGIN, FEETECH_PLUGIN)
 
 
 class Form(NamedTuple):

@@ -48,6 +48,13 @@ def write_transmissions(urdf: Urdf, settings: Settings, form: Form) -> tuple[byt
         mock = _mock_system(robot.get("name", "robot"), gearings, old)
         warnings.append(f"it had no <ros2_control>, so one was added, with {MOCK_PLUGIN}")
 
+    if not urdf.transmissions:
+        warnings += [
+            f"{name} is not in joints, so it gets no transmission and will be read as passive"
+            for name, joint in urdf.joints.items()
+            if joint.kind in ONE_AXIS and not joint.mimic and name not in joints
+        ]
+
     stale = [t for t in old if not any(t is other for other in kept)]
     for name, gearing in gearings:
         home = robot if form is ROS1 else mock if mock is not None else _block_of(urdf, gearing)

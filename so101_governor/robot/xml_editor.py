@@ -1,4 +1,4 @@
-"""Changing some elements of an XML file in its text, where a parser's output would reflow it all."""
+"""Changing elements in an XML file's own text, which a parser's output would reflow."""
 
 import re
 from xml.etree import ElementTree

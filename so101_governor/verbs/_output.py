@@ -10,7 +10,7 @@ from so101_governor.core.errors import FileError
 
 
 def deliver(data: bytes, warnings: Iterable[str], path: str | None) -> None:
-    """Print `warnings`, and write `data` to `path`, whole or not at all. None is standard output."""
+    """Print `warnings`, and write `data` whole or not at all: to `path`, else standard output."""
     for warning in warnings:
         print(f"so101-governor: warning: {warning}", file=sys.stderr)
     if path is None:
