@@ -26,3 +26,12 @@ def data():
     if not folder.is_dir():
         pytest.skip("needs real recordings and URDFs in ../shared/data or $SO101_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def rig():
+    """A ROS domain of its own, in which to start governors."""
+    from rig import Rig
+
+    with Rig() as rig:
+        yield rig

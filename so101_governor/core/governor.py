@@ -181,19 +181,17 @@ class Governor:
 
     def reconfigure(self, config: Config, now: float) -> Decision:
         """Take another configuration. Limits change in place; anything else forgets the arm."""
-        before, after = self._config.settings.values(), config.settings.values()
-        definitions = self._config.settings.definitions() | config.settings.definitions()
-        changed = [name for name in definitions if before.get(name) != after.get(name)]
-        self._config, self._supervisor.settings = config, config.settings
-        if all(definitions[name].live for name in changed):
-            for part in (self._arm, self._motion, self._joint, self._array, self._pose):
-                part.configure(config)
-        else:
+        before, self._config = self._config.settings, config
+        self._supervisor.settings = config.settings
+        if config.settings.needs_restart(before):
             self._supervisor.let_go()
             self._arm = self._supervisor.arm = Arm(config)
             self._open_inputs()
-        message = ", ".join(f"{name}: {before.get(name)} -> {after.get(name)}" for name in changed)
-        return self._answer(now, Happening.PARAMETERS if changed else None, message)
+        for part in (self._arm, self._motion, self._joint, self._array, self._pose):
+            part.configure(config)
+        changes = config.settings.changes(before).items()
+        message = ", ".join(f"{name}: {old} -> {new}" for name, (old, new) in changes)
+        return self._answer(now, Happening.PARAMETERS if changes else None, message)
 
     # One frame, from top to bottom
 

@@ -35,6 +35,9 @@ class SimulatedArm:
 
     def advance(self, now: float) -> list[float]:
         """Run until `now`, and return what the encoders read, in whole ticks."""
+        if now < self._time:  # simulated time was reset
+            self._time = now
+            self._on_the_bus.clear()
         while self._on_the_bus and self._on_the_bus[0][0] <= now:
             time, goals = self._on_the_bus.popleft()
             self._run(time)

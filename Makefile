@@ -1,0 +1,28 @@
+PYTHON ?= python3
+# $(WITH) EXTRAS ... is Python with ROS 2 and those extras of setup.py.
+WITH = $(PYTHON) tools/environment.py
+TESTING = lint,test,plot,parquet,peers
+
+.PHONY: demo test bench scorecard mutate soak
+
+demo:
+	@$(WITH) plot -m so101_governor demo $(ARGS)
+
+test:
+	$(WITH) $(TESTING) -m ruff check .
+	$(WITH) $(TESTING) -m ruff format --check .
+	$(WITH) $(TESTING) -m mypy
+	$(WITH) $(TESTING) -m pytest $(ARGS)
+
+bench:
+	$(WITH) $(TESTING) -m benchmarks.steps
+	$(WITH) $(TESTING) -m benchmarks.node
+
+scorecard:
+	$(WITH) $(TESTING) -m benchmarks.scorecard $(ARGS)
+
+mutate:
+	$(WITH) $(TESTING),mutate -m benchmarks.mutation
+
+soak:
+	$(WITH) $(TESTING) -m benchmarks.soak $(ARGS)

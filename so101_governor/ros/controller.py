@@ -1,0 +1,94 @@
+"""Whether the controller reads our arrays in the order in which we write them."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rcl_interfaces.srv import GetParameters
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+
+# A controller that has just appeared is sent nothing until it has answered, or for this long.
+ANSWER_TIME = 1.0  # s
+
+
+class ControllerCheck:
+    """Reads the `joints` parameter of the node that the output topic is named after.
+
+    An array carries no names, so a controller with another order would drive the wrong joints.
+
+    Args:
+        report: Called with the reason to send nothing, or with "", whenever that changes.
+    """
+
+    def __init__(self, node: Node, output: Publisher, report: Callable[[str], object]) -> None:
+        self._node = node
+        self._output = output
+        self._report = report
+        self._name = output.topic_name.rpartition("/")[0]
+        self._client = node.create_client(GetParameters, f"{self._name}/get_parameters")
+        self._request: Any = None
+        self._subscribers = 0
+        self._appeared: float | None = None
+        self._theirs: list[str] | None = None
+        self._ours: list[str] = []
+        self._problem = ""
+
+    def expect(self, joints: Sequence[str]) -> None:
+        """Take our own list of joints."""
+        self._ours = list(joints)
+        self._judge()
+
+    def glance(self) -> None:
+        """Notice a new subscriber before it is sent anything. Cheap enough for each command."""
+        count = self._output.get_subscription_count()
+        if count != self._subscribers or (self._appeared and self._theirs is None):
+            self._subscribers = count
+            self._look(ask_again=False)
+
+    def poll(self) -> None:
+        """Ask again, in case the controller was mended or changed."""
+        self._look(ask_again=True)
+
+    def _look(self, ask_again: bool) -> None:
+        ready = self._client.service_is_ready()
+        if not ready and not self._is_subscribed():
+            self._appeared = self._theirs = None
+        elif self._appeared is None:
+            self._appeared = time.monotonic()
+        elif self._theirs is None and time.monotonic() - self._appeared > ANSWER_TIME:
+            self._theirs = []  # it cannot be read
+        if ready and (ask_again or self._request is None):
+            if self._request is not None:
+                self._client.remove_pending_request(self._request)
+            self._request = self._client.call_async(GetParameters.Request(names=["joints"]))
+        self._judge()
+
+    def collect(self) -> None:
+        """Take the controller's answer, if it has come."""
+        if self._request is not None and self._request.done():
+            values, self._request = self._request.result().values, None
+            self._theirs = list(values[0].string_array_value) if values else []
+            self._judge()
+
+    def _is_subscribed(self) -> bool:
+        subscribers = self._node.get_subscriptions_info_by_topic(self._output.topic_name)
+        return self._name in map(node_name, subscribers)
+
+    def _judge(self) -> None:
+        problem = ""
+        if self._appeared is not None and self._theirs is None:
+            problem = f"asking {self._name} for the order of its joints"
+        elif self._theirs and self._theirs != self._ours:
+            problem = (
+                f"{self._name} has the joints [{', '.join(self._theirs)}] and the governor"
+                f" [{', '.join(self._ours)}]; nothing is sent until the two lists are the same"
+            )
+        if problem != self._problem:
+            self._problem = problem
+            self._report(problem)
+
+
+def node_name(endpoint: Any) -> str:
+    """Return the full name of the node that a publisher or a subscription belongs to."""
+    return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"

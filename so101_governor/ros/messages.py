@@ -1,0 +1,41 @@
+"""Topic names, qualities of service, and conversions that the nodes share."""
+
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import PoseStamped
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from so101_governor.core.geometry import Pose
+
+CONTROLLER = "forward_position_controller"
+COMMANDS = f"{CONTROLLER}/commands"
+FEEDBACK = "joint_states"
+
+RELIABLE = QoSProfile(depth=10)
+LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+LATEST = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+
+def hears_everyone(depth: int) -> QoSProfile:
+    """Return the one QoS that matches every publisher. Being volatile, it gets no old samples."""
+    return QoSProfile(depth=depth, reliability=ReliabilityPolicy.BEST_EFFORT)
+
+
+def seconds(stamp: Time) -> float:
+    """Return a header stamp in seconds."""
+    return float(stamp.sec + stamp.nanosec * 1e-9)
+
+
+def stamp_at(nanoseconds: int) -> Time:
+    """Return the header stamp for a time in nanoseconds."""
+    sec, nanosec = divmod(nanoseconds, 10**9)
+    return Time(sec=min(sec, 2**31 - 1), nanosec=nanosec)
+
+
+def pose_message(pose: Pose, frame_id: str, stamp: Time) -> PoseStamped:
+    """Return `pose` as a message."""
+    message = PoseStamped()
+    message.header.frame_id, message.header.stamp = frame_id, stamp
+    p, q = message.pose.position, message.pose.orientation
+    p.x, p.y, p.z = map(float, pose.position)
+    q.x, q.y, q.z, q.w = map(float, pose.orientation)
+    return message

@@ -1,0 +1,208 @@
+"""From messages and service calls to the `Governor`, and from its decisions back to ROS."""
+
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from geometry_msgs.msg import PoseStamped
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Float64, Float64MultiArray
+from std_srvs.srv import Trigger
+
+from so101_governor.core.config import Config
+from so101_governor.core.decision import Decision, State
+from so101_governor.core.governor import Governor
+from so101_governor.records.keeper import RecordKeeper
+from so101_governor.ros.controller import ControllerCheck
+from so101_governor.ros.diagnostics import Diagnostics
+from so101_governor.ros.estop import EstopListener
+from so101_governor.ros.log import Log
+from so101_governor.ros.messages import FEEDBACK, hears_everyone, seconds
+from so101_governor.ros.outputs import Outputs
+from so101_governor.ros.wiring import LostFrames, wiring_faults
+
+TICK_RATE = 100.0  # Hz, unless output_rate gives one; ros2_control's usual rate
+# Room for a whole network burst, so that each of its frames is judged and counted.
+COMMAND_QUEUE = 1000
+# Feedback goes by its arrival, so it must not wait long in a queue.
+FEEDBACK_QUEUE = 5
+
+
+class Relay:
+    """The topics and services around one `Governor`. They all last as long as the node does.
+
+    So a stop is heard in every lifecycle state, and no transition makes peers rediscover us. What
+    keeps an inactive node silent is the governor's own state.
+
+    Attributes:
+        clock: The receiver's clock, in seconds.
+        records: The audit log and flight recorder, while the node is configured.
+    """
+
+    def __init__(self, node: Node, config: Config) -> None:
+        self.clock: Callable[[], float] = time.monotonic
+        self.governor = Governor(config)
+        self.governor.deactivate(self.clock())
+        self.records: RecordKeeper | None = None
+        self.diagnostics = Diagnostics(node, self.governor)
+        self._node = node
+        self._log = Log(node)
+        self._outputs = Outputs(node, self.governor)
+        self._controller = ControllerCheck(
+            node, self._outputs.controller, partial(self.request, self.governor.block)
+        )
+        self._controller.expect(config.settings.joints)
+
+        # Messages that wait together are served in this order: stops, then feedback, then commands.
+        self._estop = EstopListener(node, partial(self.request, self.governor.estop))
+        subscribe: Callable[..., Any] = node.create_subscription
+        subscribe(Bool, "~/enable", self._on_enable, hears_everyone(1))
+        subscribe(JointState, FEEDBACK, self._on_feedback, hears_everyone(FEEDBACK_QUEUE))
+        self._inputs = {
+            topic: LostFrames(subscribe(kind, f"~/{topic}", on, hears_everyone(COMMAND_QUEUE)))
+            for topic, kind, on in (
+                ("joint_command", JointState, self._on_joints),
+                ("array_command", Float64MultiArray, self._on_array),
+                ("pose_command", PoseStamped, self._on_pose),
+                ("gripper_command", Float64, self._on_gripper),
+            )
+        }
+        for name in ("stop", "reset", "engage"):
+            entry = getattr(self.governor, name)
+            node.create_service(Trigger, f"~/{name}", partial(self._on_trigger, entry))
+        # Each chore with its period in seconds, and when it is next due.
+        self._chores: list[list[Any]] = [
+            [self._show_tool, 0.02, 0.0],
+            [self._poll, 0.1, 0.0],
+            [self._report, 1.0, 0.0],
+        ]
+
+    def request(self, entry: Callable[..., Decision], *arguments: Any) -> Decision:
+        """Call one of the governor's entries now, and act on its decision."""
+        now = self.clock()
+        decision = entry(*arguments, now)
+        self._act(decision, now)
+        return decision
+
+    def reconfigure(self, config: Config) -> None:
+        """Give the governor another configuration."""
+        self.request(self.governor.reconfigure, config)
+        self._controller.expect(config.settings.joints)
+        if self.records:
+            self.records.reconfigure(config)
+
+    def tick(self) -> float:
+        """Do what time alone calls for, and return the seconds until the next call."""
+        self._controller.collect()
+        self._controller.glance()
+        now = self.clock()
+        decision = self.governor.tick(now)
+        if decision.positions or decision.events:
+            self._act(decision, now)
+        steady = time.monotonic()
+        for chore in self._chores:
+            do, period, due = chore
+            if steady >= due:
+                chore[2] = due + period if steady - due < period else steady + period
+                do()
+        # However slow the output, timeouts and reports must not wait long.
+        rate = self.governor.config.settings.output_rate or TICK_RATE
+        return min(1.0 / rate, 1.0)
+
+    def _on_joints(self, message: JointState, info: Mapping[str, Any]) -> None:
+        self._controller.glance()
+        now, stamp = self.clock(), message.header.stamp
+        decision = self.governor.joint_command(
+            message.name, message.position, seconds(stamp), now, self._wall_time()
+        )
+        self._act(decision, now, "joint_command", message, stamp)
+        self._inputs["joint_command"].note(info)
+
+    def _on_array(self, message: Float64MultiArray, info: Mapping[str, Any]) -> None:
+        self._controller.glance()
+        now = self.clock()
+        self._act(self.governor.array_command(message.data, now), now, "array_command", message)
+        self._inputs["array_command"].note(info)
+
+    def _on_pose(self, message: PoseStamped, info: Mapping[str, Any]) -> None:
+        self._controller.glance()
+        now, header = self.clock(), message.header
+        p, q = message.pose.position, message.pose.orientation
+        decision = self.governor.pose_command(
+            (p.x, p.y, p.z),
+            (q.x, q.y, q.z, q.w),
+            header.frame_id,
+            seconds(header.stamp),
+            now,
+            self._wall_time(),
+        )
+        self._act(decision, now, "pose_command", message, header.stamp)
+        self._inputs["pose_command"].note(info)
+
+    def _on_gripper(self, message: Float64, info: Mapping[str, Any]) -> None:
+        self._controller.glance()
+        now = self.clock()
+        self._act(self.governor.gripper_command(message.data, now), now, "gripper_command", message)
+        self._inputs["gripper_command"].note(info)
+
+    def _on_feedback(self, message: JointState) -> None:
+        now = self.clock()
+        decision = self.governor.feedback(message.name, message.position, now)
+        self._act(decision, now, FEEDBACK, message)
+
+    def _on_enable(self, message: Bool) -> None:
+        self.request(self.governor.enable, bool(message.data))
+
+    def _on_trigger(self, entry: Callable[[float], Decision], _: Any, response: Any) -> Any:
+        decision = self.request(entry)
+        response.success, response.message = not decision.refused, decision.message
+        return response
+
+    def _act(
+        self,
+        decision: Decision,
+        now: float,
+        topic: str = "",
+        message: Any = None,
+        stamp: Any = None,
+    ) -> None:
+        """Publish the command, and only then keep the books."""
+        if decision.output is not None:
+            self._outputs.command(decision.output)
+        if decision.band and not decision.reason:
+            self._outputs.accepted(stamp, now)
+        if decision.positions is not None:
+            self._outputs.governed(decision.positions, now)
+        self.diagnostics.add(decision)
+        if decision.reason or decision.events:
+            self._log.add(decision)
+        if self.records and (topic or decision.events or decision.positions):
+            self.records.add(topic, message, decision, now)
+
+    def _wall_time(self) -> float | None:
+        if not self.governor.config.settings.synced_clocks:
+            return None
+        return float(self._node.get_clock().now().nanoseconds * 1e-9)
+
+    def _show_tool(self) -> None:
+        if self.governor.state is not State.INACTIVE:
+            self._outputs.tool_pose()
+
+    def _poll(self) -> None:
+        self._estop.poll()
+        if self.records:
+            self.records.poll(self.clock())
+
+    def _report(self) -> None:
+        self._controller.poll()
+        inputs = [lost.subscription.topic_name for lost in self._inputs.values()]
+        shadow = self.governor.config.settings.shadow
+        faults = wiring_faults(self._node, self._outputs.controller.topic_name, inputs, shadow)
+        if self.records and self.records.problem:
+            faults.append(self.records.problem)
+        self.diagnostics.faults = faults
+        self.diagnostics.frames_lost = sum(lost.total() for lost in self._inputs.values())
+        self.diagnostics.report()
+        self._log.standing(self.diagnostics.standing_warnings())

@@ -1,0 +1,22 @@
+"""`sim`: a simulated follower."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Take nothing but ROS's own arguments."""
+    parser.usage = "%(prog)s [--ros-args --params-file FILE -p NAME:=VALUE -r FROM:=TO ...]"
+    parser.epilog = (
+        "It takes the governor's parameter file for its joints and transmissions. Its own"
+        " parameters, in joint radians, are start.<joint>, obstacle.<joint>.min and"
+        " obstacle.<joint>.max."
+    )
+    parser.set_defaults(ros_args=[])
+
+
+def run(args: argparse.Namespace) -> int:
+    """Run the follower until SIGINT or SIGTERM."""
+    from so101_governor.ros import sim
+
+    sim.run(args.ros_args)
+    return 0

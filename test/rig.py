@@ -1,0 +1,277 @@
+"""Real governors and followers in their own processes, and a node that talks to them over DDS."""
+
+import contextlib
+import json
+import time
+
+import pytest
+
+rclpy = pytest.importorskip("rclpy", reason="needs ROS 2")
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import PoseStamped
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter, parameter_value_to_python
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+from std_srvs.srv import Trigger
+
+from so101_governor.core.settings import SO101_JOINTS
+from so101_governor.ros.messages import COMMANDS, LATCHED, pose_message, stamp_at
+from so101_governor.ros.sandbox import Sandbox
+
+PATIENCE = 30.0  # s; only a failing test waits this long
+ZERO = [0.0] * 6
+
+
+class Rig:
+    """A domain of its own. `with Rig() as rig:`, or the `rig` fixture.
+
+    Callbacks run only inside `wait`, `stream` and `call`, so tests need no locks.
+    """
+
+    def __init__(self):
+        self._exits = contextlib.ExitStack()
+        self.sandbox = self._exits.enter_context(Sandbox())
+        self.home = self.sandbox.home
+        self.context = rclpy.Context()
+        self.context.init(args=[], domain_id=self.sandbox.domain, initialize_logging=False)
+        self._exits.callback(self.context.shutdown)
+        self._executor = SingleThreadedExecutor(context=self.context)
+        self._logs = {}
+        self._clients = {}
+        self.node = self.add_node("rig")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for path in self._logs.values():
+            print(f"--- {path.name}\n{path.read_text()[-4000:]}")  # pytest shows it on failure
+        self._exits.close()
+
+    def add_node(self, name, **options):
+        node = rclpy.create_node(name, context=self.context, enable_rosout=False, **options)
+        self._executor.add_node(node)
+        self._exits.callback(node.destroy_node)
+        return node
+
+    def start(self, verb, parameters=None, *ros_args, namespace="", module="so101_governor"):
+        """Start a verb that takes --ros-args, and return its process."""
+        arguments = [verb, "--ros-args", *map(str, ros_args)]
+        for name, value in (parameters or {}).items():
+            arguments += ["-p", f"{name}:={json.dumps(value)}"]
+        if namespace:
+            arguments += ["-r", f"__ns:={namespace}"]
+        path = self.home / f"{verb}-{len(self._logs)}.log"
+        with path.open("w") as output:
+            process = self.sandbox.start(arguments, output, module)
+        self._logs[process] = path
+        return process
+
+    def log(self, process):
+        return self._logs[process].read_text()
+
+    def governor(self, parameters=None, *ros_args, namespace="", sim=None, ready=True):
+        """Start a governor, with a simulated follower if `sim` gives its own parameters ({}).
+
+        Without one, the returned `Arm` publishes `arm.measured` as the feedback. With `ready`,
+        wait until the governor is idle and commands flow both ways.
+        """
+        arm = Arm(self, namespace, (parameters or {}).get("joints", SO101_JOINTS), sim is None)
+        arm.process = self.start("run", parameters, *ros_args, namespace=namespace)
+        if sim is not None:
+            shared = {**(parameters or {}), **sim}
+            arm.sim = self.start("sim", shared, *ros_args, namespace=namespace)
+        if ready:
+            arm.wait_connected()
+            arm.wait_state("idle")
+        return arm
+
+    def wait(self, condition, what="", each=None, period=0.02, patience=PATIENCE):
+        """Serve callbacks until `condition()` is true, calling `each()` every `period`."""
+        due = time.monotonic()
+        deadline = due + patience
+        while not (result := condition()):
+            now = time.monotonic()
+            assert now < deadline, f"timed out waiting for {what() if callable(what) else what}"
+            if each and now >= due:
+                each()
+                due = now + period
+            self._executor.spin_once(max(0.0, min(due - now if each else 1.0, 0.005)))
+        return result
+
+    def stream(self, send, frames, rate=50.0):
+        """Call `send(frame)` for each frame, paced at `rate`."""
+        start = time.monotonic()
+        for index, frame in enumerate(frames):
+            while (left := start + index / rate - time.monotonic()) > 0:
+                self._executor.spin_once(left)
+            send(frame)
+
+    def collect(self, kind, topic, qos=1000):
+        """Return a list that gathers a topic's messages."""
+        messages = []
+        self.node.create_subscription(kind, topic, lambda message: messages.append(message), qos)
+        return messages
+
+    def call(self, kind, service, **fields):
+        if service not in self._clients:
+            self._clients[service] = self.node.create_client(kind, service)
+        client = self._clients[service]
+        self.wait(client.service_is_ready, service)
+        future = client.call_async(kind.Request(**fields))
+        self.wait(future.done, f"an answer from {service}")
+        return future.result()
+
+    def set_parameters(self, node, values):
+        parameters = [Parameter(name, value=v).to_parameter_msg() for name, v in values.items()]
+        service = f"{node}/set_parameters_atomically"
+        return self.call(SetParametersAtomically, service, parameters=parameters).result
+
+
+class Arm:
+    """The topics and services of one governor.
+
+    Attributes:
+        outputs: Each array sent to the controller, as a list.
+        output_times: When each was published, by the governor's wall clock.
+        statuses: Each `~/status`.
+        measured: The follower's positions; without a sim, assign to it (None for silence).
+    """
+
+    def __init__(self, rig, namespace, joints, feeds):
+        self.rig, self.joints = rig, list(joints)
+        self.name = f"{namespace}/so101_governor"
+        self.outputs, self.output_times = [], []
+        self.measured = [0.0] * len(joints)
+        self.sent = 0
+        self._publishers = {}
+        node = rig.node
+        self._commands = node.create_subscription(
+            Float64MultiArray, f"{namespace}/{COMMANDS}", self._on_output, 1000
+        )
+        self.statuses = rig.collect(DiagnosticStatus, f"{self.name}/status", LATCHED)
+        self.diagnostics = rig.collect(DiagnosticArray, "/diagnostics")
+        self.publisher("joint_command", JointState)
+        if feeds:
+            self._feedback = node.create_publisher(JointState, f"{namespace}/joint_states", 10)
+            node.create_timer(0.02, self._feed)
+        else:
+            node.create_subscription(JointState, f"{namespace}/joint_states", self._on_measured, 1)
+
+    def publisher(self, topic, kind, qos=1000):
+        if topic not in self._publishers:
+            self._publishers[topic] = self.rig.node.create_publisher(
+                kind, f"{self.name}/{topic}", qos
+            )
+        return self._publishers[topic]
+
+    def publish(self, topic, message):
+        """Publish on one of the governor's own topics, once it listens."""
+        publisher = self.publisher(topic, type(message))
+        self.rig.wait(publisher.get_subscription_count, f"a subscriber on {topic}")
+        publisher.publish(message)
+        self.sent += topic.endswith("_command")
+
+    def send(self, positions, stamp=None, names=None):
+        """Send a joint command. `stamp` is in seconds, and now by default."""
+        message = JointState(name=names or self.joints, position=[float(p) for p in positions])
+        message.header.stamp = self._stamp(stamp)
+        self.publish("joint_command", message)
+
+    def send_array(self, positions):
+        self.publish("array_command", Float64MultiArray(data=[float(p) for p in positions]))
+
+    def send_pose(self, pose, frame_id="", stamp=None):
+        self.publish("pose_command", pose_message(pose, frame_id, self._stamp(stamp)))
+
+    def tool_poses(self):
+        return self.rig.collect(PoseStamped, f"{self.name}/tool_pose")
+
+    def drive(self, positions, until=None, send=None):
+        """Send `positions` at 50 Hz until they go out unchanged, or until `until()`."""
+        positions = [float(p) for p in positions]
+        seen = len(self.outputs)
+        self.rig.wait(
+            until or (lambda: self.outputs[seen:][-1:] == [positions]),
+            lambda: f"{positions}; last {self.outputs[-1:]}; {self.status.message}",
+            each=lambda: (send or self.send)(positions),
+        )
+
+    @property
+    def status(self):
+        return self.statuses[-1] if self.statuses else DiagnosticStatus()
+
+    @property
+    def values(self):
+        return {value.key: value.value for value in self.status.values}
+
+    @property
+    def state(self):
+        return self.values.get("state")
+
+    def count(self, key):
+        return int(self.values.get(key, 0))
+
+    def wait_connected(self):
+        """Wait until the governor has matched our subscription to its output."""
+        self.rig.wait(self._commands.get_publisher_count, "the governor's output")
+        self.rig.wait(lambda: self.statuses, "the first status")
+
+    def wait_state(self, state, each=None):
+        self.rig.wait(
+            lambda: self.state == state, lambda: f"{state}, not {self.status.message}", each
+        )
+
+    def wait_message(self, text, each=None):
+        self.rig.wait(
+            lambda: text in self.status.message, lambda: f"{text!r} in {self.status.message}", each
+        )
+
+    def wait_counted(self):
+        """Wait until each frame sent so far is counted."""
+        keys = ("passed", "clamped", "rejected", "frames_lost")
+        self.rig.wait(
+            lambda: sum(map(self.count, keys)) >= self.sent,
+            lambda: f"{self.sent} frames in {self.values}",
+        )
+
+    def trigger(self, service):
+        return self.rig.call(Trigger, f"{self.name}/{service}")
+
+    def transition(self, name):
+        """Ask for a transition by id, such as "configure", and return whether it was made."""
+        transition = Transition(id=getattr(Transition, f"TRANSITION_{name.upper()}"))
+        return self.rig.call(
+            ChangeState, f"{self.name}/change_state", transition=transition
+        ).success
+
+    def lifecycle(self):
+        return self.rig.call(GetState, f"{self.name}/get_state").current_state.label
+
+    def set(self, values):
+        return self.rig.set_parameters(self.name, values)
+
+    def get(self, name):
+        values = self.rig.call(GetParameters, f"{self.name}/get_parameters", names=[name]).values
+        return parameter_value_to_python(values[0]) if values else None
+
+    def _stamp(self, seconds):
+        return stamp_at(time.time_ns() if seconds is None else round(seconds * 1e9))
+
+    def _on_output(self, message, info):
+        self.outputs.append(list(message.data))
+        self.output_times.append(info["source_timestamp"] * 1e-9)
+
+    def _on_measured(self, message):
+        by_name = dict(zip(message.name, message.position, strict=True))
+        self.measured = [by_name[name] for name in self.joints]
+
+    def _feed(self):
+        if self.measured is not None:
+            positions = [float(p) for p in self.measured]
+            self._feedback.publish(JointState(name=self.joints, position=positions))
