@@ -11,6 +11,9 @@ from typing import Any, NamedTuple, Protocol
 from so101_governor.core.geometry import Pose, Vector
 from so101_governor.core.settings import Settings
 
+# The subject of a limit on the tool, where others name a joint.
+TOOL = "tool"
+
 
 class Transmission(Protocol):
     """The map between joint positions and the controller's."""
@@ -32,7 +35,7 @@ class Solution(NamedTuple):
         cause: In words, what keeps the tool from the position; empty if nothing but time does.
         memory: What the solver wants back with the next step, if this one is used.
         travel: How far the step moves the tool, in metres.
-        slowed_by: The joint whose speed shortened the step, "tool" for the tool's, or empty.
+        slowed_by: The joint whose speed shortened the step, TOOL for the tool's, or empty.
         boundary: The boundary that keeps the tool from the position, or empty.
     """
 

@@ -4,14 +4,12 @@ import math
 from collections.abc import Sequence
 
 from so101_governor.core.bands import pose_jumps
-from so101_governor.core.config import Allowance, Config, Kinematics, Solution
+from so101_governor.core.config import TOOL, Allowance, Config, Kinematics, Solution
 from so101_governor.core.decision import Cause, Clamp, Reason, Rejection, Source
 from so101_governor.core.decoder import RANGE_MARGIN
 from so101_governor.core.geometry import Pose, angle_between, move_toward, normalised, turn_toward
 from so101_governor.core.inputs import Frame, Input
 from so101_governor.core.pace import Pace
-
-TOOL = "tool"
 
 
 class PoseInput(Input[Pose]):

@@ -1,263 +1,242 @@
-"""Inverse kinematics that stays calm: each frame takes one bounded step from the last command."""
+"""Inverse kinematics that stays calm: each frame takes one bounded step from the last command.
+
+A step descends toward the target (`ik_descent`), and is cut to what speed and boundaries allow
+(`ik_stride`). An arm that cannot arrive goes to sleep while its target rests (`ik_rest`). One that
+is in a dead end walks to a posture that a scout has found (`ik_scout`).
+"""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from so101_governor.core.config import Allowance, Solution
+from so101_governor.core.config import TOOL, Allowance, Solution
 from so101_governor.core.geometry import Pose, Quaternion, angle_between
 from so101_governor.core.settings import Settings
 from so101_governor.robot.ik_anatomy import FRONT, Anatomy
-from so101_governor.robot.ik_descent import (
-    CONVERGED,
-    HEAVY,
-    LIGHT,
-    PAN_AXIS,
-    Descent,
-    Limits,
-    Outcome,
-    Posture,
-)
-from so101_governor.robot.ik_roll import best_roll, hand_roll
-from so101_governor.robot.ik_scout import FRAMES, TRIES, Scout, Search
+from so101_governor.robot.ik_descent import CONVERGED, PAN_AXIS, Descent, Limits, Outcome, Posture
+from so101_governor.robot.ik_rest import Rest
+from so101_governor.robot.ik_roll import Roll, hand_roll
+from so101_governor.robot.ik_scout import Scout, Search
+from so101_governor.robot.ik_stride import ALMOST, Stride
 from so101_governor.robot.kinematics import Chain
 from so101_governor.robot.model import Joint
 from so101_governor.robot.workspace import Workspace, build_workspace
 
+# A position is met within this, which is less than one encoder tick at full reach.
 MET = 5e-4  # m
-PULL = 1e-4
-ALIGNED = 1e-5
-STILL = 1e-5
-SETTLE = 1.5
-REST_SHARE = 0.02
+# The most that following the orientation may cost in position.
+PULL = 1e-4  # m
+# Turns and joint steps below this, a hundredth of an encoder tick, are not made.
+STILL = 1e-5  # rad
+# Orientation may use this share of a joint's speed. The rest is for mending the position.
+TURN_SHARE = 0.9
+# A descent that removes less than this share of the position error is stuck.
+PROGRESS = 0.1
+# Once a target has settled, joints move only if the tool turns toward it by this share as much.
+WORTHWHILE = 0.1
+# An arm walks to another posture at this share of its speed.
 WALK = 0.5
-CLIMB = 0.1
+# A command this near to the last solution means that nothing further on is holding the arm back.
+OBEYED = 0.005  # rad
 
 
 def build_kinematics(joints: Mapping[str, Joint], settings: Settings) -> "Solver":
-    """Return the kinematics from `base_frame` to `tool_frame`."""
+    """Return the kinematics from `base_frame` to `tool_frame`.
+
+    Raises:
+        ParameterError: If there is no usable chain between them.
+    """
     return Solver(Chain(joints, settings), settings, build_workspace(joints, settings))
 
 
 @dataclass
 class Memory:
+    """What one step hands to the next. A step works on its own copy.
+
+    Attributes:
+        posture: Where the step ended.
+        hand: The orientation that the roll joint last answered to.
+        front: The least distance to keep from the pan axis, which only grows, up to FRONT.
+        cause: Why the position is not met, if it is not; `boundary` names one that is in the way.
+        stuck: Whether descending gets no nearer.
+        asleep: Whether the arm has stopped trying, until the target moves.
+        walk: The posture that the arm is walking to, if any.
+    """
+
     posture: Posture
-    anchor: Pose
     hand: Quaternion
-    roll: float
+    rest: Rest
     front: float = -math.inf
-    rested: float = 0.0
-    asleep: bool = False
-    lost: bool = False
-    strayed: bool = False
-    search: Search | None = None
-    walking: bool = False
     cause: str = ""
     boundary: str = ""
+    stuck: bool = False
+    asleep: bool = False
+    search: Search | None = None
+    walk: Posture | None = None
 
 
 class Solver:
+    """Forward and inverse kinematics of one chain. It keeps no state."""
+
     def __init__(self, chain: Chain, settings: Settings, workspace: Workspace | None) -> None:
         self._chain = chain
-        self._settings = settings
-        self._workspace = workspace
+        self._names = settings.joints
+        self._turning = settings.follow_orientation
         self._anatomy = Anatomy(chain, settings)
         self._descent = Descent(chain, self._anatomy, workspace.boundaries if workspace else ())
+        self._stride = Stride(self._descent, settings.joints, workspace)
         self._scout = Scout(self._anatomy, self._descent)
 
-    def tool_pose(self, positions):
+    def tool_pose(self, positions: Sequence[float]) -> Pose:
+        """Return the pose of the tool."""
         return self._chain.frames(positions).pose
 
-    def solve(self, start, target, allowance, memory):
-        an = self._anatomy
-        follow = self._settings.follow_orientation
-        start = list(start)
-        if memory is None:
-            here = self._descent.posture(start)
-            m = Memory(
-                here,
-                target,
-                here.frames.pose.orientation,
-                start[an.roll] if an.roll is not None else 0.0,
-            )
-            obeyed = True
+    def solve(
+        self, start: Sequence[float], target: Pose, allowance: Allowance, memory: Memory | None
+    ) -> Solution:
+        """Take one step from `start` toward `target`. `memory` is None after an engage."""
+        if memory and memory.posture.positions == start:
+            here = memory.posture
         else:
-            m = Memory(**vars(memory))
-            known = m.posture.positions
-            obeyed = known == start or all(
-                known[l.driver] == start[l.driver] for l in self._chain.links
-            )
-            here = Posture(start, m.posture.frames) if obeyed else self._descent.posture(start)
+            here = self._descent.posture(list(start))
         pose = here.frames.pose
-        error = math.dist(pose.position, target.position)
-        angle = angle_between(pose.orientation, target.orientation) if follow else 0.0
-        radius = REST_SHARE * error if m.lost else 0.0
-        if math.dist(m.anchor.position, target.position) > radius + 1e-9 or (
-            follow
-            and angle_between(m.anchor.orientation, target.orientation) > radius / an.reach + 1e-9
-        ):
-            m.anchor, m.rested, m.asleep = target, 0.0, False
-            if m.search and m.search.frames >= FRAMES * TRIES:
-                m.search = None
+        aim = target if self._turning else Pose(target.position, (0.0, 0.0, 0.0, 1.0))
+        there = math.dist(pose.position, aim.position) < CONVERGED and (
+            not self._turning or angle_between(pose.orientation, aim.orientation) < STILL
+        )
+        if memory is None or there:
+            memory = Memory(
+                here, pose.orientation, Rest(aim), memory.front if memory else -math.inf
+            )
         else:
-            m.rested += min(allowance.dt, min(allowance.joints) / 3.0, allowance.linear / 1.0)
-        if error < CONVERGED and angle < ALIGNED:
-            m.lost = m.strayed = m.walking = False
-            m.search = None
-            m.cause = m.boundary = ""
-            return self._answer(here, here, target, m, "")
-        if not allowance.linear or not min(allowance.joints):
-            return self._answer(here, here, target, m, "tool")
-        m.front = min(FRONT, max(m.front, an.front(here.frames)[1]))
-        limits = Limits(
-            an.bounds(start), m.front, [0.9 * r for r in allowance.joints], allowance.angular
-        )
-        roll = None
-        roll_slowed = False
-        if an.roll is not None and follow and not m.asleep:
-            best = None if m.lost or m.walking else best_roll(an, here, target.orientation, m.roll)
-            if best is None:
-                best = m.roll + hand_roll(an, m.hand, target.orientation)
-            low, high = limits.bounds[an.roll]
-            m.roll = min(max(best, low), high)
-            most = min(allowance.joints[an.roll] * 0.999999, allowance.angular)
-            at = start[an.roll]
-            roll = min(max(m.roll, at - most), at + most)
-            roll_slowed = roll != m.roll
-            m.hand = target.orientation
-        end = here
-        stuck = m.asleep
-        if not m.asleep and not m.walking:
-            turning = follow and not m.lost
-            out = self._descent.run(
-                here, target, limits, roll=roll, turning=turning, damping=HEAVY if m.lost else LIGHT
-            )
-            if turning and out.error > PULL:
-                plain = self._descent.run(
-                    here,
-                    target,
-                    limits,
-                    roll=roll if out.error > MET else None,
-                    turning=False,
-                    damping=LIGHT,
-                )
-                if plain.error < out.error - 0.5 * PULL:
-                    out = plain
-            m.lost = out.error > MET
-            m.strayed = m.strayed or m.lost
-            m.cause, m.boundary = self._why(out, limits) if m.lost else ("", "")
-            end = out.posture
-            moved = max(abs(a - b) for a, b in zip(end.positions, start))
-            gain = 0.0
-            if m.lost:
-                stuck = error - out.error < 0.1 * error
-            elif m.strayed or m.rested > SETTLE:
-                before = (
-                    math.hypot(*self._descent.turn_error(here.frames, target)) if follow else 0.0
-                )
-                after = math.hypot(*self._descent.turn_error(end.frames, target)) if follow else 0.0
-                stuck = after > 0.005 and before - after < 0.02 * min(allowance.joints)
-                if after < 0.005:
-                    m.strayed = False
-                gain = angle - angle_between(end.frames.pose.orientation, target.orientation)
-            if moved < STILL or (
-                m.rested > SETTLE and obeyed and (m.lost or (error < PULL and gain < 0.1 * moved))
-            ):
-                end = here
-                m.asleep = m.rested > SETTLE
-        if m.walking:
-            out = self._scout.follow(m.search.outcome.posture, target, roll, follow)
-            m.search = Search(out, m.search.frames)
-            m.walking = out.error < MET
-        elif stuck and m.strayed and math.dist(target.position, here.frames.points[0]) < an.reach:
-            if not m.search or m.search.frames < FRAMES * TRIES:
-                m.search = self._scout.advance(m.search, here, target, roll, follow)
-                out = m.search.outcome
-                good = out.error < PULL and (
-                    m.lost
-                    or math.hypot(*self._descent.turn_error(out.posture.frames, target)) < 0.005
-                )
-                if good and self._workspace:
-                    good = self._workspace.limit_step(start, out.posture.positions)[0] == 1.0
-                m.walking = good
-            elif not m.lost:
-                m.strayed = False
-        elif not stuck:
-            m.search = None
-        if m.walking:
-            goal = list(start)
-            for i in an.placing:
-                goal[i] = m.search.outcome.posture.positions[i]
-            end = self._descent.posture(goal)
-            allowance = allowance._replace(joints=[WALK * r for r in allowance.joints])
-            m.cause, m.boundary, m.asleep, m.rested = (
-                "the arm is changing to a posture that reaches it",
-                "",
-                False,
-                0.0,
-            )
-        end, slowed = self._paced(here, end, allowance)
-        if m.walking and not slowed:
-            m.walking = m.lost = False
-            m.search = None
-        if self._workspace and end is not here:
-            for _ in range(3):
-                share, name = self._workspace.limit_step(start, end.positions)
-                if share == 1.0:
-                    break
-                m.walking = False
-                end = self._between(here, end, 0.5)
-                travel = max(map(math.dist, here.frames.points, end.frames.points))
-                end = self._paced(
-                    here, self._descent.lift(here, end, limits, CLIMB * travel), allowance
-                )[0]
-                slowed = slowed or "tool"
-        if roll_slowed and not slowed:
-            slowed = self._settings.joints[an.roll]
-        return self._answer(here, end, target, m, slowed)
-
-    def _between(self, a, b, share):
-        return self._descent.posture(
-            [p + share * (q - p) for p, q in zip(a.positions, b.positions)]
-        )
-
-    def _paced(self, here, end, allowance):
-        stretch, i = max(
-            (abs(b - a) / most, i)
-            for i, (a, b, most) in enumerate(zip(here.positions, end.positions, allowance.joints))
-        )
-        slowed = ""
-        if stretch > 1.0:
-            end, slowed = self._between(here, end, 0.999999 / stretch), self._settings.joints[i]
-        for _ in range(4):
-            moved = math.dist(here.frames.pose.position, end.frames.pose.position)
-            if moved <= allowance.linear:
-                break
-            end, slowed = self._between(here, end, 0.999 * allowance.linear / moved), "tool"
-        return end, slowed
-
-    def _why(self, out, limits):
-        for name in out.fences:
-            if name != PAN_AXIS:
-                return f"the arm is against {name}", name
-        if out.fences:
-            return "singularity: the tool stays in front of the pan axis", ""
-        for i in self._anatomy.placing:
-            low, high = self._anatomy.limits[i]
-            if not low + STILL < out.posture.positions[i] < high - STILL:
-                return f"joint limit: {self._settings.joints[i]} is at its limit", ""
-        return "out of reach", ""
-
-    def _answer(self, here, end, target, m, slowed):
-        m.posture = end
-        pose = end.frames.pose
+            memory = Memory(**vars(memory))
+        if there:
+            end, slowed_by = here, ""
+        elif allowance.linear > 0.0 and min(allowance.joints) > 0.0:
+            end, slowed_by = self._step(here, aim, allowance, memory)
+        else:
+            end, slowed_by = here, TOOL  # a burst has spent the time budget
+        memory.posture, reached = end, end.frames.pose
         return Solution(
             list(end.positions),
-            math.dist(pose.position, target.position),
-            angle_between(pose.orientation, target.orientation),
-            m.cause,
-            m,
-            math.dist(here.frames.pose.position, pose.position),
-            slowed,
-            m.boundary,
+            math.dist(reached.position, target.position),
+            angle_between(reached.orientation, target.orientation),
+            memory.cause,
+            memory,
+            math.dist(pose.position, reached.position),
+            slowed_by,
+            memory.boundary,
         )
+
+    def _step(
+        self, here: Posture, target: Pose, allowance: Allowance, memory: Memory
+    ) -> tuple[Posture, str]:
+        shortfall = math.dist(here.frames.pose.position, target.position) if memory.cause else 0.0
+        memory.rest = memory.rest.after(target, shortfall, allowance)
+        if not memory.rest.seconds:
+            memory.asleep = False
+            if memory.search and memory.search.exhausted:
+                memory.search = None
+        memory.front = min(FRONT, max(memory.front, self._anatomy.front(here.frames)[1]))
+        room = [TURN_SHARE * most for most in allowance.joints]
+        limits = Limits(self._anatomy.bounds(here.positions), memory.front, room, allowance.angular)
+
+        if memory.stuck and not memory.walk:
+            self._look_around(here, target, memory)
+        if memory.walk and (step := self._walk(here, target, allowance, limits, memory)):
+            return step
+        if memory.asleep:
+            return here, ""
+        roll = self._roll(here, target, allowance, limits, memory)
+        goal = self._descend(here, target, limits, roll, memory)
+        if self._is_pointless(here, goal, target, memory):
+            memory.asleep = memory.rest.settled
+            return here, ""
+        end, slowed_by = self._stride.toward(here, goal, allowance, limits)
+        if (i := self._anatomy.roll) is not None and not slowed_by:
+            flat_out = abs(end.positions[i] - here.positions[i]) > ALMOST**2 * allowance.joints[i]
+            slowed_by = self._names[i] if flat_out else ""
+        return end, slowed_by
+
+    def _roll(
+        self, here: Posture, target: Pose, allowance: Allowance, limits: Limits, memory: Memory
+    ) -> Roll | None:
+        before, memory.hand, i = memory.hand, target.orientation, self._anatomy.roll
+        if i is None or not self._turning:
+            return None
+        at, (low, high) = here.positions[i], limits.bounds[i]
+        most = min(ALMOST * allowance.joints[i], allowance.angular)
+        hand = hand_roll(before, target.orientation, self._anatomy.roll_axis)
+        return Roll(not memory.cause, hand, max(low, at - most), min(high, at + most))
+
+    def _descend(
+        self, here: Posture, target: Pose, limits: Limits, roll: Roll | None, memory: Memory
+    ) -> Posture:
+        """Return a posture nearer to `target`, and note what stands in the way."""
+        lost = bool(memory.cause)
+        turning = self._turning and not lost
+        outcome = self._descent.run(here, target, limits, roll, turning=turning, lost=lost)
+        if turning and outcome.error > PULL:
+            plain = self._descent.run(here, target, limits, None, turning=False, lost=False)
+            if plain.error < outcome.error - PULL:
+                outcome = plain
+        memory.cause, memory.boundary = self._why(outcome) if outcome.error > MET else ("", "")
+        before = math.dist(here.frames.pose.position, target.position)
+        memory.stuck = outcome.error > max(MET, (1.0 - PROGRESS) * before)
+        if not memory.stuck:
+            memory.search = None
+        return outcome.posture
+
+    def _is_pointless(self, here: Posture, goal: Posture, target: Pose, memory: Memory) -> bool:
+        moved = math.dist(here.positions, goal.positions)
+        if moved < STILL or not memory.rest.settled:
+            return moved < STILL
+        last = memory.posture.positions
+        if any(abs(last[i] - here.positions[i]) > OBEYED for i in self._anatomy.placing):
+            return False
+        if memory.cause:
+            return memory.stuck
+        before, after = here.frames.pose, goal.frames.pose
+        gain = angle_between(before.orientation, target.orientation)
+        gain -= angle_between(after.orientation, target.orientation)
+        return math.dist(before.position, after.position) < PULL and gain < WORTHWHILE * moved
+
+    def _look_around(self, here: Posture, target: Pose, memory: Memory) -> None:
+        """Give the scout a frame, and start a walk if it has found the target and a way there."""
+        too_far = math.dist(target.position, here.frames.points[0]) > self._anatomy.reach
+        if too_far or (memory.search and memory.search.exhausted):
+            return
+        memory.search = self._scout.advance(memory.search, here, target, self._turning)
+        found, error, _ = memory.search.outcome
+        if error < PULL and self._stride.is_clear(here, found):
+            memory.walk, memory.search = found, None
+
+    def _walk(
+        self, here: Posture, target: Pose, allowance: Allowance, limits: Limits, memory: Memory
+    ) -> tuple[Posture, str] | None:
+        """Return a step toward the scout, which follows the target; None if it has lost it."""
+        assert memory.walk is not None
+        scout, error, _ = self._scout.follow(memory.walk, target, self._turning)
+        goal = self._scout.adopt(here, scout.positions)
+        memory.walk, memory.stuck, memory.asleep, memory.rest = None, False, False, Rest(target)
+        if error > MET or not self._stride.is_clear(here, goal):
+            return None
+        slow = allowance._replace(joints=[WALK * most for most in allowance.joints])
+        end, slowed_by = self._stride.toward(here, goal, slow, limits)
+        memory.front, memory.cause, memory.boundary = -math.inf, "", ""
+        if slowed_by:
+            memory.walk, memory.cause = goal, "dead end: the arm is changing its posture slowly"
+        return end, slowed_by
+
+    def _why(self, outcome: Outcome) -> tuple[str, str]:
+        """Return in words why a descent fell short, and the boundary if that is why."""
+        for name in outcome.fences:
+            if name != PAN_AXIS:
+                return f"boundary: the arm is against {name}", name
+        if outcome.fences:
+            return "singularity: the tool stays in front of the axis that the arm turns about", ""
+        for i in self._anatomy.placing:
+            low, high = self._anatomy.limits[i]
+            if not low + STILL < outcome.posture.positions[i] < high - STILL:
+                return f"joint limit: {self._names[i]} can go no further", ""
+        return "out of reach: the arm is as near as it can get", ""

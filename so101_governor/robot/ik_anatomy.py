@@ -90,13 +90,6 @@ class Anatomy:
             bounds[self.elbow] = low, min(high, max(at, below + math.tau - ELBOW_BEND))
         return bounds
 
-    def is_straight(self, positions: Sequence[float]) -> bool:
-        """Return whether the elbow is as straight as it may be."""
-        if self.elbow is None:
-            return False
-        bend = math.remainder(positions[self.elbow] - self._straight, math.tau)
-        return abs(bend) < 2.0 * ELBOW_BEND
-
     def front(self, frames: Frames) -> tuple[Vector, float]:
         """Return the way that the arm faces, and how far the tool is that way from the pan axis.
 

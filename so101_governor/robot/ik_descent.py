@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from so101_governor.core.geometry import Pose, Vector
 from so101_governor.robot.ik_anatomy import Anatomy
+from so101_governor.robot.ik_roll import Roll
 from so101_governor.robot.ik_step import Fence, Task, constrained_step
 from so101_governor.robot.ik_vectors import (
     across,
@@ -70,7 +71,7 @@ class Outcome(NamedTuple):
 
 
 class Descent:
-    """Moves the placing joints. The roll joint goes where it is told."""
+    """Descends for one chain, among its boundaries."""
 
     def __init__(self, chain: Chain, anatomy: Anatomy, boundaries: Sequence[Boundary]) -> None:
         self._chain = chain
@@ -92,12 +93,16 @@ class Descent:
         start: Posture,
         target: Pose,
         limits: Limits,
+        roll: Roll | None,
         *,
-        roll: float | None,
         turning: bool,
-        damping: float,
+        lost: bool,
     ) -> Outcome:
-        """Iterate toward `target`. Only the first iteration turns the tool; the rest mend that."""
+        """Iterate toward `target`. Only the first iteration turns the tool; the rest mend that.
+
+        `lost` says that the last descent fell short, so that this one starts with care.
+        """
+        damping = HEAVY if lost else LIGHT
         posture, error = start, math.dist(start.frames.pose.position, target.position)
         names: list[str] = []
         for iteration in range(ITERATIONS):
@@ -110,9 +115,9 @@ class Descent:
             turn = self._turn_task(frames, target, limits.turn) if first and turning else None
             fences = self._fences(start.frames, frames, task.columns, limits.front, 0.0)
             positions, names = self._step(posture, task, turn, limits, fences)
-            if first and roll is not None and self._anatomy.roll is not None:
-                positions[self._anatomy.roll] = roll
             posture = self.posture(positions)
+            if first and roll:
+                posture = self._rolled(posture, target, roll)
             before, error = error, math.dist(posture.frames.pose.position, target.position)
             if error < CONVERGED:
                 break
@@ -125,6 +130,12 @@ class Descent:
         fences = self._fences(start.frames, end.frames, columns, limits.front, climb)
         stay = Task(columns, (0.0, 0.0, 0.0), LIGHT * self._anatomy.reach * STANDOFF)
         return self.posture(self._step(end, stay, None, limits, fences)[0])
+
+    def _rolled(self, at: Posture, target: Pose, roll: Roll) -> Posture:
+        i, axis, positions = self._anatomy.roll, self._anatomy.roll_axis, list(at.positions)
+        assert i is not None
+        positions[i] = roll.position(positions[i], at.frames, target.orientation, axis)
+        return at if positions == at.positions else self.posture(positions)
 
     def _placing(self, columns: Sequence[Vector]) -> list[Vector]:
         return [columns[i] for i in self._anatomy.placing]

@@ -1,30 +1,44 @@
 """Where the roll joint goes. It serves orientation only, and is never turned for reach."""
 
 import math
+from typing import NamedTuple
 
-from so101_governor.core.geometry import Quaternion
-from so101_governor.robot.ik_anatomy import Anatomy
-from so101_governor.robot.ik_descent import Posture
+from so101_governor.core.geometry import Quaternion, Vector
 from so101_governor.robot.ik_vectors import dot, rotated, rotation_between, twist
+from so101_governor.robot.kinematics import Frames
 
 # When the tool points further than this from where the target does, the best roll changes faster
 # than the arm moves, and at pi there is none.
 ASTRAY = 2.0  # rad
-# At an engage, roll goes the long way round if the short way ends this far beyond a limit.
-LONG_WAY = 0.5  # rad
 
 
-def best_roll(anatomy: Anatomy, at: Posture, target: Quaternion, near: float) -> float | None:
-    """Return the roll nearest to `near` that best fits `target`; None if the tool is astray."""
-    assert anatomy.roll is not None
-    axis = at.frames.axes[-1]
-    if dot(axis, rotated(anatomy.roll_axis, target)) < math.cos(ASTRAY):
-        return None
-    roll = at.positions[anatomy.roll]
-    roll += twist(rotation_between(at.frames.pose.orientation, target), axis)
-    return roll + math.tau * round((near - roll) / math.tau)
+class Roll(NamedTuple):
+    """What the roll joint may do in one step. Angles are in radians.
+
+    An arm that cannot reach its target swings toward it through postures that have nothing to do
+    with the hand's. Fitting the roll to each of those would wind the wrist up and unwind it again,
+    so the joint then copies the hand's own roll and no more.
+
+    Attributes:
+        fit: Whether to fit the target's orientation.
+        hand: How far the hand has rolled since the last step.
+        low: The lowest position that limits and speed allow.
+        high: The highest.
+    """
+
+    fit: bool
+    hand: float
+    low: float
+    high: float
+
+    def position(self, at: float, frames: Frames, target: Quaternion, axis: Vector) -> float:
+        """Return the joint's next position. `axis` is the joint's, in the tool's frame."""
+        pointing, change = frames.axes[-1], self.hand
+        if self.fit and dot(pointing, rotated(axis, target)) > math.cos(ASTRAY):
+            change = twist(rotation_between(frames.pose.orientation, target), pointing)
+        return min(max(at + change, self.low), self.high)
 
 
-def hand_roll(anatomy: Anatomy, before: Quaternion, after: Quaternion) -> float:
-    """Return how far the target itself has rolled, whatever the arm has done meanwhile."""
-    return twist(rotation_between(before, after), rotated(anatomy.roll_axis, before))
+def hand_roll(before: Quaternion, after: Quaternion, axis: Vector) -> float:
+    """Return how far an orientation has turned about its own `axis`."""
+    return twist(rotation_between(before, after), rotated(axis, before)) if before != after else 0.0

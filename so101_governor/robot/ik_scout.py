@@ -8,7 +8,7 @@ import numpy as np
 
 from so101_governor.core.geometry import Pose, Vector
 from so101_governor.robot.ik_anatomy import FRONT, Anatomy
-from so101_governor.robot.ik_descent import LIGHT, Descent, Limits, Outcome, Posture
+from so101_governor.robot.ik_descent import Descent, Limits, Outcome, Posture
 from so101_governor.robot.ik_vectors import rotated
 
 SEEDS = 256
@@ -26,6 +26,11 @@ class Search(NamedTuple):
     outcome: Outcome
     frames: int
 
+    @property
+    def exhausted(self) -> bool:
+        """Whether every seed has had its turn."""
+        return self.frames >= TRIES * FRAMES
+
 
 class Scout:
     """Descends from seeds that are spread over the joint ranges, one descent a frame."""
@@ -36,41 +41,40 @@ class Scout:
         bounds = np.array(anatomy.bounds(anatomy.middle))
         middle = np.array(anatomy.middle)[:, None]
         low, high = np.clip(bounds, middle - math.pi, middle + math.pi).T
-        # Steps of irrational length fill a box evenly, with no random numbers.
-        strides = np.sqrt(2.0) ** (np.arange(1, len(low) + 1) / (len(low) + 1) / 0.7)
-        shares = (0.5 + np.outer(np.arange(SEEDS), strides)) % 1.0
+        shares = np.random.default_rng(0).random((SEEDS, len(low)))
         postures = map(descent.posture, (low + shares * (high - low)).tolist())
         seeds = [seed for seed in postures if not -math.inf < anatomy.front(seed.frames)[1] < FRONT]
         self._seeds = [seed.positions for seed in seeds]
         self._places = np.array([self._place(seed.frames.pose) for seed in seeds])
 
-    def advance(
-        self, search: Search | None, arm: Posture, target: Pose, roll: float | None, turning: bool
-    ) -> Search:
+    def advance(self, search: Search | None, arm: Posture, target: Pose, turning: bool) -> Search:
         """Return `search` a frame later. It changes seed every FRAMES frames."""
         frames = search.frames if search else 0
         if search and frames % FRAMES:
             start = search.outcome.posture
         else:
-            start = self._seed(arm.positions, target, frames // FRAMES % TRIES)
-        return Search(self.follow(start, target, roll, turning), frames + 1)
+            start = self._seed(arm, target, frames // FRAMES % TRIES)
+        return Search(self.follow(start, target, turning), frames + 1)
 
-    def follow(self, start: Posture, target: Pose, roll: float | None, turning: bool) -> Outcome:
+    def follow(self, start: Posture, target: Pose, turning: bool) -> Outcome:
         """Descend toward `target` with no regard for speed."""
         room = [STRIDE] * len(start.positions)
         front = min(FRONT, self._anatomy.front(start.frames)[1])
         limits = Limits(self._anatomy.bounds(start.positions), front, room, math.pi)
-        return self._descent.run(start, target, limits, roll=roll, turning=turning, damping=LIGHT)
+        return self._descent.run(start, target, limits, None, turning=turning, lost=False)
 
-    def _seed(self, arm: Sequence[float], target: Pose, rank: int) -> Posture:
-        distances = np.linalg.norm(self._places - self._place(target), axis=1)
-        seed = self._seeds[np.argsort(distances)[rank % len(distances)]]
-        positions = list(arm)
+    def adopt(self, arm: Posture, other: Sequence[float]) -> Posture:
+        """Return `arm` with the placing joints of `other`, each by the short way if it has one."""
+        positions = list(arm.positions)
         for i in self._anatomy.placing:
             low, high = self._anatomy.limits[i]
-            nearest = arm[i] + math.remainder(seed[i] - arm[i], math.tau)
-            positions[i] = nearest if low <= nearest <= high else seed[i]
+            nearest = positions[i] + math.remainder(other[i] - positions[i], math.tau)
+            positions[i] = nearest if low <= nearest <= high else other[i]
         return self._descent.posture(positions)
+
+    def _seed(self, arm: Posture, target: Pose, rank: int) -> Posture:
+        distances = np.linalg.norm(self._places - self._place(target), axis=1)
+        return self.adopt(arm, self._seeds[np.argsort(distances)[rank % len(distances)]])
 
     def _place(self, pose: Pose) -> tuple[float, ...]:
         pointing: Vector = rotated(self._anatomy.roll_axis, pose.orientation)
