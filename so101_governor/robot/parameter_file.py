@@ -51,6 +51,8 @@ def read_parameters(path: str | Path, node: str | None = None) -> dict[str, obje
         FileError: If ROS would refuse the file, or it is not for exactly one governor.
     """
     source = read_source(path)
+    if source.encoding == "latin-1":
+        raise FileError(source.path, "is not UTF-8, so ROS cannot read it; save it as UTF-8")
     sections: _Sections = {}
     try:
         for event in yaml.parse(source.text, _Loader):
@@ -218,7 +220,7 @@ def _line(place: yaml.Node | yaml.Event) -> str:
 
 
 def _comment(text: str, indent: str) -> list[str]:
-    return [f"{indent}# {line}".rstrip() for line in text.splitlines()]
+    return [f"{indent}# {_printable(line)}".rstrip() for line in text.splitlines()]
 
 
 def _format(value: object) -> str:
@@ -227,4 +229,9 @@ def _format(value: object) -> str:
     if isinstance(value, float) and math.isfinite(value):
         # `ros2 param load` follows YAML's rules, by which 1e-05 is text and 1.0e-05 a number.
         return re.sub(r"^(-?\d+)e", r"\1.0e", repr(float(value)))
-    return json.dumps(value, ensure_ascii=False)
+    return _printable(json.dumps(value, ensure_ascii=False))
+
+
+def _printable(text: str) -> str:
+    """Escape the characters that YAML does not allow in a file."""
+    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)

@@ -50,5 +50,5 @@ def run(args: argparse.Namespace) -> int:
         zero_tick=args.zero_tick,
         flipped=args.reversed,
     )
-    deliver(text.encode(errors="backslashreplace"), warnings, args.output)
+    deliver(text.encode(), warnings, args.output)
     return 0
