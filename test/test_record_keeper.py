@@ -164,55 +164,49 @@ def test_a_killed_node_leaves_its_record_and_no_process(tmp_path):
     assert log_lines(tmp_path)[-1]["orderly"] is False
 
 
-def outlive_a_full_disk(s, folder, fill, free, cause):
-    s.wait(lambda: (log := folder / "audit.jsonl").exists() and log.stat().st_size)
-    fill()
-    s.incident()
-    for _ in range(30):  # past the end of the block that the log already has
-        s.request("reset")
-    s.wait(lambda: "audit log" in s.keeper.problem and "flight record" in s.keeper.problem)
-    assert cause in s.keeper.problem
-    assert flights(folder) == []
-    assert s.command().output == [0.0] * 6
-    free()
-    s.wait(lambda: not s.keeper.problem)
-    s.keeper.close()
-    assert len(log_lines(folder, "reset")) == 31
-    assert read_flight(flights(folder)[0])[0]["trigger"] == "stop"
-
-
 def test_writes_that_fail_halfway_are_a_warning_and_are_made_good(start, tmp_path):
-    s = start(tmp_path)
+    s, log = start(tmp_path), tmp_path / "audit.jsonl"
 
     def limit(size):
         resource.prlimit(writer_pid(s), resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
-    outlive_a_full_disk(
-        s,
-        tmp_path,
-        fill=lambda: limit((tmp_path / "audit.jsonl").stat().st_size + 50),
-        free=lambda: limit(resource.RLIM_INFINITY),
-        cause="File too large",
-    )
+    s.wait(lambda: log.exists() and log.stat().st_size)
+    limit(log.stat().st_size + 50)
+    s.incident()
+    s.wait(lambda: s.keeper.problem.count("File too large") == 2)
+    assert flights(tmp_path) == []
+    limit(resource.RLIM_INFINITY)
+    s.wait(lambda: not s.keeper.problem)
+    s.keeper.close()
+    assert [len(log_lines(tmp_path, kind)) for kind in ("stop", "reset", "torn")] == [1, 1, 0]
+    assert read_flight(flights(tmp_path)[0])[0]["trigger"] == "stop"
 
 
-def on_a_small_disk(folder):
+def run_a_node_on_a_full_disk(folder):
+    from rig import Rig
+
     subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", folder], check=True)
-    ballast = folder / "ballast"
-    s = Session(folder, RecordKeeper)
+    (folder / "ballast").write_bytes(bytes(shutil.disk_usage(folder).free))
+    with Rig() as rig:
+        arm = rig.governor({"record_directory": str(folder), "flight_time_after": 0.0})
+        arm.drive([0.01] * 6)
+        arm.trigger("stop")
+        arm.trigger("reset")
+        arm.wait_message(f"flight record: {folder}: No space left on device")
+        assert "cannot write the audit log" in arm.status.message
+        arm.drive([0.02] * 6)
+        (folder / "ballast").unlink()
+        rig.wait(lambda: "cannot write" not in arm.status.message, "recovery")
+        assert triggers(folder) == ["stop"]
+        assert len(log_lines(folder, "stop")) == 1
 
-    def fill():
-        ballast.write_bytes(bytes(shutil.disk_usage(folder).free))
 
-    outlive_a_full_disk(s, folder, fill, ballast.unlink, "No space left on device")
-
-
-def test_a_full_disk_is_a_warning_and_is_made_good(tmp_path):
+def test_on_a_full_disk_a_real_node_warns_goes_on_and_recovers(tmp_path):
     private = ["unshare", "--map-root-user", "--mount"]  # the mount ends with the process
     probe = [*private, "mount", "-t", "tmpfs", "tmpfs", tmp_path]
     if not shutil.which("unshare") or subprocess.run(probe, capture_output=True).returncode:
         pytest.skip("needs a private mount namespace, for a small file system")
-    text = "import sys; from test_record_keeper import *; on_a_small_disk(Path(sys.argv[1]))"
+    text = "from test_record_keeper import *; run_a_node_on_a_full_disk(Path(sys.argv[1]))"
     node = script(text, tmp_path, prefix=private)
-    node.communicate(timeout=90)
-    assert node.returncode == 0
+    output = node.communicate(timeout=120)[0]
+    assert node.returncode == 0, output.decode()

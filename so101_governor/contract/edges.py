@@ -1,0 +1,36 @@
+"""The edges that every installation has, and what the governor really does on each."""
+
+from typing import NamedTuple
+
+JOINT_STATE = "sensor_msgs/msg/JointState"
+ARRAY = "std_msgs/msg/Float64MultiArray"
+BOOL = "std_msgs/msg/Bool"
+
+
+class Port(NamedTuple):
+    """One of the governor's topics.
+
+    Attributes:
+        stamped: Whether the governor goes by the message's stamp.
+        timeout: The parameter that bounds a silence; "" where nothing does.
+        failure_action: What the arm does after a silence.
+    """
+
+    message_type: str
+    stamped: bool = False
+    timeout: str = ""
+    failure_action: str = "hold"
+
+
+PORTS = {
+    "joint_command": Port(JOINT_STATE, stamped=True, timeout="command_timeout"),
+    "array_command": Port(ARRAY, timeout="command_timeout"),
+    "pose_command": Port("geometry_msgs/msg/PoseStamped", stamped=True, timeout="command_timeout"),
+    "gripper_command": Port("std_msgs/msg/Float64", timeout="command_timeout"),
+    "estop": Port(BOOL, failure_action="none"),
+    "enable": Port(BOOL, timeout="enable_timeout"),
+    "joint_states": Port(JOINT_STATE, timeout="feedback_timeout"),
+    "commands": Port(ARRAY),
+}
+SOURCES = ("joint_command", "array_command", "pose_command", "gripper_command")
+BUS = "bus"

@@ -1,0 +1,171 @@
+"""What a survey of a running graph means: why the arm does not move, or does so unguarded."""
+
+import statistics
+from collections.abc import Iterator, Mapping
+
+from so101_governor.contract.edges import ARRAY, JOINT_STATE, PORTS, SOURCES
+from so101_governor.contract.findings import Finding, failure, split_remedy, warning
+from so101_governor.contract.survey import Survey, Traffic
+from so101_governor.core.decision import State
+from so101_governor.core.settings import Settings
+from so101_governor.core.validation import misspellings
+
+_READY = (State.IDLE, State.ENGAGING, State.FOLLOWING)
+_CANDIDATES_SHOWN = 4
+
+
+def judge_graph(survey: Survey, settings: Settings) -> Iterator[Finding]:
+    """Yield what is wrong whatever the contract says, causes before their symptoms."""
+    if survey.copies > 1:
+        problem = f"{survey.copies} nodes have this name, and their answers are mixed here"
+        yield failure(survey.node, problem, "stop one, or give each arm its own namespace")
+    for edge, traffic in survey.traffic.items():
+        yield from _peers(edge, traffic)
+    yield from _feedback(survey, settings)
+    yield from _sources(survey, settings)
+    yield from _output(survey, settings)
+    yield from _governor(survey)
+
+
+def compare_parameters(given: Mapping[str, object], settings: Settings) -> Iterator[Finding]:
+    """Yield a failure for each parameter of a file that the running node has otherwise."""
+    running, definitions = settings.values(), settings.definitions()
+    yield from (
+        warning("parameters", *split_remedy(text)) for text in misspellings(given, settings)
+    )
+    for name in given:
+        if name not in running:
+            continue
+        if (wanted := definitions[name].coerce(name, given[name])) != running[name]:
+            problem = f"the node runs with {running[name]!r}, and the file says {wanted!r}"
+            yield failure(name, problem, "start the node with this file, or update the file")
+
+
+def _peers(edge: str, traffic: Traffic) -> Iterator[Finding]:
+    wanted = PORTS[edge].message_type
+    for peer in traffic.subscribers if edge == "commands" else traffic.publishers:
+        if peer.message_type != wanted:
+            problem = f"{peer.node} uses {peer.message_type} on {traffic.topic}, so nothing passes"
+            yield failure(edge, problem, f"use {wanted}, or another topic")
+        elif peer.mismatch:
+            problem = f"QoS mismatch with {peer.node} on {traffic.topic}: {peer.mismatch}"
+            yield failure(edge, problem, f"give {peer.node} the default QoS: reliable, volatile")
+    if edge not in ("commands", "estop") and len(traffic.publishers) > 1:
+        problem = f"{len(traffic.publishers)} publishers on {traffic.topic}: {_names(traffic)}"
+        # Several broadcasters may each report joints of their own.
+        finding = warning if edge == "joint_states" else failure
+        yield finding(edge, problem, "stop or remap all but one")
+
+
+def _feedback(survey: Survey, settings: Settings) -> Iterator[Finding]:
+    traffic = survey.traffic["joint_states"]
+    finding = failure if settings.require_feedback else warning
+    if not traffic.publishers:
+        remedy = _or_remap("start the follower", "joint_states", survey.sent_elsewhere, JOINT_STATE)
+        yield finding("joint_states", f"nobody publishes {traffic.topic}", remedy)
+    elif not traffic.arrivals:
+        problem = f"{_names(traffic)} sent nothing on {traffic.topic}"
+        remedy = (
+            "check the arm's power and cable, then restart ros2_control: one lost reply ends it"
+        )
+        yield finding("joint_states", problem, remedy)
+    elif missing := _missing(traffic, list(settings.joints)):
+        yield finding("joint_states", missing, "set the parameter `joints` to the follower's names")
+
+
+def _sources(survey: Survey, settings: Settings) -> Iterator[Finding]:
+    sources = [survey.traffic[edge] for edge in SOURCES]
+    if not any(traffic.publishers for traffic in sources):
+        start = f"start a source on {sources[0].topic}"
+        remedy = _or_remap(start, "~/joint_command", survey.sent_elsewhere, JOINT_STATE)
+        yield failure("sources", "nobody publishes commands to the governor", remedy)
+    elif not any(traffic.arrivals for traffic in sources):
+        silent = _names(*sources)
+        yield warning("sources", f"{silent} sent nothing", "move the leader, or start the policy")
+    wanted = [joint.input_name or name for name, joint in settings.joint.items()]
+    if missing := _missing(survey.traffic["joint_command"], wanted):
+        yield failure("joint_command", missing, "send every joint, or set joint.<name>.input_name")
+    for edge in SOURCES:
+        if PORTS[edge].stamped and settings.max_age:
+            yield from _ages(edge, survey.traffic[edge].ages, settings)
+
+
+def _ages(edge: str, ages: list[float], settings: Settings) -> Iterator[Finding]:
+    if not ages:
+        return
+    usual, limit = statistics.median(ages), f"max_age = {settings.max_age:g} s"
+    if settings.synced_clocks and abs(usual) > settings.max_age:
+        problem = f"stamps are {usual:+.3f} s old by this machine's clock, beyond {limit}"
+        yield failure(edge, problem, "synchronise the clocks, or set synced_clocks to false")
+    elif max(ages) - usual > settings.max_age:
+        problem = f"some frames come {max(ages) - usual:.3f} s later than usual, beyond {limit}"
+        yield warning(edge, problem, "stamp each frame as it is made, and use a cable")
+
+
+def _output(survey: Survey, settings: Settings) -> Iterator[Finding]:
+    traffic = survey.traffic["commands"]
+    if settings.shadow:
+        problem = "shadow is true, so the governor sends nothing and guards nothing"
+        yield warning("commands", problem, "set shadow to false once the counts look right")
+    elif traffic.publishers:
+        problem = f"{_names(traffic)} bypasses the governor by publishing on {traffic.topic}"
+        remedy = f"remap it to {survey.traffic['array_command'].topic}"
+        yield failure("commands", problem, remedy)
+    finding = warning if settings.shadow else failure
+    if not traffic.subscribers:
+        name = "forward_position_controller/commands"
+        remedy = _or_remap("start the controller", name, survey.heard_elsewhere, ARRAY)
+        yield finding("commands", f"no controller subscribes to {traffic.topic}", remedy)
+    elif not survey.controllers:
+        problem = "no subscriber gave a `joints` parameter, so the joint order is unchecked"
+        yield warning("commands", problem, f"see that it reads {', '.join(settings.joints)}")
+    for controller in survey.controllers:
+        if controller.joints != list(settings.joints):
+            problem = (
+                f"joint order: {controller.node} has [{', '.join(controller.joints)}], and the"
+                f" governor [{', '.join(settings.joints)}]"
+            )
+            yield finding("commands", problem, "give both the same `joints`")
+        if controller.state not in ("", "active"):
+            problem = (
+                f"{controller.node} is {controller.state}, as it is after one array of the wrong"
+                " length or one lost reply from a servo"
+            )
+            name = controller.node.rpartition("/")[2]
+            remedy = f"run `ros2 control set_controller_state {name} active`, or restart it all"
+            yield finding("commands", problem, remedy)
+
+
+def _governor(survey: Survey) -> Iterator[Finding]:
+    first, last = survey.first, survey.last
+    if last["state"] not in _READY:
+        problem, remedy = split_remedy(survey.message.partition(" | ")[0])
+        if last["state"] == State.INACTIVE and problem.startswith(State.INACTIVE):
+            steps = (
+                "configure, then activate" if last["lifecycle"] == "unconfigured" else "activate"
+            )
+            remedy = f"ros2 lifecycle set {survey.node} {steps}"
+        yield failure("governor", problem, remedy)
+    elif rejected := int(last["rejected"]) - int(first["rejected"]):
+        problem, remedy = split_remedy(last["last_rejection"])
+        yield warning("governor", f"it rejected {rejected} frames, the last as {problem}", remedy)
+    for text in filter(None, last.get("parameter_warnings", "").split(" | ")):
+        yield warning("parameters", *split_remedy(text))
+
+
+def _missing(traffic: Traffic, wanted: list[str]) -> str:
+    missing = [name for name in wanted if name not in traffic.names]
+    if not (traffic.arrivals and missing):
+        return ""
+    has = ", ".join(sorted(traffic.names)) or "no names"
+    return f"{traffic.topic} lacks {', '.join(missing)}; it has {has}"
+
+
+def _names(*topics: Traffic) -> str:
+    return ", ".join(sorted({peer.node for traffic in topics for peer in traffic.publishers}))
+
+
+def _or_remap(first: str, name: str, topics: Mapping[str, list[str]], message_type: str) -> str:
+    if candidates := topics.get(message_type, [])[:_CANDIDATES_SHOWN]:
+        return f"{first}, or remap the governor's {name} to {' or '.join(candidates)}"
+    return first
