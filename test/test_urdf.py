@@ -134,6 +134,8 @@ def test_explicit_values_win_over_the_urdfs(load):
     s = load(robot(simple("a", 2), coupled()), given).settings
     assert s.joint["a"].reduction == 4
     assert list(s.transmission) == ["mine"]
+    s = load(robot(coupled()), {"transmission.wrist.joints": ["c", "b"]}).settings
+    assert s.transmission == {"wrist": Coupling("differential", ("c", "b"), 5, -7)}
 
 
 def test_half_a_coupling_is_refused(load):

@@ -164,7 +164,8 @@ def _add_transmissions(
         elif t in geared and t.applied_by_hardware and not by_hardware:
             layer.warnings.append(f"{t.label} is left to {t.plugin}, which applies it")
         elif all(members):
-            _add_gearing(layer, t, members, couple=not recoupled & set(members))
+            replaced = recoupled & set(members) and f"transmission.{t.name}.joints" not in given
+            _add_gearing(layer, t, members, couple=not replaced)
         elif not t.applied_by_hardware:
             raise FileError(urdf.label, f"{t.label} needs each of its joints in joints, once")
 
@@ -183,7 +184,7 @@ def _add_gearing(layer: Layer, t: UrdfTransmission, members: list[str], couple: 
 
 
 def _coupled_joints(given: Mapping[str, object]) -> set[str]:
-    """Return the joints that explicit couplings name. Those replace the URDF's, name for name."""
+    """Return the joints that explicit couplings name."""
     return {
         str(joint)
         for name, joints in given.items()
