@@ -1,0 +1,80 @@
+"""How late the governor's output runs behind its input, and which limit makes it so."""
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+
+from so101_governor.core.decision import Cause, Clamp
+from so101_governor.core.settings import Settings
+
+# The other causes leave a target unreached; these only put it off.
+DELAYING = (Cause.ENGAGE, Cause.VELOCITY, Cause.LEAD)
+HISTORY = 600  # frames
+
+
+class Lag:
+    """A frame's lag is the time since the input last stood where the output is now.
+
+    That is taken on the slowest of the joints that a speed or lead limit holds back, and is 0 for
+    a frame without one. The servo's own lag is not part of it.
+
+    Attributes:
+        total: The sum over all frames, in seconds.
+        worst: The largest.
+        by_limit: The sum by parameter.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.total = self.worst = 0.0
+        self.by_limit: defaultdict[str, float] = defaultdict(float)
+        self._settings = settings
+        self._history: deque[tuple[float, Sequence[float]]] = deque(maxlen=HISTORY)
+
+    def on_time(self, time: float, target: Sequence[float]) -> None:
+        """Take a frame that nothing delayed."""
+        self._history.clear()
+        self._history.append((time, target))
+
+    def restart(self) -> None:
+        """Begin an episode."""
+        self._history.clear()
+
+    def late(
+        self, time: float, target: Sequence[float], output: Sequence[float], held: dict[int, Clamp]
+    ) -> None:
+        """Take a frame, with the clamp that holds back each of some of its coordinates."""
+        if self._history and len(self._history[-1][1]) != len(target):
+            self._history.clear()  # the source changed between joints and poses
+        self._history.append((time, target))
+        seconds, clamp = max((time - self._passed(i, output[i]), held[i]) for i in held)
+        self.total += seconds
+        self.worst = max(self.worst, seconds)
+        self.by_limit[limit_name(clamp, self._settings)] += seconds
+
+    def _passed(self, i: int, position: float) -> float:
+        """Return when coordinate `i` of the input last crossed `position`; else its oldest time."""
+        later, ahead = self._history[-1][0], self._history[-1][1][i] - position
+        for time, target in reversed(self._history):
+            distance = target[i] - position
+            if distance * ahead <= 0.0:
+                return time + (later - time) * distance / (distance - ahead) if ahead else later
+            later, ahead = time, distance
+        return later
+
+
+def limit_name(clamp: Clamp, settings: Settings) -> str:
+    """Return the parameter, or else the thing, that sets the limit behind a clamp."""
+    subject, joint = clamp.subject, settings.joint.get(clamp.subject)
+    if clamp.cause is Cause.VELOCITY:
+        if joint is None:
+            return "max_linear_velocity or max_angular_velocity"
+        own = joint.max_velocity != settings.max_joint_velocity or subject == settings.gripper_joint
+        return f"joint.{subject}.max_velocity" if own else "max_joint_velocity"
+    return {
+        Cause.POSITION: f"the position limits of {subject}",
+        Cause.WORKSPACE: f"the boundary {subject}",
+        Cause.REACH: "the arm's reach",
+        Cause.STALL: "stall_error",
+        Cause.SQUEEZE: "max_squeeze",
+        Cause.ENGAGE: "engage_velocity",
+        Cause.LEAD: "max_lead",
+    }[clamp.cause]

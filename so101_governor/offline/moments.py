@@ -1,0 +1,100 @@
+"""Runs of frames that the governor touched, of which the worst are kept."""
+
+import heapq
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+# Frames of one kind with less than this between them are one moment.
+PAUSE = 0.5  # s
+KEPT = 100
+
+
+class Gravity(IntEnum):
+    """The kinds of moment, from the most ordinary up."""
+
+    AT_LIMIT = 0
+    """Only a position limit acted, as on a parked arm."""
+    CLAMPED = 1
+    EVENT = 2
+    """A timeout, a clock step, a stall or a stop."""
+    REJECTED = 3
+
+
+@dataclass
+class Moment:
+    """One run.
+
+    Attributes:
+        start: Seconds from the start of its episode; `end` likewise.
+        offset: Seconds from the start of the recording to that of the episode.
+        frame: The number of its first frame in the recording, from 0.
+        words: How many frames met each reason or cause.
+        size: How far output and input were apart at most; for a rejection, 0.
+        explanations: In words: the first rejection for each reason, or the largest clamp.
+    """
+
+    gravity: Gravity
+    arm: str
+    episode: str
+    offset: float
+    start: float
+    end: float
+    frame: int
+    frames: int = 0
+    words: Counter[str] = field(default_factory=Counter)
+    size: float = -1.0
+    explanations: list[str] = field(default_factory=list)
+
+    @property
+    def rank(self) -> tuple[int, float, int, int]:
+        """Greater for a worse moment, and for the earlier of two equal ones."""
+        return self.gravity, self.size, self.frames, -self.frame
+
+    @property
+    def what(self) -> str:
+        """Its band with the reasons or causes, or the event."""
+        counted = [f"{word} {count}" for word, count in self.words.items()]
+        words = ", ".join(counted if len(counted) > 1 else self.words)
+        if self.gravity is Gravity.EVENT:
+            return words
+        band = "rejected" if self.gravity is Gravity.REJECTED else "clamped"
+        return f"{self.frames} {band} ({words})"
+
+
+class Moments:
+    """Collects moments in bounded memory.
+
+    Attributes:
+        count: How many there were, kept or not.
+    """
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._open: dict[Gravity, Moment] = {}
+        self._closed: list[Moment] = []
+
+    def running(self, gravity: Gravity, time: float) -> Moment | None:
+        """Return the moment that a frame of this kind at `time` belongs to."""
+        moment = self._open.get(gravity)
+        return moment if moment and time - moment.end < PAUSE else None
+
+    def begin(self, moment: Moment) -> Moment:
+        """Add a moment, which ends the last of its kind."""
+        self.count += 1
+        if last := self._open.get(moment.gravity):
+            self._closed.append(last)
+        self._open[moment.gravity] = moment
+        if len(self._closed) > 2 * KEPT:
+            self._closed = heapq.nlargest(KEPT, self._closed, key=lambda kept: kept.rank)
+        return moment
+
+    def end_episode(self) -> None:
+        """End every moment."""
+        self._closed += self._open.values()
+        self._open.clear()
+
+    def worst(self) -> list[Moment]:
+        """Return those that were kept, the worst first."""
+        every = [*self._closed, *self._open.values()]
+        return heapq.nlargest(KEPT, every, key=lambda moment: moment.rank)

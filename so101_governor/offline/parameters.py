@@ -1,0 +1,88 @@
+"""The parameters of one replay, and the conversions into joint space that they imply."""
+
+import dataclasses
+from collections.abc import Callable, Mapping, Sequence
+
+from so101_governor.core.config import Config
+from so101_governor.core.settings import NO_LIMIT
+from so101_governor.offline.options import Options
+from so101_governor.robot.calibration import read_calibration
+from so101_governor.robot.config import Description
+from so101_governor.robot.units import Conversion, conversions, input_map
+
+Convert = Callable[[Sequence[float]], Sequence[float]]
+
+
+class Parameters:
+    """What the flags make of the defaults, or of the parameters that a flight record stores.
+
+    Attributes:
+        values: All that are given, by their full names. `--open-limits` is not among them.
+        config: The node's configuration for them.
+    """
+
+    def __init__(self, options: Options, stored: Mapping[str, object] | None = None) -> None:
+        self._options = options
+        self.values = {**(options.parameters or stored or {}), **options.overrides}
+        if options.calibration and not self.values.get("calibration_file"):
+            self.values["calibration_file"] = options.calibration
+        self._description = Description.read(self.values)
+        self.config = self._description.config(self.values)
+        if options.open_limits:
+            opened = open_limits(self.config.settings.joints)
+            self.config = self._description.config(self.values | opened)
+
+    def for_governor(self, arm_obeyed_others: bool) -> Config:
+        """Return the configuration for messages that are in joint space already.
+
+        Args:
+            arm_obeyed_others: The measured arm followed commands that this replay does not send.
+                Shadow mode then keeps that difference from counting as lead or as a stall.
+        """
+        shadow = self.config.settings.shadow if "shadow" in self._options.overrides else None
+        settings = dataclasses.replace(
+            self.config.settings, shadow=arm_obeyed_others if shadow is None else shadow
+        )
+        return dataclasses.replace(
+            self.config, settings=settings, input_map=None, transmission=None
+        )
+
+    def command_conversion(self, units: str, notes: list[str]) -> Convert | None:
+        """Return the way from commands in `units` to joint space, with each `input_*` parameter."""
+        settings = self.config.settings
+        leader = self._options.calibration or settings.input_calibration_file
+        calibration = leader or settings.calibration_file
+        return _applying(input_map(settings, self._to_radians(units, calibration, notes)))
+
+    def measured_conversion(self, units: str, notes: list[str]) -> Convert | None:
+        """Return the same for the measured arm, which those parameters do not describe."""
+        if units == "radians":
+            return None
+        calibration = self._options.calibration or self.config.settings.calibration_file
+        return _applying(self._to_radians(units, calibration, notes))
+
+    def _to_radians(self, units: str, calibration: str, notes: list[str]) -> list[Conversion]:
+        note = "" if calibration else _UNCALIBRATED.get(units, "")
+        if note and note not in notes:
+            notes.append(note)
+        servos = read_calibration(calibration) if calibration else None
+        return conversions(units, self.config.settings, self._description.urdf, servos)
+
+
+def _applying(pairs: Sequence[Conversion] | None) -> Convert | None:
+    if pairs is None:
+        return None
+    return lambda raw: [k * value + b for value, (k, b) in zip(raw, pairs, strict=True)]
+
+
+def open_limits(joints: Sequence[str]) -> dict[str, object]:
+    """Return the parameters that lift these joints' position limits."""
+    ends = {"min": -NO_LIMIT, "max": NO_LIMIT}
+    return {f"joint.{joint}.{end}_position": ends[end] for joint in joints for end in ends}
+
+
+_UNCALIBRATED = {
+    "normalised": "Without --calibration, normalised values are spread over the URDF's ranges.",
+    "degrees": "Without --calibration, the gripper's 0 to 100 is spread over the URDF's range.",
+    "ticks": "Without --calibration, tick 2048 is each joint's zero.",
+}
