@@ -196,6 +196,17 @@ def test_a_bad_argument_is_one_line(plan, pair, change, message):
     assert "\n" not in str(caught.value)
 
 
+def test_a_driver_that_ignores_offsets_is_refused(plan, follower, tmp_path, monkeypatch):
+    for prefix, strings in (("old", b"\0id\0offset\0"), ("new", b"\0id\0homing_offset\0")):
+        (tmp_path / prefix / "lib").mkdir(parents=True)
+        (tmp_path / prefix / "lib/libfeetech_ros2_driver.so").write_bytes(strings)
+    monkeypatch.setenv("AMENT_PREFIX_PATH", f"{tmp_path}:{tmp_path}/old:{tmp_path}/new")
+    assert plan(follower).warnings == []
+    monkeypatch.setenv("AMENT_PREFIX_PATH", f"{tmp_path}/new:{tmp_path}/old")
+    with pytest.raises(GovernorError, match="ignores `offset`"):
+        plan(follower)
+
+
 def test_one_port_cannot_be_both_arms(plan, pair, tmp_path):
     (tmp_path / "by-id").symlink_to(pair["port"])
     with pytest.raises(GovernorError, match="port and leader_port are both"):

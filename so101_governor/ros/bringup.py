@@ -205,6 +205,8 @@ def _arms(args: Mapping[str, str], files: Description) -> tuple[arms.Arm | None,
         calibration = read_calibration(args["leader_calibration_file"])
         leader = arms.Arm("leader", args["leader_port"], calibration)
 
+    if follower or leader:
+        arms.check_driver()
     for arm in filter(None, (follower, leader)):
         require_port(arm.port)
     if follower and leader and os.path.samefile(follower.port, leader.port):

@@ -4,7 +4,9 @@ Each arm's zero goes to its own driver, so both report joint radians and the gov
 offset. The driver can neither reverse nor scale a joint: that much is left to the governor.
 """
 
+import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.settings import Settings
@@ -22,6 +24,21 @@ class Arm:
     role: str
     port: str
     calibration: Calibration
+
+
+def check_driver() -> None:
+    """Raise `FileError` if the sourced Feetech driver would ignore the zeros that it is given.
+
+    Its source after 0.2.2 reads `homing_offset` and drops `offset`. A build of unreleased source
+    has the last release's version number, so the library itself is asked.
+    """
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    libraries = (Path(prefix, "lib", "libfeetech_ros2_driver.so") for prefix in prefixes)
+    library = next(filter(Path.is_file, libraries), None)
+    if library and b"homing_offset" in library.read_bytes():
+        raise FileError(
+            library, "this driver ignores `offset`, so every zero would be wrong; use version 0.2.2"
+        )
 
 
 def follower_servos(arm: Arm, urdf: Urdf, settings: Settings) -> dict[str, tuple[int, int]]:
