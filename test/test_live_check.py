@@ -1,5 +1,8 @@
 """`check --live`, and the records, against real nodes."""
 
+import os
+import signal
+
 import pytest
 from recording import flights, log_lines, read_flight
 from rig import ZERO, Float64MultiArray, JointState
@@ -86,6 +89,25 @@ def test_of_two_governors_one_must_be_named(rig):
     status, text = check(rig)
     assert status == 2
     assert "--node /left/so101_governor or /right/so101_governor" in text
+
+
+def test_a_frozen_governor_is_a_failure(rig, monkeypatch, capsys):
+    from so101_governor.cli import main
+    from so101_governor.ros import live_check, live_check_services
+
+    def freeze(*args):  # once it has been discovered
+        arm.process.send_signal(signal.SIGSTOP)
+        os.waitpid(arm.process.pid, os.WUNTRACED)
+        return ask(*args)
+
+    arm = rig.governor(ready=False)
+    ask = live_check_services.Asker.parameters
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(rig.sandbox.domain))
+    monkeypatch.setattr(live_check, "DISCOVERY_TIME", 30.0)
+    monkeypatch.setattr(live_check_services, "ANSWER_TIME", 0.05)
+    monkeypatch.setattr(live_check_services.Asker, "parameters", freeze)
+    assert main(["check", "--live", "--node", "/so101_governor"]) == 1
+    assert "/so101_governor is in the graph, but does not answer" in capsys.readouterr().out
 
 
 def test_no_governor_is_a_failure_that_names_the_domain(rig, monkeypatch, capsys):

@@ -16,6 +16,7 @@ from recording import Session, flights, log_lines, read_flight, triggers
 
 from so101_governor import load_config
 from so101_governor.records import keeper
+from so101_governor.records.entry import pack
 from so101_governor.records.folder import Folder
 from so101_governor.records.keeper import RecordKeeper
 
@@ -46,10 +47,12 @@ def is_running(pid):
         return False
 
 
-def script(text, *args, prefix=()):
+def script(text, *args, prefix=(), **options):
     path = os.pathsep.join(sys.path)
     command = [*prefix, sys.executable, "-c", text, *map(str, args)]
-    return subprocess.Popen(command, env={**os.environ, "PYTHONPATH": path}, stdout=subprocess.PIPE)
+    return subprocess.Popen(
+        command, env={**os.environ, "PYTHONPATH": path}, stdout=subprocess.PIPE, **options
+    )
 
 
 def test_close_finishes_a_pending_record_with_the_parameters_in_force(start, tmp_path):
@@ -162,6 +165,20 @@ def test_a_killed_node_leaves_its_record_and_no_process(tmp_path):
         time.sleep(0.02)
     assert triggers(tmp_path) == ["stop"]
     assert log_lines(tmp_path)[-1]["orderly"] is False
+
+
+def test_a_writer_that_hangs_in_a_write_still_ends_after_its_node(tmp_path):
+    hanging = (
+        "import time; from so101_governor.records import writer; writer.LAST_WORDS_TIME = 0.1\n"
+        "writer.Scribe.save = lambda _: time.sleep(600); writer.main()"
+    )
+    values = load_config({"record_directory": str(tmp_path)}).settings.values()
+    writer = script(hanging, stdin=subprocess.PIPE)
+    try:
+        writer.communicate(pack("setup", (0.0, "/so101_governor", values, {})), timeout=30)
+    finally:
+        writer.kill()
+    assert writer.returncode == 1
 
 
 def test_writes_that_fail_halfway_are_a_warning_and_are_made_good(start, tmp_path):

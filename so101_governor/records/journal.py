@@ -31,7 +31,8 @@ class Note(NamedTuple):
 class _Episode:
     details: dict[str, Any]
     start: float
-    last: Entry
+    last: float = 0.0
+    message: str = ""
     frames: int = 0
 
 
@@ -62,23 +63,21 @@ class Journal:
     def expire(self, now: float, wall: float, everything: bool = False) -> Iterator[Note]:
         """End the episodes that have gone quiet by `now`, or else `everything`."""
         for key, episode in list(self._episodes.items()):
-            last = episode.last
-            if everything or abs(now - last.now) > EPISODE_GAP:
+            if everything or abs(now - episode.last) > EPISODE_GAP:
                 del self._episodes[key]
-                duration = round(max(last.now - episode.start, 0.0), 6)
+                duration = round(max(episode.last - episode.start, 0.0), 6)
                 details = {**episode.details, "frames": episode.frames, "duration": duration}
-                message = last.message if key[0] == "rejection" else f"clear of {key[1]}"
-                yield Note(now, wall, f"{key[0]}_end", message, details)
+                yield Note(now, wall, f"{key[0]}_end", episode.message, details)
 
     def _extend(
         self, kind: str, details: dict[str, Any], entry: Entry, message: str
     ) -> Iterator[Note]:
         key = (kind, *details.values())
         if key not in self._episodes:
-            self._episodes[key] = _Episode(details, entry.now, entry)
+            self._episodes[key] = _Episode(details, entry.now)
             yield Note(entry.now, entry.wall, kind, message, details)
         episode = self._episodes[key]
-        episode.last = entry
+        episode.last, episode.message = entry.now, message
         episode.frames += 1
 
 

@@ -24,12 +24,14 @@ from so101_governor.ros.controller import node_name
 from so101_governor.ros.live_check_services import Asker
 from so101_governor.ros.messages import hears_everyone, seconds
 
-# DDS never says that discovery is complete: this is how long a governor may take to show up, and
+# DDS never says that discovery is complete. This is how long a governor may take to show up.
 DISCOVERY_TIME = 8.0  # s
-# how long a second one then has to do so.
+# How long a second one then has to do so.
 SETTLE_TIME = 1.0  # s
 # The governor reports every second.
 REPORT_TIME = 5.0  # s
+# A publisher may take this long to find a new subscriber, and is not silent meanwhile.
+MATCH_TIME = 1.5  # s
 QUEUE = 1000
 
 _STATUS = "diagnostic_msgs/msg/DiagnosticStatus"
@@ -170,6 +172,7 @@ class _Surveyor:
             traffic = survey.traffic[edge] = Traffic(survey.last[f"topic.{edge}"])
             take = partial(self._on_message, traffic)
             subscriptions.append(self._subscribe(_CLASSES[port.message_type], traffic.topic, take))
+        self._wait(lambda: survey.traffic["joint_states"].arrivals, MATCH_TIME)
         self._wait(lambda: False, duration)
         end = time.time()
         for traffic, subscription in zip(survey.traffic.values(), subscriptions, strict=True):
