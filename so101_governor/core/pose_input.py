@@ -7,20 +7,29 @@ from so101_governor.core.bands import pose_jumps
 from so101_governor.core.config import TOOL, Allowance, Config, Kinematics, Solution
 from so101_governor.core.decision import Cause, Clamp, Reason, Rejection, Source
 from so101_governor.core.decoder import RANGE_MARGIN
+from so101_governor.core.feedback import Feedback
 from so101_governor.core.geometry import Pose, angle_between, move_toward, normalised, turn_toward
 from so101_governor.core.inputs import Frame, Input
 from so101_governor.core.pace import Pace
+
+# What is left of a joint's step at the lead limit: nothing to speak of, and yet a speed to scale by.
+LEAST_STEP = 1e-9  # rad
 
 
 class PoseInput(Input[Pose]):
     """Poses for the tool, and beside them positions for the gripper.
 
+    It reads the paces of the arm's `joints` and its `feedback`, so as to ask for no step that the
+    joint path would bend by clamping some joints and not others.
+
     Attributes:
         gripper: The gripper's target; None while it keeps its place.
     """
 
-    def __init__(self, config: Config, joints: Sequence[Pace] = ()) -> None:
-        self._joints = joints
+    def __init__(
+        self, config: Config, joints: Sequence[Pace], feedback: Feedback | None = None
+    ) -> None:
+        self._joints, self._feedback = joints, feedback
         self.gripper: float | None = None
         self._target: Pose | None = None  # the accepted pose, until a rejection
         self._banded = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))  # how far it has come
@@ -33,6 +42,7 @@ class PoseInput(Input[Pose]):
         super().configure(config)
         settings = config.settings
         self._config = config
+        self.solution = None  # what the solver remembers was true of other limits
         self.find_jump = pose_jumps(settings).find
         slowed = settings.engage_velocity / settings.max_joint_velocity
         linear = settings.max_linear_velocity
@@ -131,12 +141,11 @@ class PoseInput(Input[Pose]):
         settings, linear, angular = self._settings, self._linear, self._angular
         # With output_rate the timer spends the joints' budgets, so a frame goes by speed alone.
         joints = [p.speed * dt if settings.output_rate else p.reach(dt, now) for p in self._joints]
-        joints = joints or [joint.max_velocity * dt for joint in settings.joint.values()]
+        if settings.gripper_joint:
+            joints[settings.joints.index(settings.gripper_joint)] = math.inf  # not the solver's
         allowance = Allowance(dt, joints, linear.reach(dt, now), angular.reach(dt, now))
         last, pose = self._banded, self._band(self._target, allowance, clamps)
-        memory = self.solution.memory if self.solution else None
-        solution = self._kinematics.solve(command, pose, allowance, memory)
-        self._name_limits(solution, clamps)
+        solution = self._solve(command, pose, allowance, clamps)
 
         # A tool that lags behind the bands catches up out of the same budget.
         travel = max(math.dist(last.position, pose.position), solution.travel)
@@ -178,7 +187,18 @@ class PoseInput(Input[Pose]):
                 _note(clamps, TOOL, self._angular.cause)
         return Pose(position, orientation)
 
-    def _name_limits(self, solution: Solution, clamps: list[Clamp]) -> None:
+    def _solve(
+        self, command: Sequence[float], pose: Pose, allowance: Allowance, clamps: list[Clamp]
+    ) -> Solution:
+        """Return a step toward `pose`, and add the limits that act on it to `clamps`."""
+        memory = self.solution.memory if self.solution else None
+        solution = self._kinematics.solve(command, pose, allowance, memory)
+        leads = self._lead_limits(command, solution.positions)
+        if leads:
+            joints = [leads.get(i, most) for i, most in enumerate(allowance.joints)]
+            solution = self._kinematics.solve(
+                command, pose, allowance._replace(joints=joints), memory
+            )
         if solution.boundary:
             _note(clamps, solution.boundary, Cause.WORKSPACE)
         elif solution.cause:
@@ -187,8 +207,20 @@ class PoseInput(Input[Pose]):
             _note(clamps, TOOL, self._linear.cause)
         elif solution.slowed_by:
             index = self._settings.joints.index(solution.slowed_by)
-            cause = self._joints[index].cause if self._joints else Cause.VELOCITY
+            cause = Cause.LEAD if index in leads else self._joints[index].cause
             _note(clamps, solution.slowed_by, cause)
+        return solution
+
+    def _lead_limits(self, command: Sequence[float], goal: Sequence[float]) -> dict[int, float]:
+        """Return how far each joint may go that `goal` would take beyond `max_lead`."""
+        lead, measured = self._settings.max_lead, self._feedback and self._feedback.positions
+        if not lead or not measured or self._settings.shadow or math.dist(goal, measured) <= lead:
+            return {}
+        return {
+            i: max(lead - abs(at - real), LEAST_STEP)
+            for i, (at, to, real) in enumerate(zip(command, goal, measured, strict=True))
+            if abs(to - real) > max(lead, abs(at - real))
+        }
 
 
 def _note(clamps: list[Clamp], subject: str, cause: Cause) -> None:

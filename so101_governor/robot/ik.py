@@ -17,6 +17,7 @@ from so101_governor.robot.ik_descent import CONVERGED, PAN_AXIS, Descent, Limits
 from so101_governor.robot.ik_rest import Rest
 from so101_governor.robot.ik_roll import Roll, hand_roll
 from so101_governor.robot.ik_scout import Scout, Search
+from so101_governor.robot.ik_step import Room
 from so101_governor.robot.ik_stride import ALMOST, Stride
 from so101_governor.robot.kinematics import Chain
 from so101_governor.robot.model import Joint
@@ -34,6 +35,8 @@ TURN_SHARE = 0.9
 PROGRESS = 0.1
 # Once a target has settled, joints move only if the tool turns toward it by this share as much.
 WORTHWHILE = 0.1
+# Most dead ends open again as the target moves on. One that lasts this long is walked out of.
+PATIENCE = 0.15  # s
 # An arm walks to another posture at this share of its speed.
 WALK = 0.5
 # A command this near to the last solution means that nothing further on is holding the arm back.
@@ -117,11 +120,13 @@ class Solver:
         else:
             end, slowed_by = here, TOOL  # a burst has spent the time budget
         memory.posture, reached = end, end.frames.pose
+        # An arm that is short of its target, yet closing in at full speed, is only late.
+        late = slowed_by and not memory.stuck and not memory.walk
         return Solution(
             list(end.positions),
             math.dist(reached.position, target.position),
             angle_between(reached.orientation, target.orientation),
-            memory.cause,
+            "" if late else memory.cause,
             memory,
             math.dist(pose.position, reached.position),
             slowed_by,
@@ -137,42 +142,41 @@ class Solver:
             memory.asleep = False
             if memory.search and memory.search.exhausted:
                 memory.search = None
-        memory.front = min(FRONT, max(memory.front, self._anatomy.front(here.frames)[1]))
-        room = [TURN_SHARE * most for most in allowance.joints]
-        limits = Limits(self._anatomy.bounds(here.positions), memory.front, room, allowance.angular)
+        limits = self._limits(here, target, allowance, memory)
 
         if memory.stuck and not memory.walk:
-            self._look_around(here, target, memory)
+            self._look_around(here, target, allowance.dt, memory)
         if memory.walk and (step := self._walk(here, target, allowance, limits, memory)):
             return step
         if memory.asleep:
             return here, ""
-        roll = self._roll(here, target, allowance, limits, memory)
-        goal = self._descend(here, target, limits, roll, memory)
+        roll = self._roll(target, allowance, memory)
+        goal, _, _, hurried = self._descend(here, target, limits, roll, memory)
         if self._is_pointless(here, goal, target, memory):
             memory.asleep = memory.rest.settled
             return here, ""
-        end, slowed_by = self._stride.toward(here, goal, allowance, limits)
-        if (i := self._anatomy.roll) is not None and not slowed_by:
-            flat_out = abs(end.positions[i] - here.positions[i]) > ALMOST**2 * allowance.joints[i]
-            slowed_by = self._names[i] if flat_out else ""
-        return end, slowed_by
+        return self._stride.toward(here, goal, allowance, limits, hurried)
 
-    def _roll(
-        self, here: Posture, target: Pose, allowance: Allowance, limits: Limits, memory: Memory
-    ) -> Roll | None:
+    def _limits(self, here: Posture, target: Pose, allowance: Allowance, memory: Memory) -> Limits:
+        anatomy, pan = self._anatomy, here.positions[self._anatomy.pan]
+        memory.front = min(FRONT, max(memory.front, anatomy.front(here.frames)[1]))
+        bounds = anatomy.bounds(here.positions)
+        if not anatomy.should_pan(pan, here.frames, target.position, memory.front):
+            bounds[anatomy.pan] = pan, pan
+        joints = [TURN_SHARE * allowance.joints[i] for i in anatomy.placing]
+        return Limits(bounds, memory.front, Room(joints, allowance.angular))
+
+    def _roll(self, target: Pose, allowance: Allowance, memory: Memory) -> Roll | None:
         before, memory.hand, i = memory.hand, target.orientation, self._anatomy.roll
         if i is None or not self._turning:
             return None
-        at, (low, high) = here.positions[i], limits.bounds[i]
-        most = min(ALMOST * allowance.joints[i], allowance.angular)
         hand = hand_roll(before, target.orientation, self._anatomy.roll_axis)
-        return Roll(not memory.cause, hand, max(low, at - most), min(high, at + most))
+        return Roll(not memory.cause, hand, min(ALMOST * allowance.joints[i], allowance.angular))
 
     def _descend(
         self, here: Posture, target: Pose, limits: Limits, roll: Roll | None, memory: Memory
-    ) -> Posture:
-        """Return a posture nearer to `target`, and note what stands in the way."""
+    ) -> Outcome:
+        """Descend toward `target`, and note what stands in the way."""
         lost = bool(memory.cause)
         turning = self._turning and not lost
         outcome = self._descent.run(here, target, limits, roll, turning=turning, lost=lost)
@@ -185,7 +189,7 @@ class Solver:
         memory.stuck = outcome.error > max(MET, (1.0 - PROGRESS) * before)
         if not memory.stuck:
             memory.search = None
-        return outcome.posture
+        return outcome
 
     def _is_pointless(self, here: Posture, goal: Posture, target: Pose, memory: Memory) -> bool:
         moved = math.dist(here.positions, goal.positions)
@@ -201,28 +205,27 @@ class Solver:
         gain -= angle_between(after.orientation, target.orientation)
         return math.dist(before.position, after.position) < PULL and gain < WORTHWHILE * moved
 
-    def _look_around(self, here: Posture, target: Pose, memory: Memory) -> None:
-        """Give the scout a frame, and start a walk if it has found the target and a way there."""
+    def _look_around(self, here: Posture, target: Pose, dt: float, memory: Memory) -> None:
+        """Give the scout a frame, and start a walk if it has found the target."""
         too_far = math.dist(target.position, here.frames.points[0]) > self._anatomy.reach
         if too_far or (memory.search and memory.search.exhausted):
             return
-        memory.search = self._scout.advance(memory.search, here, target, self._turning)
-        found, error, _ = memory.search.outcome
-        if error < PULL and self._stride.is_clear(here, found):
-            memory.walk, memory.search = found, None
+        search = memory.search = self._scout.advance(memory.search, here, target, self._turning, dt)
+        if search.found > PATIENCE:
+            memory.walk, memory.search = search.posture, None
 
     def _walk(
         self, here: Posture, target: Pose, allowance: Allowance, limits: Limits, memory: Memory
     ) -> tuple[Posture, str] | None:
         """Return a step toward the scout, which follows the target; None if it has lost it."""
         assert memory.walk is not None
-        scout, error, _ = self._scout.follow(memory.walk, target, self._turning)
+        scout, error, *_ = self._scout.follow(memory.walk, target, self._turning)
         goal = self._scout.adopt(here, scout.positions)
         memory.walk, memory.stuck, memory.asleep, memory.rest = None, False, False, Rest(target)
         if error > MET or not self._stride.is_clear(here, goal):
             return None
         slow = allowance._replace(joints=[WALK * most for most in allowance.joints])
-        end, slowed_by = self._stride.toward(here, goal, slow, limits)
+        end, slowed_by = self._stride.toward(here, goal, slow, limits, False)
         memory.front, memory.cause, memory.boundary = -math.inf, "", ""
         if slowed_by:
             memory.walk, memory.cause = goal, "dead end: the arm is changing its posture slowly"

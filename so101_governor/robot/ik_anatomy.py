@@ -19,6 +19,9 @@ ROLL_LEVER = 0.05
 ELBOW_BEND = 0.1  # rad
 # The tool stays this far in front of the pan axis, on which pan has no answer.
 FRONT = 0.02  # m
+# The pan does not turn for a target behind it whose bearing is this far beyond its limits. Either
+# way round is then about as bad, and a millimetre would decide between them.
+BLIND = 0.5  # rad
 # Axes this nearly parallel, or at right angles, are meant to be.
 ALIGNED = 1e-3
 
@@ -33,7 +36,7 @@ class Anatomy:
         roll: The joint that serves orientation only, or None.
         roll_axis: The direction that it turns the tool about, in the tool's frame.
         placing: The joints that serve position first.
-        elbow: The joint that can straighten the arm, or None.
+        pan: The first joint.
     """
 
     def __init__(self, chain: Chain, settings: Settings) -> None:
@@ -62,13 +65,14 @@ class Anatomy:
         self.roll_axis = rotated(frames.axes[last], (-x, -y, -z, w))
         self.placing = sorted(set(drivers) - {self.roll, settings.gripper_index})
 
-        self.elbow: int | None = None
+        self._elbow: int | None = None
         self._straight = 0.0
         for i in sorted(hinges):
             if (bend := _bend(frames, i, hinges)) is not None:
-                self.elbow, self._straight = drivers[i], self.middle[drivers[i]] - bend
+                self._elbow, self._straight = drivers[i], self.middle[drivers[i]] - bend
                 break
 
+        self.pan = drivers[0]
         self._front = 0.0
         if {0, 1} <= hinges and abs(dot(*frames.axes[:2])) < ALIGNED:
             ahead = dot(cross(*frames.axes[:2]), minus(frames.points[-1], frames.points[0]))
@@ -83,11 +87,11 @@ class Anatomy:
             (low if low < at else at, high if high > at else at)
             for (low, high), at in zip(self.limits, start, strict=True)
         ]
-        if self.elbow is not None:
-            at, (low, high) = start[self.elbow], bounds[self.elbow]
+        if self._elbow is not None:
+            at, (low, high) = start[self._elbow], bounds[self._elbow]
             below = at - (at - self._straight) % math.tau  # it is straight once in every turn
             low = max(low, min(at, below + ELBOW_BEND))
-            bounds[self.elbow] = low, min(high, max(at, below + math.tau - ELBOW_BEND))
+            bounds[self._elbow] = low, min(high, max(at, below + math.tau - ELBOW_BEND))
         return bounds
 
     def front(self, frames: Frames) -> tuple[Vector, float]:
@@ -99,6 +103,19 @@ class Anatomy:
             return (0.0, 0.0, 0.0), -math.inf
         facing = scaled(cross(frames.axes[0], frames.axes[1]), self._front)
         return facing, dot(facing, minus(frames.points[-1], frames.points[0]))
+
+    def should_pan(self, pan: float, frames: Frames, target: Vector, front: float) -> bool:
+        """Return False for a target within `front` of the pan axis, or well behind the base."""
+        if front < 0.0:
+            return True
+        axis = frames.axes[0]
+        facing, out = self.front(frames)[0], across(minus(target, frames.points[0]), axis)
+        if dot(facing, out) >= 0.0:
+            return math.hypot(*out) >= front
+        low, high = self.limits[self.pan]
+        bearing = pan + math.atan2(dot(cross(facing, out), axis), dot(facing, out))
+        off_middle = abs(math.remainder(bearing - self.middle[self.pan], math.tau))
+        return math.hypot(*out) >= front and off_middle < 0.5 * (high - low) + BLIND
 
 
 def _lever(frames: Frames, joint: int) -> float:

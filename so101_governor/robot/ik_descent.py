@@ -7,7 +7,7 @@ from typing import NamedTuple
 from so101_governor.core.geometry import Pose, Vector
 from so101_governor.robot.ik_anatomy import Anatomy
 from so101_governor.robot.ik_roll import Roll
-from so101_governor.robot.ik_step import Fence, Task, constrained_step
+from so101_governor.robot.ik_step import Fence, Room, Step, Task, constrained_step
 from so101_governor.robot.ik_vectors import (
     across,
     dot,
@@ -15,7 +15,6 @@ from so101_governor.robot.ik_vectors import (
     rotated,
     rotation_between,
     rotation_vector,
-    scaled,
     swing,
 )
 from so101_governor.robot.kinematics import Chain, Frames
@@ -24,12 +23,16 @@ from so101_governor.robot.workspace_boundaries import STANDOFF, Boundary
 ITERATIONS = 4
 # Iterations stop at this error, a fiftieth of what one encoder tick moves the tool.
 CONVERGED = 1e-5  # m
+# They stop too when one changes it by less than this.
+STALLED = 1e-8  # m
 # Damping is the error times the arm's length times one of these. The heavy one outweighs the
 # curvature of any posture, so that an arm which cannot arrive settles without overshoot. The light
 # one is for as long as each iteration at least halves the error.
 HEAVY, LIGHT = 0.4, 0.05
 # The same for orientation, for each radian of error.
 TURN_DAMPING = 0.05
+# The position's step adds an error of its own, so the turn is damped for at least this much.
+LEAST_TURN = 0.02  # rad
 # Keeps a step defined when the error is zero.
 LEAST_DAMPING = 1e-8
 # Boundaries further than this from a point are left out of its step.
@@ -52,22 +55,27 @@ class Limits(NamedTuple):
     Attributes:
         bounds: The lowest and highest position of each joint.
         front: How near the tool may come to the pan axis, in metres; negative for no limit.
-        room: The most that orientation may make each joint move, in radians.
-        turn: The most that it may turn the tool, in radians.
+        room: For the turn, with an entry for each placing joint.
     """
 
     bounds: Sequence[tuple[float, float]]
     front: float
-    room: Sequence[float]
-    turn: float
+    room: Room
 
 
 class Outcome(NamedTuple):
-    """Where a descent ends, how far that is from the position (m), and the fences in its way."""
+    """Where a descent ends.
+
+    Attributes:
+        error: How far that is from the target's position, in metres.
+        fences: The names of those that are in its way.
+        hurried: Whether more speed would have turned the tool further.
+    """
 
     posture: Posture
     error: float
     fences: Sequence[str]
+    hurried: bool
 
 
 class Descent:
@@ -81,12 +89,6 @@ class Descent:
     def posture(self, positions: list[float]) -> Posture:
         """Return `positions` with their frames."""
         return Posture(positions, self._chain.frames(positions))
-
-    def turn_error(self, frames: Frames, target: Pose) -> Vector:
-        """Return the rotation vector that the placing joints owe: all of it but the roll."""
-        if self._anatomy.roll is None:
-            return rotation_vector(rotation_between(frames.pose.orientation, target.orientation))
-        return swing(frames.axes[-1], rotated(self._anatomy.roll_axis, target.orientation))
 
     def run(
         self,
@@ -104,7 +106,7 @@ class Descent:
         """
         damping = HEAVY if lost else LIGHT
         posture, error = start, math.dist(start.frames.pose.position, target.position)
-        names: list[str] = []
+        hurried = False
         for iteration in range(ITERATIONS):
             frames, first = posture.frames, iteration == 0
             task = Task(
@@ -112,55 +114,60 @@ class Descent:
                 minus(target.position, frames.pose.position),
                 damping * self._anatomy.reach * error + LEAST_DAMPING,
             )
-            turn = self._turn_task(frames, target, limits.turn) if first and turning else None
+            turn = self._turn_task(frames, target) if first and turning else None
             fences = self._fences(start.frames, frames, task.columns, limits.front, 0.0)
-            positions, names = self._step(posture, task, turn, limits, fences)
-            posture = self.posture(positions)
+            posture, step = self._step(posture, task, turn, limits, fences)
             if first and roll:
-                posture = self._rolled(posture, target, roll)
+                posture, hurried = self._rolled(posture, target, roll, limits)
+            hurried |= step.hurried
             before, error = error, math.dist(posture.frames.pose.position, target.position)
-            if error < CONVERGED:
+            if error < CONVERGED or abs(error - before) < STALLED:
                 break
             damping = LIGHT if (first and turning) or error < 0.5 * before else HEAVY
-        return Outcome(posture, error, names)
+        return Outcome(posture, error, step.fences, hurried)
 
     def lift(self, start: Posture, end: Posture, limits: Limits, climb: float) -> Posture:
         """Move `end` off the boundaries, until it is `climb` metres clearer than `start` is."""
         columns = self._placing(self._chain.linear_jacobian(end.frames))
         fences = self._fences(start.frames, end.frames, columns, limits.front, climb)
         stay = Task(columns, (0.0, 0.0, 0.0), LIGHT * self._anatomy.reach * STANDOFF)
-        return self.posture(self._step(end, stay, None, limits, fences)[0])
+        return self._step(end, stay, None, limits, fences)[0]
 
-    def _rolled(self, at: Posture, target: Pose, roll: Roll) -> Posture:
-        i, axis, positions = self._anatomy.roll, self._anatomy.roll_axis, list(at.positions)
+    def _rolled(
+        self, at: Posture, target: Pose, roll: Roll, limits: Limits
+    ) -> tuple[Posture, bool]:
+        """Return `at` with the roll joint moved, and whether its speed held it back."""
+        i, positions = self._anatomy.roll, list(at.positions)
         assert i is not None
-        positions[i] = roll.position(positions[i], at.frames, target.orientation, axis)
-        return at if positions == at.positions else self.posture(positions)
+        (low, high), start = limits.bounds[i], positions[i]
+        change = roll.wanted(at.frames, target.orientation, self._anatomy.roll_axis)
+        goal = min(max(start + change, low), high)
+        positions[i] = min(max(goal, start - roll.most), start + roll.most)
+        return at if positions[i] == start else self.posture(positions), positions[i] != goal
 
     def _placing(self, columns: Sequence[Vector]) -> list[Vector]:
         return [columns[i] for i in self._anatomy.placing]
 
-    def _turn_task(self, frames: Frames, target: Pose, most: float) -> Task:
+    def _turn_task(self, frames: Frames, target: Pose) -> Task:
+        """Return the turn that the placing joints owe: all of it but the roll."""
         columns = self._placing(self._chain.angular_jacobian(frames))
-        if self._anatomy.roll is not None:
+        if self._anatomy.roll is None:
+            error = rotation_vector(rotation_between(frames.pose.orientation, target.orientation))
+        else:
             columns = [across(column, frames.axes[-1]) for column in columns]
-        error = self.turn_error(frames, target)
-        angle = math.hypot(*error)
-        if angle > most:
-            error = scaled(error, most / angle)
-        return Task(columns, error, TURN_DAMPING * angle + LEAST_DAMPING)
+            error = swing(frames.axes[-1], rotated(self._anatomy.roll_axis, target.orientation))
+        return Task(columns, error, TURN_DAMPING * (math.hypot(*error) + LEAST_TURN))
 
     def _step(
         self, at: Posture, task: Task, turn: Task | None, limits: Limits, fences: Sequence[Fence]
-    ) -> tuple[list[float], list[str]]:
+    ) -> tuple[Posture, Step]:
         placing, bounds, positions = self._anatomy.placing, limits.bounds, list(at.positions)
         left = [(bounds[i][0] - positions[i], bounds[i][1] - positions[i]) for i in placing]
-        room = [limits.room[i] for i in placing] if turn else []
-        step, names = constrained_step(task, turn, room, left, fences)
-        for i, change in zip(placing, step, strict=True):
+        step = constrained_step(task, turn, limits.room, left, fences)
+        for i, change in zip(placing, step.changes, strict=True):
             (low, high), position = bounds[i], positions[i] + change
             positions[i] = low if position < low else high if position > high else position
-        return positions, names
+        return self.posture(positions), step
 
     def _fences(
         self, start: Frames, frames: Frames, columns: Sequence[Vector], front: float, climb: float
@@ -171,7 +178,7 @@ class Descent:
             facing, ahead = self._anatomy.front(frames)
             if ahead < front + NEARBY:
                 row = [dot(facing, column) for column in columns]
-                row[self._anatomy.placing.index(self._chain.links[0].driver)] = 0.0
+                row[self._anatomy.placing.index(self._anatomy.pan)] = 0.0
                 fences.append(Fence(row, front - ahead, PAN_AXIS))
         for boundary in self._boundaries:
             for point in self._chain.guarded:

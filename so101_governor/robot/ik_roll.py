@@ -22,21 +22,19 @@ class Roll(NamedTuple):
     Attributes:
         fit: Whether to fit the target's orientation.
         hand: How far the hand has rolled since the last step.
-        low: The lowest position that limits and speed allow.
-        high: The highest.
+        most: The largest change that speed allows.
     """
 
     fit: bool
     hand: float
-    low: float
-    high: float
+    most: float
 
-    def position(self, at: float, frames: Frames, target: Quaternion, axis: Vector) -> float:
-        """Return the joint's next position. `axis` is the joint's, in the tool's frame."""
-        pointing, change = frames.axes[-1], self.hand
+    def wanted(self, frames: Frames, target: Quaternion, axis: Vector) -> float:
+        """Return the change that the joint should make. `axis` is its own, in the tool's frame."""
+        pointing = frames.axes[-1]
         if self.fit and dot(pointing, rotated(axis, target)) > math.cos(ASTRAY):
-            change = twist(rotation_between(frames.pose.orientation, target), pointing)
-        return min(max(at + change, self.low), self.high)
+            return twist(rotation_between(frames.pose.orientation, target), pointing)
+        return self.hand
 
 
 def hand_roll(before: Quaternion, after: Quaternion, axis: Vector) -> float:

@@ -9,6 +9,7 @@ import numpy as np
 from so101_governor.core.geometry import Pose, Vector
 from so101_governor.robot.ik_anatomy import FRONT, Anatomy
 from so101_governor.robot.ik_descent import Descent, Limits, Outcome, Posture
+from so101_governor.robot.ik_step import Room
 from so101_governor.robot.ik_vectors import rotated
 
 SEEDS = 256
@@ -18,13 +19,16 @@ TRIES, FRAMES = 4, 5
 STRIDE = 0.6  # rad
 # In choosing seeds, a radian of pointing error counts as this share of the arm's length.
 POINTING = 0.25
+# A scout is on target within this.
+FOUND = 1e-4  # m
 
 
 class Search(NamedTuple):
-    """A search under way: its latest outcome, and the frames that it has had."""
+    """A search under way: its posture, the frames it has tried, and its seconds on target."""
 
-    outcome: Outcome
+    posture: Posture
     frames: int
+    found: float
 
     @property
     def exhausted(self) -> bool:
@@ -47,20 +51,23 @@ class Scout:
         self._seeds = [seed.positions for seed in seeds]
         self._places = np.array([self._place(seed.frames.pose) for seed in seeds])
 
-    def advance(self, search: Search | None, arm: Posture, target: Pose, turning: bool) -> Search:
-        """Return `search` a frame later. It changes seed every FRAMES frames."""
-        frames = search.frames if search else 0
-        if search and frames % FRAMES:
-            start = search.outcome.posture
-        else:
-            start = self._seed(arm, target, frames // FRAMES % TRIES)
-        return Search(self.follow(start, target, turning), frames + 1)
+    def advance(
+        self, search: Search | None, arm: Posture, target: Pose, turning: bool, dt: float
+    ) -> Search:
+        """Return `search` a frame of `dt` seconds later. A seed has FRAMES frames to arrive."""
+        start, frames, found = search or (arm, 0, 0.0)
+        if not found and not frames % FRAMES:
+            start = self._seed(arm, target, frames // FRAMES)
+        posture, error, *_ = self.follow(start, target, turning)
+        if error < FOUND:
+            return Search(posture, frames, found + dt)
+        return Search(posture, frames + 1, 0.0)
 
     def follow(self, start: Posture, target: Pose, turning: bool) -> Outcome:
         """Descend toward `target` with no regard for speed."""
-        room = [STRIDE] * len(start.positions)
+        room = Room([STRIDE] * len(self._anatomy.placing), math.pi)
         front = min(FRONT, self._anatomy.front(start.frames)[1])
-        limits = Limits(self._anatomy.bounds(start.positions), front, room, math.pi)
+        limits = Limits(self._anatomy.bounds(start.positions), front, room)
         return self._descent.run(start, target, limits, None, turning=turning, lost=False)
 
     def adopt(self, arm: Posture, other: Sequence[float]) -> Posture:

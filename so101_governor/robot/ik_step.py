@@ -13,7 +13,7 @@ from so101_governor.core.geometry import Vector
 Symmetric = tuple[float, float, float, float, float, float]  # xx, xy, xz, yy, yz, zz
 
 # Keeps the null space defined at a singularity, while it leaks next to nothing into position.
-NULL_DAMPING = 1e-8  # m^2
+NULL_DAMPING = 1e-10  # m^2
 # A constraint is met to within this, and one that moves less than this for a radian is void.
 SLACK = 1e-9
 
@@ -34,32 +34,47 @@ class Fence(NamedTuple):
     name: str
 
 
+class Room(NamedTuple):
+    """The most that a turn may move each joint, and turn the tool, in radians."""
+
+    joints: Sequence[float]
+    tool: float
+
+
+class Step(NamedTuple):
+    """Each joint's change, the fences that it runs into, and whether room cut its turn short."""
+
+    changes: list[float]
+    fences: list[str]
+    hurried: bool
+
+
 def constrained_step(
     position: Task,
     turn: Task | None,
-    room: Sequence[float],
+    room: Room,
     bounds: Sequence[tuple[float, float]],
     fences: Sequence[Fence],
-) -> tuple[list[float], list[str]]:
-    """Return a step for `position`, and the names of the fences that it runs into.
+) -> Step:
+    """Return a step for `position`, and for `turn` with the motion that leaves the position alone.
 
-    `turn` gets the motion that leaves the position alone, as far as `room` (rad for each joint)
-    allows. Each bound or fence that the step would cross is met exactly, worst first, and the
-    tasks are solved again with the freedom that is left.
+    Each bound or fence that the step would cross is met exactly, worst first, and the tasks are
+    solved again with the freedom that is left.
     """
     size = len(bounds)
     settled = [0.0] * size
     normals: list[list[float]] = []
-    names = []
+    names: list[str] = []
+    hurried = False
     for _ in range(size + 1):
         step = _least_squares(position)
         if normals:
             step = [a + b for a, b in zip(step, settled, strict=True)]
         if turn:
-            step = _add_turn(step, settled, position.columns, turn, room)
+            step, hurried = _add_turn(step, settled, position.columns, turn, room)
         crossed = _worst_crossing(step, bounds, fences)
         if crossed is None:
-            return step, names
+            return Step(step, names, hurried)
         normal = list(crossed.row)
         for earlier in normals:
             overlap = sum(map(mul, normal, earlier))
@@ -75,7 +90,7 @@ def constrained_step(
         normals.append(normal)
         if crossed.name:
             names.append(crossed.name)
-    return [0.0] * size, names  # hemmed in
+    return Step([0.0] * size, names, False)  # hemmed in
 
 
 def _least_squares(task: Task) -> list[float]:
@@ -88,9 +103,9 @@ def _add_turn(
     settled: Sequence[float],
     linear: Sequence[Vector],
     turn: Task,
-    room: Sequence[float],
-) -> list[float]:
-    """Add as much of the null-space motion for `turn` as makes the step no slower."""
+    room: Room,
+) -> tuple[list[float], bool]:
+    """Add the null-space motion for `turn`, and say if it was cut so as not to slow the step."""
     inverse = _inverse_gram(linear, NULL_DAMPING)
     ax, ay, az = zip(*turn.columns, strict=True)
     # How the tool turns, for each metre that the least joint motion moves it.
@@ -105,12 +120,13 @@ def _add_turn(
     error = turn.error[0] - x, turn.error[1] - y, turn.error[2] - z
     extra = _least_squares(Task(columns, error, turn.damping))
 
-    stretch = max(1.0, *[abs(d) / most for d, most in zip(step, room, strict=True)])
-    share = 1.0
-    for d, more, most in zip(step, extra, room, strict=True):
+    stretch = max(1.0, *[abs(d) / most for d, most in zip(step, room.joints, strict=True)])
+    angle = math.hypot(*_combine(columns, extra))
+    share = room.tool / angle if angle > room.tool else 1.0
+    for d, more, most in zip(step, extra, room.joints, strict=True):
         if abs(d + share * more) > stretch * most + SLACK:
             share = (math.copysign(stretch * most, more) - d) / more
-    return [d + share * more for d, more in zip(step, extra, strict=True)]
+    return [d + share * more for d, more in zip(step, extra, strict=True)], share < 1.0
 
 
 def _worst_crossing(

@@ -30,10 +30,16 @@ class Stride:
         self._workspace = workspace
 
     def toward(
-        self, here: Posture, goal: Posture, allowance: Allowance, limits: Limits
+        self, here: Posture, goal: Posture, allowance: Allowance, limits: Limits, hurried: bool
     ) -> tuple[Posture, str]:
-        """Return the end of the step, and the joint (or TOOL) whose speed shortened it, if any."""
+        """Return the end of the step, and the joint (or TOOL) whose speed shortened it, if any.
+
+        `hurried` says that speed has cut `goal` short already.
+        """
         end, slowed_by = self._paced(here, goal, allowance)
+        if hurried and not slowed_by:
+            moves = zip(here.positions, end.positions, allowance.joints, self._names, strict=True)
+            _, slowed_by = max((abs(b - a) / most, name) for a, b, most, name in moves)
         for _ in range(ATTEMPTS):
             if self.is_clear(here, end):
                 break
