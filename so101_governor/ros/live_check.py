@@ -26,12 +26,13 @@ from so101_governor.ros.messages import hears_everyone, seconds
 
 # DDS never says that discovery is complete. This is how long a governor may take to show up.
 DISCOVERY_TIME = 8.0  # s
-# How long a second one then has to do so.
-SETTLE_TIME = 1.0  # s
+# A node that missed our arrival shows itself with its next announcement, which Fast DDS makes
+# every 3 s. Until then nobody can be said to be absent.
+SETTLE_TIME = 4.0  # s
 # The governor reports every second.
 REPORT_TIME = 5.0  # s
 # A publisher may take this long to find a new subscriber, and is not silent meanwhile.
-MATCH_TIME = 1.5  # s
+MATCH_TIME = 1.0  # s
 QUEUE = 1000
 
 _STATUS = "diagnostic_msgs/msg/DiagnosticStatus"
@@ -53,11 +54,11 @@ class NoGovernorError(GovernorError):
 
 
 def survey_graph(wanted: str, duration: float) -> Survey:
-    """Watch one governor for `duration` seconds.
+    """Watch one governor.
 
     Args:
         wanted: Its full name, which may end in `*` for any in a namespace; "" for the only one.
-        duration: In seconds.
+        duration: The least time to listen for, in seconds.
 
     Raises:
         NoGovernorError: If none is found, or it does not answer.
@@ -87,6 +88,7 @@ class _Surveyor:
         executor.add_node(node)
         self._asker = Asker(node, self._wait)
         self._simulated = False
+        self._settled = time.monotonic() + SETTLE_TIME
 
     def run(self, wanted: str, duration: float) -> Survey:
         name, status_topic = self._find_governor(wanted)
@@ -101,6 +103,7 @@ class _Surveyor:
             self._node.set_parameters([Parameter("use_sim_time", value=True)])
             self._simulated = True
         self._listen(survey, duration)
+        self._find_governor(wanted)  # a second one may have shown up since
         for edge, traffic in survey.traffic.items():
             self._read_peers(name, edge, traffic)
         self._read_surroundings(survey)
@@ -142,8 +145,7 @@ class _Surveyor:
         def matches() -> list[str]:
             return [n for n in self._governors() if wanted in ("", n, n.rpartition("/")[0] + "/*")]
 
-        if self._wait(matches, DISCOVERY_TIME) and wanted not in matches():
-            self._wait(lambda: False, SETTLE_TIME)
+        self._wait(matches, DISCOVERY_TIME)
         names, governors = matches(), self._governors()
         if len(names) > 1:
             raise GovernorError(f"there are several governors; give --node {' or '.join(names)}")
@@ -172,8 +174,8 @@ class _Surveyor:
             traffic = survey.traffic[edge] = Traffic(survey.last[f"topic.{edge}"])
             take = partial(self._on_message, traffic)
             subscriptions.append(self._subscribe(_CLASSES[port.message_type], traffic.topic, take))
+        self._wait(lambda: False, max(duration, self._settled - time.monotonic()))
         self._wait(lambda: survey.traffic["joint_states"].arrivals, MATCH_TIME)
-        self._wait(lambda: False, duration)
         end = time.time()
         for traffic, subscription in zip(survey.traffic.values(), subscriptions, strict=True):
             traffic.silence = end - traffic.arrivals[-1] if traffic.arrivals else duration

@@ -72,15 +72,14 @@ def _full_name(namespace: str | None, node: str) -> str:
 def _live(contract: Contract, args: argparse.Namespace) -> list[Finding]:
     from so101_governor.ros.live_check import NoGovernorError, survey_graph
 
-    duration = args.duration or DURATION
     pattern = _full_name(args.namespace, args.node or "*") if args.node or args.namespace else ""
     try:
-        survey = survey_graph(pattern, duration)
+        survey = survey_graph(pattern, args.duration or DURATION)
     except NoGovernorError as error:
         return [*contract.findings, failure("governor", error.problem, error.remedy)]
     settings = read_settings(survey.parameters)
     given = {} if args.params is None else read_parameters(args.params, survey.node)
-    print(f"{survey.node}, watched for {duration:g} s\n{survey.message}\n")
+    print(f"{survey.node}\n{survey.message}\n")
     _print_table(live_timing.HEADINGS, *live_timing.timing_rows(contract, survey))
     promises = [*judge_contract(contract, settings), *live_timing.judge_timing(contract, survey)]
     if args.contract is None:  # the bundled figures are examples, which nobody here has promised
