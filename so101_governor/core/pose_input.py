@@ -9,11 +9,14 @@ from so101_governor.core.decision import Cause, Clamp, Reason, Rejection, Source
 from so101_governor.core.decoder import RANGE_MARGIN
 from so101_governor.core.feedback import Feedback
 from so101_governor.core.geometry import Pose, angle_between, move_toward, normalised, turn_toward
-from so101_governor.core.inputs import Frame, Input
+from so101_governor.core.inputs import Frame, Gap, Input
 from so101_governor.core.pace import Pace
 
-# What is left of a joint's step at the lead limit: nothing to speak of, and yet a speed to scale by.
+# What is left of a joint's step at the lead limit: next to nothing, yet a speed to scale by.
 LEAST_STEP = 1e-9  # rad
+# A pose this near to the tool is a clutch taking hold: one frame of a slow hand.
+ANCHOR_DISTANCE = 0.01  # m
+ANCHOR_ANGLE = 0.1  # rad
 
 
 class PoseInput(Input[Pose]):
@@ -26,9 +29,7 @@ class PoseInput(Input[Pose]):
         gripper: The gripper's target; None while it keeps its place.
     """
 
-    def __init__(
-        self, config: Config, joints: Sequence[Pace], feedback: Feedback | None = None
-    ) -> None:
+    def __init__(self, config: Config, joints: Sequence[Pace], feedback: Feedback) -> None:
         self._joints, self._feedback = joints, feedback
         self.gripper: float | None = None
         self._target: Pose | None = None  # the accepted pose, until a rejection
@@ -89,6 +90,20 @@ class PoseInput(Input[Pose]):
                 " send radians, not degrees, percent or ticks",
             )
         return float(position)
+
+    def judge(self, frame: Frame[Pose], gap: Gap | None) -> bool:
+        """Apply the reject band, except to a jump onto the tool itself, which engages at once.
+
+        A clutch makes such a jump whenever its last target was one that the arm could not meet.
+        """
+        if self.solution and self.live and self.accepted and not self._agree(self.accepted, frame):
+            tool, pose = self._kinematics.tool_pose(self.solution.positions), frame[0]
+            if (
+                math.dist(tool.position, pose.position) < ANCHOR_DISTANCE
+                and angle_between(tool.orientation, pose.orientation) < ANCHOR_ANGLE
+            ):
+                return True
+        return super().judge(frame, gap)
 
     def accept(self, frame: Frame[Pose]) -> None:
         """Make `frame` the target."""
@@ -213,7 +228,7 @@ class PoseInput(Input[Pose]):
 
     def _lead_limits(self, command: Sequence[float], goal: Sequence[float]) -> dict[int, float]:
         """Return how far each joint may go that `goal` would take beyond `max_lead`."""
-        lead, measured = self._settings.max_lead, self._feedback and self._feedback.positions
+        lead, measured = self._settings.max_lead, self._feedback.positions
         if not lead or not measured or self._settings.shadow or math.dist(goal, measured) <= lead:
             return {}
         return {
