@@ -7,7 +7,7 @@ from setuptools import find_packages, setup
 NAME = "so101_governor"
 
 # tools/environment.py reads these two as literals.
-REQUIRES = ["defusedxml", "numpy", "PyYAML", "rosbags>=0.11", "transforms3d", "xacro"]
+REQUIRES = ["numpy", "PyYAML", "rosbags>=0.11", "transforms3d", "xacro"]
 EXTRAS = {
     # A community build of ROS 2 Jazzy, for x86-64 Linux machines that have no ROS of their own.
     "ros": [
@@ -22,7 +22,7 @@ EXTRAS = {
     "plot": ["matplotlib"],
     "parquet": ["pyarrow"],
     # Newer releases of pytest crash on the plugin of Jazzy's launch_testing.
-    "test": ["pytest>=7.4,<8", "hypothesis"],
+    "test": ["pytest>=7.4,<8", "hypothesis", "pytest-xdist"],
     "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML"],
     # Other people's answers, which tests and benchmarks compare ours with.
     "peers": ["isaacteleop==1.5.175", "mcap", "pin"],

@@ -1,10 +1,11 @@
 """The governor alone, for a stack that already runs its own controller."""
 
-from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument
 from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
 from launch_ros.actions import LifecycleNode
 from launch_ros.substitutions import FindPackageShare
+
+from launch import LaunchDescription
 
 # Launch argument: the topic that it renames, and what that is.
 TOPICS = {

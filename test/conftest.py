@@ -7,6 +7,10 @@ from hypothesis import HealthCheck, settings
 # DDS multicasts off the machine unless told otherwise. Child processes inherit this.
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ.pop("ROS_STATIC_PEERS", None)
+# So that they can run the helpers in this folder.
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(__file__).parent), os.environ.get("PYTHONPATH")])
+)
 
 settings.register_profile(
     "seeded",

@@ -17,6 +17,7 @@ class Arm:
         command: The last command; None before the first.
         holds: Whether the controller can be taken to hold `command` still.
         ramping: Whether a joint is on the engage ramp.
+        paces: Each joint's velocity limit, time budget and ramp.
     """
 
     def __init__(self, config: Config) -> None:
@@ -25,7 +26,7 @@ class Arm:
         self.command: Sequence[float] | None = None
         self.holds = False
         self.ramping = False
-        self._paces = [Pace() for _ in config.settings.joints]
+        self.paces = [Pace() for _ in config.settings.joints]
         self._stepped_at = -math.inf
         self.configure(config)
 
@@ -38,7 +39,7 @@ class Arm:
         # In shadow mode the arm obeys someone else, so its distance from us says nothing.
         lead = math.inf if settings.shadow else settings.max_lead or math.inf
         self._limits = []
-        for pace, (name, joint) in zip(self._paces, settings.joint.items(), strict=True):
+        for pace, (name, joint) in zip(self.paces, settings.joint.items(), strict=True):
             pace.configure(joint.max_velocity, settings.engage_velocity, settings)
             own_lead = math.inf if name == settings.gripper_joint else lead
             self._limits.append((joint.min_position, joint.max_position, own_lead, pace))
@@ -67,7 +68,7 @@ class Arm:
         self.stalls.restart()
         self.command = start
         self._stepped_at = now
-        for pace in self._paces:
+        for pace in self.paces:
             pace.set_ramp(0.0)
         self.ramping = True
 
@@ -113,7 +114,7 @@ class Arm:
         """Make a proposed step toward `goal` the command. `caught_up` ends the ramp."""
         command = self.command
         assert command is not None
-        for i, pace in enumerate(self._paces):
+        for i, pace in enumerate(self.paces):
             pace.spend(abs(positions[i] - command[i]), now)
         if self.ramping:
             self._advance_ramps(now - self._stepped_at, caught_up)
@@ -138,7 +139,7 @@ class Arm:
         for i in capped:
             self.stalls.caps[i].position = self.command[i]
             if i != self._settings.gripper_index:  # a grip lets go at full speed
-                self._paces[i].set_ramp(0.0)
+                self.paces[i].set_ramp(0.0)
                 self.ramping = True
         return self.command
 
@@ -151,7 +152,7 @@ class Arm:
         """Start again on a receiver's clock that has gone back to `now`."""
         self.lose_feedback()
         self.stalls.restart()
-        for pace in self._paces:
+        for pace in self.paces:
             pace.spent_until = now
 
     def _limit_joint(
@@ -164,9 +165,9 @@ class Arm:
         bounds = [(high if want > at else low, Cause.POSITION)]
         if cap and cap.direction == way:
             bounds.append((cap.position, cap.cause))
-        bounds.append((at + way * pace.reach(dt, now), pace.cause))
-        if measured is not None:
-            bounds.append((measured[i] + way * lead, Cause.LEAD))
+        reach = at + way * pace.reach(dt, now)
+        ahead = measured[i] + way * lead if measured else reach
+        bounds.append((ahead, Cause.LEAD) if (reach - ahead) * way > 0.0 else (reach, pace.cause))
         for bound, cause in bounds:
             stop = bound if (bound - at) * way > 0.0 else at
             if (want - stop) * way > 0.0:
@@ -194,8 +195,8 @@ class Arm:
         return min(max(position, min(low, allowed)), max(high, allowed))
 
     def _advance_ramps(self, seconds: float, caught_up: bool) -> None:
-        for i, pace in enumerate(self._paces):
+        for i, pace in enumerate(self.paces):
             # A stalled joint's ramp waits for its release.
             if i not in self.stalls.caps or i == self._settings.gripper_index:
                 pace.advance_ramp(seconds, caught_up)
-        self.ramping = any(pace.ramp is not None for pace in self._paces)
+        self.ramping = any(pace.ramp is not None for pace in self.paces)

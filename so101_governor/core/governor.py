@@ -77,11 +77,13 @@ class Governor:
         wall_time: float | None = None,
     ) -> Decision:
         """Govern joint positions that come with their names."""
+        self._advance(now)
         decode = self._joint.decoder.by_name
         return self._frame(self._joint, decode, (names, positions), stamp, now, wall_time)
 
     def array_command(self, positions: Sequence[float], now: float) -> Decision:
         """Govern joint positions in the order of `joints`."""
+        self._advance(now)
         return self._frame(self._array, self._array.decoder.in_order, (positions,), 0.0, now, None)
 
     def pose_command(
@@ -94,6 +96,7 @@ class Governor:
         wall_time: float | None = None,
     ) -> Decision:
         """Govern a pose of the tool: metres, and a quaternion x, y, z, w."""
+        self._advance(now)
         message = position, orientation, frame_id
         return self._frame(self._pose, self._pose.decode, message, stamp, now, wall_time)
 
@@ -204,7 +207,6 @@ class Governor:
         now: float,
         wall_time: float | None,
     ) -> Decision:
-        self._advance(now)
         supervisor, stamps = self._supervisor, source.stamps
         source.heard_at, stamps.age = now, None
         try:
@@ -270,5 +272,5 @@ class Governor:
     def _open_inputs(self) -> None:
         self._joint = JointInput(Source.JOINT, self._config)
         self._array = JointInput(Source.ARRAY, self._config)
-        self._pose = PoseInput(self._config)
+        self._pose = PoseInput(self._config, self._arm.paces, self._arm.feedback)
         self._motion = Motion(self._config, self._arm, self._supervisor.events)

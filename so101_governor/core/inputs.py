@@ -172,7 +172,9 @@ class JointInput(Input[Sequence[float]]):
     def configure(self, config: Config) -> None:
         """Take new limits."""
         super().configure(config)
-        settings, input_map = config.settings, config.input_map
+        settings = config.settings
+        # The map is a leader's. A policy's arrays, which may come beside it, are in joint space.
+        input_map = config.input_map if self.source is Source.JOINT else None
 
         def convert(values: Sequence[float]) -> list[float]:
             pairs = zip(values, input_map or (), strict=True)
@@ -182,7 +184,9 @@ class JointInput(Input[Sequence[float]]):
             settings,
             [joint.input_name or name for name, joint in settings.joint.items()],
             convert if input_map else None,
-            f"send {settings.input_units}, or set input_units",
+            f"send {settings.input_units}, or set input_units"
+            if self.source is Source.JOINT
+            else "send radians",
         )
         self.find_jump = joint_jumps(settings, settings.joints).find
 

@@ -12,7 +12,7 @@ from so101_governor.core.inputs import Input
 from so101_governor.core.pose_input import PoseInput
 
 # The limits that time will lift, unlike a position limit or a boundary.
-ON_THE_WAY = (Cause.ENGAGE, Cause.VELOCITY, Cause.LEAD)
+ON_THE_WAY = frozenset((Cause.ENGAGE, Cause.VELOCITY, Cause.LEAD))
 
 
 class Motion:
@@ -72,7 +72,7 @@ class Motion:
         positions = self._arm.propose(goal, dt, now, clamps)
         if not glide and positions == command:
             return Decision()
-        if glide and goal is glide.goal and not any(c.cause in ON_THE_WAY for c in clamps):
+        if glide and goal is glide.goal and _has_arrived(clamps):
             source.glide = None
         return self._commit(source, positions, goal, clamps, now)
 
@@ -96,8 +96,11 @@ class Motion:
         clamps: list[Clamp],
         now: float,
     ) -> Decision:
-        caught_up = not clamps or all(clamp.cause is not Cause.ENGAGE for clamp in clamps)
-        self._arm.commit(positions, goal, caught_up, now, self._events)
+        self._arm.commit(positions, goal, not clamps or _has_arrived(clamps), now, self._events)
         decision = self.send(positions, clamps)
         decision.solution = source.solution
         return decision
+
+
+def _has_arrived(clamps: Sequence[Clamp]) -> bool:
+    return ON_THE_WAY.isdisjoint([clamp.cause for clamp in clamps])

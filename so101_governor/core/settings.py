@@ -5,14 +5,7 @@ from dataclasses import dataclass, field
 
 from so101_governor.core.parameters import Parameter, Value, definitions, parameter
 
-SO101_JOINTS = (
-    "shoulder_pan",
-    "shoulder_lift",
-    "elbow_flex",
-    "wrist_flex",
-    "wrist_roll",
-    "gripper",
-)
+SO101_JOINTS = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper")
 UNITS = ("radians", "degrees", "normalised", "ticks")
 GRIPPER_VELOCITY = 5.0  # rad/s
 
@@ -31,73 +24,26 @@ _STEP = (0.0, 10.0)
 class JointSettings:
     """`joint.<name>.*`: one joint's limits, its transmission, and how the input names it."""
 
-    max_velocity: float = parameter(
-        3.0,
-        "This joint's speed limit.",
-        "rad/s",
-        _SPEED,
-        derived="`max_joint_velocity`; 5.0 for the gripper",
-    )
-    min_position: float = parameter(
-        -NO_LIMIT,
-        "Lower position limit.",
-        "rad",
-        _ANGLE,
-        derived="from the calibration, else the URDF",
-    )
-    max_position: float = parameter(
-        NO_LIMIT,
-        "Upper position limit.",
-        "rad",
-        _ANGLE,
-        derived="from the calibration, else the URDF",
-    )
-    reduction: float = parameter(
-        1.0,
-        "Controller units for each joint radian: controller = reduction * (joint - offset). Not 0.",
-        "",
-        (-10000.0, 10000.0),
-        live=False,
-    )
-    offset: float = parameter(
-        0.0, "Joint position at which the controller reads 0.", "rad", _ANGLE, live=False
-    )
+    max_velocity: float = parameter(3.0, "This joint's speed limit.", "rad/s", _SPEED, derived="`max_joint_velocity`; 5.0 for the gripper")
+    min_position: float = parameter(-NO_LIMIT, "Lower position limit.", "rad", _ANGLE, derived="from the calibration, else the URDF")
+    max_position: float = parameter(NO_LIMIT, "Upper position limit.", "rad", _ANGLE, derived="from the calibration, else the URDF")
+    reduction: float = parameter(1.0, "Controller units for each joint radian: controller = reduction * (joint - offset). Not 0.", "", (-10000.0, 10000.0), live=False)
+    offset: float = parameter(0.0, "Joint position at which the controller reads 0.", "rad", _ANGLE, live=False)
     reversed: bool = parameter(False, "Negate the reduction.", live=False)
-    input_name: str = parameter(
-        "", "This joint's name in ~/joint_command; empty for its own.", live=False
-    )
-    input_reversed: bool = parameter(
-        False, "Negate this joint's input, once it is in radians.", live=False
-    )
-    input_scale: float = parameter(
-        1.0, "Multiplies this joint's input, once it is in radians.", "", (0.01, 100.0), live=False
-    )
-    input_offset: float = parameter(
-        0.0, "Added to this joint's input, after its sign and scale.", "rad", _ANGLE, live=False
-    )
+    input_name: str = parameter("", "This joint's name in ~/joint_command; empty for its own.", live=False)
+    input_reversed: bool = parameter(False, "Negate this joint's input, once it is in radians.", live=False)
+    input_scale: float = parameter(1.0, "Multiplies this joint's input, once it is in radians.", "", (0.01, 100.0), live=False)
+    input_offset: float = parameter(0.0, "Added to this joint's input, after its sign and scale.", "rad", _ANGLE, live=False)
 
 
 @dataclass(frozen=True)
 class Coupling:
     """`transmission.<name>.*`: two joints that share two motors."""
 
-    kind: str = parameter(
-        "differential",
-        "How the two joints are coupled.",
-        choices=("differential", "four_bar"),
-        live=False,
-    )
-    joints: tuple[str, ...] = parameter(
-        (),
-        "The two joints, in order. Each motor takes its joint's place in the controller's array.",
-        live=False,
-    )
-    actuator1_reduction: float = parameter(
-        1.0, "Reduction of the first motor. Not 0.", "", (-10000.0, 10000.0), live=False
-    )
-    actuator2_reduction: float = parameter(
-        1.0, "Reduction of the second motor. Not 0.", "", (-10000.0, 10000.0), live=False
-    )
+    kind: str = parameter("differential", "How the two joints are coupled.", choices=("differential", "four_bar"), live=False)
+    joints: tuple[str, ...] = parameter((), "The two joints, in order. Each motor takes its joint's place in the controller's array.", live=False)
+    actuator1_reduction: float = parameter(1.0, "Reduction of the first motor. Not 0.", "", (-10000.0, 10000.0), live=False)
+    actuator2_reduction: float = parameter(1.0, "Reduction of the second motor. Not 0.", "", (-10000.0, 10000.0), live=False)
 
 
 @dataclass(frozen=True)
@@ -126,226 +72,71 @@ class Settings:
     """A whole, checked set of parameters. Make one with `validation.read_settings`."""
 
     # The arm
-    joints: tuple[str, ...] = parameter(
-        SO101_JOINTS, "The controller's joints, in its order.", live=False
-    )
-    gripper_joint: str = parameter(
-        "gripper", "The joint that is clamped but never causes a jump; empty for none.", live=False
-    )
-    urdf_file: str = parameter(
-        "",
-        "URDF or xacro file with the limits, transmissions and kinematics; empty for the bundled SO-101.",
-        live=False,
-    )
-    calibration_file: str = parameter(
-        "", "LeRobot calibration whose recorded ranges replace the URDF's limits.", live=False
-    )
-    apply_transmissions: bool = parameter(
-        True,
-        "Convert commands and feedback by the transmissions. Turn it off where the hardware plugin does that.",
-        live=False,
-    )
-    input_units: str = parameter(
-        "radians", "Units of ~/joint_command and ~/array_command.", choices=UNITS, live=False
-    )
-    input_calibration_file: str = parameter(
-        "",
-        "LeRobot calibration of the leader, for input in ticks or normalised values.",
-        live=False,
-    )
+    joints: tuple[str, ...] = parameter(SO101_JOINTS, "The controller's joints, in its order.", live=False)
+    gripper_joint: str = parameter("gripper", "The joint that is clamped but never causes a jump; empty for none.", live=False)
+    urdf_file: str = parameter("", "URDF or xacro file with the limits, transmissions and kinematics; empty for the bundled SO-101.", live=False)
+    calibration_file: str = parameter("", "LeRobot calibration whose recorded ranges replace the URDF's limits.", live=False)
+    apply_transmissions: bool = parameter(True, "Convert commands and feedback by the transmissions. Turn it off where the hardware plugin does that.", live=False)
+    input_units: str = parameter("radians", "Units of ~/joint_command. Under degrees the gripper is 0 to 100, as in LeRobot.", choices=UNITS, live=False)
+    input_calibration_file: str = parameter("", "LeRobot calibration of the leader, for input that is not in radians; empty for calibration_file.", live=False)
 
     # Joint bands
-    max_joint_velocity: float = parameter(
-        3.0, "Faster joint motion is clamped to this.", "rad/s", _SPEED
-    )
-    reject_joint_velocity: float = parameter(
-        20.0,
-        "A faster step of the input is a jump; 0 leaves only reject_max_step.",
-        "rad/s",
-        (0.0, 1000.0),
-    )
-    reject_min_step: float = parameter(
-        0.35, "A step this small is never a jump, however short its dt; 0 for off.", "rad", _STEP
-    )
-    reject_max_step: float = parameter(
-        0.7, "A larger step is always a jump, however long its dt; 0 for off.", "rad", _STEP
-    )
-    max_consecutive_rejections: int = parameter(
-        30,
-        "Rejected frames that agree become a new target after this many thirtieths of a second; 0 holds for ever.",
-        "",
-        (0, 10000),
-    )
-    recovery_frames: int = parameter(
-        3,
-        "After two jumps within 0.5 s, input must be steady for this many thirtieths of a second; 0 for off.",
-        "",
-        (0, 1000),
-    )
-    max_lead: float = parameter(
-        0.8,
-        "How far a command may run ahead of the measured joint, the gripper apart; 0 for off.",
-        "rad",
-        _STEP,
-    )
-    output_rate: float = parameter(
-        0.0,
-        "Spread each command over even steps at this rate, for one source period of lag; 0 sends each command at once.",
-        "Hz",
-        (0.0, 1000.0),
-        live=False,
-    )
+    max_joint_velocity: float = parameter(3.0, "Faster joint motion is clamped to this.", "rad/s", _SPEED)
+    reject_joint_velocity: float = parameter(20.0, "A faster step of the input is a jump; 0 leaves only reject_max_step.", "rad/s", (0.0, 1000.0))
+    reject_min_step: float = parameter(0.35, "A step this small is never a jump, however short its dt; 0 for off.", "rad", _STEP)
+    reject_max_step: float = parameter(0.7, "A larger step is always a jump, however long its dt; 0 for off.", "rad", _STEP)
+    max_consecutive_rejections: int = parameter(30, "Rejected frames that agree become a new target after this many thirtieths of a second; 0 holds for ever.", "", (0, 10000))
+    recovery_frames: int = parameter(3, "After two jumps within 0.5 s, input must be steady for this many thirtieths of a second; 0 for off.", "", (0, 1000))
+    max_lead: float = parameter(0.8, "How far a command may run ahead of the measured joint, the gripper apart; 0 for off.", "rad", _STEP)
+    output_rate: float = parameter(0.0, "Spread each command over even steps at this rate, for one source period of lag; 0 sends each command at once.", "Hz", (0.0, 1000.0), live=False)
 
     # Pose bands
-    max_linear_velocity: float = parameter(
-        1.0, "Faster tool motion is clamped to this.", "m/s", (0.001, 10.0)
-    )
-    max_angular_velocity: float = parameter(
-        6.0, "Faster tool rotation is clamped to this.", "rad/s", _SPEED
-    )
-    reject_linear_velocity: float = parameter(
-        3.0,
-        "A faster step of position is a jump; 0 leaves only reject_max_linear_step.",
-        "m/s",
-        (0.0, 100.0),
-    )
-    reject_angular_velocity: float = parameter(
-        20.0,
-        "A faster step of orientation is a jump; 0 leaves only reject_max_angular_step.",
-        "rad/s",
-        (0.0, 1000.0),
-    )
-    reject_min_linear_step: float = parameter(
-        0.05, "A step of position this small is never a jump; 0 for off.", "m", (0.0, 2.0)
-    )
-    reject_max_linear_step: float = parameter(
-        0.12, "A larger step of position is always a jump; 0 for off.", "m", (0.0, 2.0)
-    )
-    reject_min_angular_step: float = parameter(
-        0.5, "A step of orientation this small is never a jump; 0 for off.", "rad", _STEP
-    )
-    reject_max_angular_step: float = parameter(
-        1.0, "A larger step of orientation is always a jump; 0 for off.", "rad", _STEP
-    )
-    base_frame: str = parameter(
-        "base_link", "The link that poses and the workspace are given in.", live=False
-    )
+    max_linear_velocity: float = parameter(1.0, "Faster tool motion is clamped to this.", "m/s", (0.001, 10.0))
+    max_angular_velocity: float = parameter(6.0, "Faster tool rotation is clamped to this.", "rad/s", _SPEED)
+    reject_linear_velocity: float = parameter(3.0, "A faster step of position is a jump; 0 leaves only reject_max_linear_step.", "m/s", (0.0, 100.0))
+    reject_angular_velocity: float = parameter(20.0, "A faster step of orientation is a jump; 0 leaves only reject_max_angular_step.", "rad/s", (0.0, 1000.0))
+    reject_min_linear_step: float = parameter(0.05, "A step of position this small is never a jump; 0 for off.", "m", (0.0, 2.0))
+    reject_max_linear_step: float = parameter(0.12, "A larger step of position is always a jump; 0 for off.", "m", (0.0, 2.0))
+    reject_min_angular_step: float = parameter(0.5, "A step of orientation this small is never a jump; 0 for off.", "rad", _STEP)
+    reject_max_angular_step: float = parameter(1.0, "A larger step of orientation is always a jump; 0 for off.", "rad", _STEP)
+    base_frame: str = parameter("base_link", "The link that poses and the workspace are given in.", live=False)
     tool_frame: str = parameter("gripper_frame_link", "The link that poses move.", live=False)
-    follow_orientation: bool = parameter(
-        True, "Follow a pose's orientation with the freedom that its position leaves."
-    )
+    follow_orientation: bool = parameter(True, "Follow a pose's orientation with the freedom that its position leaves.")
 
     # Engage
     engage_velocity: float = parameter(0.5, "The speed at which an engage starts.", "rad/s", _SPEED)
-    engage_time: float = parameter(
-        2.0, "Time over which that speed ramps to the full limit.", "s", (0.0, 60.0)
-    )
-    max_engage_gap: float = parameter(
-        1.0,
-        "Hold if an arm joint's first target is further from the arm than this; 0 for off.",
-        "rad",
-        _STEP,
-    )
-    max_engage_distance: float = parameter(
-        0.15,
-        "Hold if the first pose is further from the tool than this; 0 for off.",
-        "m",
-        (0.0, 2.0),
-    )
+    engage_time: float = parameter(2.0, "Time over which that speed ramps to the full limit.", "s", (0.0, 60.0))
+    max_engage_gap: float = parameter(1.0, "Hold if an arm joint's first target is further from the arm than this; 0 for off.", "rad", _STEP)
+    max_engage_distance: float = parameter(0.15, "Hold if the first pose is further from the tool than this; 0 for off.", "m", (0.0, 2.0))
 
     # Time
     min_dt: float = parameter(0.0001, "Least time that a frame is credited with.", "s", (1e-6, 1.0))
     nominal_dt: float = parameter(1 / 60, "Time credited where stamps give none.", "s", (1e-6, 1.0))
-    max_dt: float = parameter(
-        0.1,
-        "Most time that a frame is credited with, and the size of the time budget.",
-        "s",
-        (1e-6, 1.0),
-    )
-    max_age: float = parameter(
-        0.25,
-        "A frame this much later or earlier than usual is rejected, and no engage starts from older feedback; 0 for off.",
-        "s",
-        (0.0, 60.0),
-    )
-    command_timeout: float = parameter(
-        1.0, "After this long without a frame, the next one must engage.", "s", (0.01, 600.0)
-    )
-    feedback_timeout: float = parameter(
-        0.5, "After this long without a measured position, the arm holds.", "s", (0.01, 600.0)
-    )
-    require_feedback: bool = parameter(
-        True,
-        "Move only while joint_states arrives. Without feedback the very first command goes out unchecked for speed.",
-        live=False,
-    )
-    synced_clocks: bool = parameter(
-        False,
-        "Take stamps as this machine's time, instead of learning the sender's offset.",
-        live=False,
-    )
+    max_dt: float = parameter(0.1, "Most time that a frame is credited with, and the size of the time budget.", "s", (1e-6, 1.0))
+    max_age: float = parameter(0.25, "A frame this much later or earlier than usual is rejected, and no engage starts from older feedback; 0 for off.", "s", (0.0, 60.0))
+    command_timeout: float = parameter(1.0, "After this long without a frame, the next one must engage.", "s", (0.01, 600.0))
+    feedback_timeout: float = parameter(0.5, "After this long without a measured position, the arm holds.", "s", (0.01, 600.0))
+    require_feedback: bool = parameter(True, "Move only while joint_states arrives. Without feedback the very first command goes out unchecked for speed.", live=False)
+    synced_clocks: bool = parameter(False, "Take stamps as this machine's time, instead of learning the sender's offset.", live=False)
 
     # Supervision
     autostart: bool = parameter(True, "Configure and activate at start.", live=False)
-    shadow: bool = parameter(
-        False, "Judge and count everything, and send nothing to the controller.", live=False
-    )
-    stall_error: float = parameter(
-        0.35, "A joint that stands this far from its command is stalled; 0 for off.", "rad", _STEP
-    )
+    shadow: bool = parameter(False, "Judge and count everything, and send nothing to the controller.", live=False)
+    stall_error: float = parameter(0.35, "A joint that stands this far from its command is stalled; 0 for off.", "rad", _STEP)
     stall_time: float = parameter(0.5, "How long it must stand so.", "s", (0.01, 60.0))
-    max_squeeze: float = parameter(
-        0.3, "How far the command may go past a gripper that has stopped; 0 for off.", "rad", _STEP
-    )
-    require_enable: bool = parameter(
-        False,
-        "Need the ~/enable heartbeat from the start. Otherwise it is needed from its first message on.",
-        live=False,
-    )
-    enable_timeout: float = parameter(
-        0.5, "How long one ~/enable message lasts.", "s", (0.01, 60.0)
-    )
-    joint_priority: int = parameter(
-        0,
-        "Priority of ~/joint_command. A higher one takes over; equals wait for silence.",
-        "",
-        (0, 100),
-    )
+    max_squeeze: float = parameter(0.3, "How far the command may go past a gripper that has stopped; 0 for off.", "rad", _STEP)
+    require_enable: bool = parameter(False, "Need the ~/enable heartbeat from the start. Otherwise it is needed from its first message on.", live=False)
+    enable_timeout: float = parameter(0.5, "How long one ~/enable message lasts.", "s", (0.01, 60.0))
+    joint_priority: int = parameter(0, "Priority of ~/joint_command. A higher one takes over; equals wait for silence.", "", (0, 100))
     array_priority: int = parameter(0, "Priority of ~/array_command.", "", (0, 100))
-    pose_priority: int = parameter(
-        0, "Priority of ~/pose_command and ~/gripper_command.", "", (0, 100)
-    )
+    pose_priority: int = parameter(0, "Priority of ~/pose_command and ~/gripper_command.", "", (0, 100))
 
     # Records
-    record_directory: str = parameter(
-        "",
-        "Folder of the audit log and the flight records; empty for so101_governor/ in the ROS home, under the node's namespace.",
-        live=False,
-    )
-    audit_max_bytes: int = parameter(
-        10_000_000,
-        "Disk space for the audit log with its rotated files; 0 for no log.",
-        "bytes",
-        (0, 10**10),
-        live=False,
-    )
-    flight_max_bytes: int = parameter(
-        100_000_000,
-        "Disk space for flight records, the oldest going first; 0 for no recorder.",
-        "bytes",
-        (0, 10**11),
-        live=False,
-    )
-    flight_time_before: float = parameter(
-        5.0,
-        "Time that a flight record keeps from before its trigger.",
-        "s",
-        (0.1, 60.0),
-        live=False,
-    )
-    flight_time_after: float = parameter(
-        2.0, "Time that it keeps from after.", "s", (0.0, 60.0), live=False
-    )
+    record_directory: str = parameter("", "Folder of the audit log and the flight records; empty for so101_governor/ in the ROS home. Each namespace gets a folder inside it.", live=False)
+    audit_max_bytes: int = parameter(10_000_000, "Disk space for the audit log with its rotated files; 0 for no log.", "bytes", (0, 10**10), live=False)
+    flight_max_bytes: int = parameter(100_000_000, "Disk space for flight records, old ones making room; 0 for no recorder.", "bytes", (0, 10**11), live=False)
+    flight_time_before: float = parameter(5.0, "Time that a flight record keeps from before its trigger.", "s", (0.1, 60.0), live=False)
+    flight_time_after: float = parameter(2.0, "Time that it keeps from after.", "s", (0.0, 60.0), live=False)
 
     joint: Mapping[str, JointSettings] = field(default_factory=dict)
     transmission: Mapping[str, Coupling] = field(default_factory=dict)
@@ -365,19 +156,11 @@ class Settings:
 
     def definitions(self) -> dict[str, Parameter]:
         """Return every parameter that exists with these joints, couplings and boxes."""
-        return {
-            name: definition
-            for prefix, group in self._groups()
-            for name, definition in definitions(type(group), prefix).items()
-        }
+        return {name: definition for prefix, group in self._groups() for name, definition in definitions(type(group), prefix).items()}
 
     def values(self) -> dict[str, Value]:
         """Return the value of every parameter, by its full name."""
-        return {
-            prefix + name: getattr(group, name)
-            for prefix, group in self._groups()
-            for name in definitions(type(group))
-        }
+        return {prefix + name: getattr(group, name) for prefix, group in self._groups() for name in definitions(type(group))}
 
     def changes(self, before: "Settings") -> dict[str, tuple[Value | None, Value | None]]:
         """Return the old and the new value of each parameter that differs from `before`."""

@@ -93,7 +93,7 @@ class Supervisor:
     def rejected(self, source: Input[Any], rejection: Rejection, now: float) -> None:
         """Note a rejection. Only the owner's end a move."""
         source.halt()
-        if self.owner is source or self.owner is None:
+        if self.owner in (source, None) and not self._hold(now):
             self._rejection = f"{rejection.reason}: {rejection.message}", now
             if rejection.reason is Reason.JUMP:
                 self.gap = None

@@ -23,7 +23,7 @@ class Wait(NamedTuple):
     @classmethod
     def timed(cls, frames: int) -> "Wait":
         """Return the wait for `frames` of a 30 Hz source, at any rate."""
-        return cls(max(frames, MIN_FRAMES), frames * REFERENCE_PERIOD - WAIT_SLACK)
+        return cls(MIN_FRAMES, frames * REFERENCE_PERIOD - WAIT_SLACK)
 
 
 NEVER = Wait(math.inf)

@@ -10,6 +10,8 @@ from rclpy.publisher import Publisher
 
 # A controller that has just appeared is sent nothing until it has answered, or for this long.
 ANSWER_TIME = 1.0  # s
+# An endpoint is matched some time before the name of its node is known.
+UNNAMED = "_NODE_NAME_UNKNOWN_"
 
 
 class ControllerCheck:
@@ -72,8 +74,12 @@ class ControllerCheck:
             self._judge()
 
     def _is_subscribed(self) -> bool:
+        """Whether the controller is among the subscribers, or may be one not yet named."""
         subscribers = self._node.get_subscriptions_info_by_topic(self._output.topic_name)
-        return self._name in map(node_name, subscribers)
+        return len(subscribers) < self._subscribers or any(
+            subscriber.node_name == UNNAMED or node_name(subscriber) == self._name
+            for subscriber in subscribers
+        )
 
     def _judge(self) -> None:
         problem = ""

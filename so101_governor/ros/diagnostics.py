@@ -24,6 +24,8 @@ LEVELS = {
 }
 # A parked arm rests on a position limit, every session begins with an engage, and grips squeeze.
 ORDINARY = (Cause.POSITION, Cause.ENGAGE, Cause.SQUEEZE)
+# The state says as much while these last, and they are no reason to warn afterwards.
+TOLD_BY_STATE = (Reason.INACTIVE, Reason.STOPPED, Reason.NO_FEEDBACK)
 # How long one rejection or clamp keeps the level up: enough for two reports to show it.
 RECENT = 2.0  # s
 AGE_SAMPLES = 1000
@@ -37,6 +39,7 @@ class Diagnostics:
         failure: Why the last configure failed, or "".
         faults: Standing warnings from outside the governor: wiring and records.
         frames_lost: Commands that were published and never arrived.
+        topics: Each topic's name after remapping, by which `check --live` finds it.
     """
 
     def __init__(self, node: Node, governor: Governor) -> None:
@@ -48,6 +51,7 @@ class Diagnostics:
         self._governor = governor
         self._all = node.create_publisher(DiagnosticArray, "/diagnostics", RELIABLE)
         self._own = node.create_publisher(DiagnosticStatus, "~/status", LATEST)
+        self.topics = {"status": self._own.topic_name}
         self._tally = Tally()
         self._ages: deque[float] = deque(maxlen=AGE_SAMPLES)
         self._rejection = ("", -math.inf)  # the last one, and when
@@ -62,8 +66,7 @@ class Diagnostics:
         if decision.age is not None:
             self._ages.append(decision.age)
         if decision.reason:
-            # While inactive, the state says it all, and is no reason to warn afterwards.
-            when = -math.inf if decision.reason is Reason.INACTIVE else time.monotonic()
+            when = -math.inf if decision.reason in TOLD_BY_STATE else time.monotonic()
             self._rejection = f"{decision.reason}: {decision.message}", when
         elif decision.band or decision.solution:
             self._solution = decision.solution or self._solution
@@ -145,7 +148,8 @@ class Diagnostics:
             values["ik_cause"] = solution.cause or "none"
         if governor.config.warnings:
             values["parameter_warnings"] = " | ".join(governor.config.warnings)
-        return {**values, **self._tally.counts()}
+        topics = {f"topic.{role}": name for role, name in self.topics.items()}
+        return {**values, **self._tally.counts(), **topics}
 
 
 def _text(value: object) -> str:

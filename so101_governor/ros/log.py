@@ -5,13 +5,12 @@ import time
 
 from rclpy.node import Node
 
-from so101_governor.core.decision import Decision, Happening, Reason
-from so101_governor.ros.diagnostics import LEVELS, OK
+from so101_governor.core.decision import Decision, Happening
+from so101_governor.core.governor import Governor
+from so101_governor.ros.diagnostics import LEVELS, OK, TOLD_BY_STATE
 
 REJECTION_PERIOD = 5.0  # s between two lines for one reason
 EVENT_PERIOD = 1.0  # s between two lines for one kind of event, or for one state
-# The state's own line has said as much.
-EXPLAINED = (Reason.INACTIVE, Reason.STOPPED, Reason.NO_FEEDBACK)
 TROUBLE = (Happening.STALL, Happening.STOP, Happening.FEEDBACK_TIMEOUT, Happening.CLOCK_STEP)
 
 
@@ -21,21 +20,24 @@ class Log:
     def __init__(self, node: Node) -> None:
         self._logger = node.get_logger()
         self._said_at: dict[object, float] = {}
+        self._state = ""
         self._standing: list[str] = []
 
     def add(self, decision: Decision) -> None:
         """Log a decision's rejection and events."""
         reason = decision.reason
-        if reason and reason not in EXPLAINED and self._is_due(reason, REJECTION_PERIOD):
+        if reason and reason not in TOLD_BY_STATE and self._is_due(reason, REJECTION_PERIOD):
             self._logger.warning(f"rejected as {reason}: {decision.message}")
         for event in decision.events:
-            changed = event.kind is Happening.STATE
-            if not self._is_due((event.kind, changed and decision.state), EVENT_PERIOD):
-                continue
-            if event.kind in TROUBLE or (changed and LEVELS[decision.state] != OK):
-                self._logger.warning(event.message)
-            else:
-                self._logger.info(event.message)
+            if event.kind is not Happening.STATE and self._is_due(event.kind, EVENT_PERIOD):
+                self._say(event.message, warn=event.kind in TROUBLE)
+
+    def state(self, governor: Governor) -> None:
+        """Log the state if it is not the last one logged. Polled, so the last word is true."""
+        state = governor.state
+        if state != self._state and self._is_due(state, EVENT_PERIOD):
+            self._state = state
+            self._say(f"{state}: {governor.explain()}", warn=LEVELS[state] != OK)
 
     def standing(self, warnings: list[str]) -> None:
         """Log each of these warnings that was not among the last call's."""
@@ -43,6 +45,12 @@ class Log:
             if warning not in self._standing and self._is_due(warning[:20], REJECTION_PERIOD):
                 self._logger.warning(warning)
         self._standing = warnings
+
+    def _say(self, text: str, warn: bool) -> None:
+        if warn:  # rclpy ties a severity to each line of code
+            self._logger.warning(text)
+        else:
+            self._logger.info(text)
 
     def _is_due(self, key: object, period: float) -> bool:
         now = time.monotonic()

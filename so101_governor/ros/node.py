@@ -144,6 +144,8 @@ class GovernorNode(LifecycleNode):
 
     def _check_ros_parameters(self, request: Sequence[Parameter]) -> None:
         for parameter in request:
+            if not self.has_parameter(parameter.name):
+                raise ParameterError(f"{parameter.name} is not a parameter")
             name, current = parameter.name, self.get_parameter(parameter.name)
             if parameter.type_ != current.type_:
                 raise ParameterError(f"{name} is {parameter.value!r}; it must be true or false")

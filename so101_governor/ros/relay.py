@@ -69,6 +69,14 @@ class Relay:
                 ("gripper_command", Float64, self._on_gripper),
             )
         }
+        self.diagnostics.topics |= {
+            **{
+                role: node.resolve_topic_name(f"~/{role}")
+                for role in (*self._inputs, "estop", "enable")
+            },
+            FEEDBACK: node.resolve_topic_name(FEEDBACK),
+            "commands": self._outputs.controller.topic_name,
+        }
         for name in ("stop", "reset", "engage"):
             entry = getattr(self.governor, name)
             node.create_service(Trigger, f"~/{name}", partial(self._on_trigger, entry))
@@ -192,6 +200,7 @@ class Relay:
 
     def _poll(self) -> None:
         self._estop.poll()
+        self._log.state(self.governor)
         if self.records:
             self.records.poll(self.clock())
 

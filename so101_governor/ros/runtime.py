@@ -11,6 +11,7 @@ from threading import Event
 from typing import Any
 
 import rclpy
+from rclpy.exceptions import InvalidNamespaceException, ParameterException
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.impl.implementation_singleton import rclpy_implementation as _rclpy
 from rclpy.node import Node
@@ -35,6 +36,8 @@ def ros_session(ros_args: Sequence[str]) -> Iterator[Event]:
         raise GovernorError(f"ROS cannot use its arguments: {cause}") from None
     try:
         yield finished
+    except (ParameterException, InvalidNamespaceException) as error:
+        raise GovernorError(f"ROS cannot use its arguments: {error.args[0]}") from None
     finally:
         rclpy.shutdown()
 

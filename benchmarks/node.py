@@ -1,0 +1,134 @@
+"""The node over DDS with its defaults, beside a bare rclpy relay: latency, CPU, and 1 kHz.
+
+Both run throughout, each in its own process and namespace, and take turns of two seconds at
+100 Hz of commands and of feedback. Latency runs from just before the command is published until
+this process holds the output. CPU time includes the governor's writer of records.
+"""
+
+import math
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import rclpy
+from rclpy.node import Node
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
+
+from benchmarks.ratios import report
+from so101_governor.core.settings import SO101_JOINTS
+from so101_governor.ros.messages import COMMANDS, FEEDBACK, stamp_at
+from so101_governor.ros.sandbox import Sandbox
+
+ROUNDS = 15
+FRAMES = 200
+WARM_UP = 20  # frames of each turn in which the governor finds its feedback again, and engages
+FLOOD_SECONDS = 60
+
+
+class Subject:
+    """A process between a command topic and the controller's, and our ends of them."""
+
+    def __init__(self, node: Node, sandbox: Sandbox, namespace: str, *command: str) -> None:
+        module, *verb = command
+        arguments = [*verb, "--ros-args", "-r", f"__ns:=/{namespace}"]
+        self.pid = sandbox.start(arguments, subprocess.DEVNULL, module).pid
+        self.latencies: list[float] = []
+        self._node = node
+        self._sent: dict[float, int] = {}
+        self._count = 0
+        topic = f"{namespace}/so101_governor/joint_command"
+        self._commands = node.create_publisher(JointState, topic, 1000)
+        self._feedback = node.create_publisher(JointState, f"{namespace}/{FEEDBACK}", 10)
+        node.create_subscription(Float64MultiArray, f"{namespace}/{COMMANDS}", self._hear, 1000)
+
+    def play(self, frames: int, rate: float) -> list[float]:
+        """Send commands at `rate` and feedback at 100 Hz, and return the latencies in us."""
+        self.latencies = []
+        start = time.monotonic()
+        for k in range(frames):
+            self._count += 1
+            # Slow, and with a first value that tells this frame from all others.
+            positions = [self._count * 1e-6] + [0.2 + 0.1 * math.sin(self._count / 1000)] * 5
+            message = JointState(name=SO101_JOINTS, position=positions)
+            message.header.stamp = stamp_at(time.time_ns())
+            self._sent[positions[0]] = time.perf_counter_ns()
+            self._commands.publish(message)
+            if k % round(rate / 100) == 0:
+                self._serve_until(start + (k + 0.5) / rate)
+                self._feedback.publish(message)
+            self._serve_until(start + (k + 1) / rate)
+        return self.latencies
+
+    def cpu_us(self) -> float:
+        """Return the CPU time so far of all threads, those of child processes too."""
+        children = Path(f"/proc/{self.pid}/task/{self.pid}/children").read_text().split()
+        tasks = [t for pid in (self.pid, *children) for t in Path(f"/proc/{pid}/task").iterdir()]
+        return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1000
+
+    def _serve_until(self, end: float) -> None:
+        while (left := end - time.monotonic()) > 0:
+            self._node.executor.spin_once(left)
+
+    def _hear(self, message: Float64MultiArray) -> None:
+        if sent := self._sent.pop(message.data[0], None):
+            self.latencies.append((time.perf_counter_ns() - sent) / 1000)
+
+
+def percentile(values: list[float], share: float) -> float:
+    """Return the value that `share` of them do not exceed."""
+    return sorted(values)[math.ceil(share * len(values)) - 1]
+
+
+def turn(subject: Subject) -> tuple[list[float], float]:
+    """Return one turn's latencies and its CPU time for each command."""
+    subject.play(WARM_UP, 100)
+    before = subject.cpu_us()
+    latencies = subject.play(FRAMES, 100)
+    assert len(latencies) > 0.95 * FRAMES, "commands went missing, or were changed"
+    return latencies, (subject.cpu_us() - before) / FRAMES
+
+
+def flood(governor: Subject) -> bool:
+    """Send 1 kHz for a minute, and compare its last ten seconds with its first."""
+    governor.play(200, 1000)
+    latencies = governor.play(FLOOD_SECONDS * 1000, 1000)
+    first, last = statistics.median(latencies[:10_000]), statistics.median(latencies[-10_000:])
+    holds = last < 1.5 * first and len(latencies) > 0.999 * FLOOD_SECONDS * 1000
+    print(
+        f"1 kHz for {FLOOD_SECONDS} s: {len(latencies)} came out untouched; median {first:.0f} us in"
+        f" the first 10 s and {last:.0f} us in the last, 99th percentile"
+        f" {percentile(latencies, 0.99):.0f} us: {'holds' if holds else 'MISSED'}"
+    )
+    return holds
+
+
+def main() -> int:
+    """Run the comparisons."""
+    with Sandbox() as sandbox:
+        os.environ.update(sandbox.environment)
+        rclpy.init(args=[])
+        node = rclpy.create_node("bench")
+        rclpy.get_global_executor().add_node(node)
+        governor = Subject(node, sandbox, "a", "so101_governor", "run")
+        relay = Subject(node, sandbox, "b", "benchmarks.relay")
+        for subject in (governor, relay):
+            assert any(subject.play(100, 100) for _ in range(30)), "it does not answer"
+        ours, theirs = zip(*((turn(governor), turn(relay)) for _ in range(ROUNDS)), strict=True)
+        results = [
+            report(work, [figure(t) for t in ours], [figure(t) for t in theirs], at_most)
+            for work, figure, at_most in (
+                ("Command in to command out, median", lambda t: statistics.median(t[0]), 1.15),
+                ("The same, 99th percentile", lambda t: percentile(t[0], 0.99), 1.5),
+                ("CPU time for each command", lambda t: t[1], 1.5),
+            )
+        ]
+        results.append(flood(governor))
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

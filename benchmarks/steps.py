@@ -1,0 +1,111 @@
+"""One step of each limiter and of the whole Governor, beside Isaac Teleop's limiters.
+
+Rounds alternate between the two, on the same frames at 100 Hz, with rejection on. Isaac Teleop is
+timed at its innermost function with the inputs already loaded, which spares it its graph.
+"""
+
+import math
+import sys
+from collections.abc import Callable
+from time import perf_counter_ns
+from typing import Any
+
+from benchmarks.ratios import report
+from so101_governor import (
+    EePoseRateLimiter,
+    Governor,
+    JointRateLimiter,
+    RateLimiterConfig,
+    load_config,
+)
+from so101_governor.core.settings import SO101_JOINTS
+from test.peers import IsaacJoints, IsaacPoses
+
+ROUNDS = 21
+FRAMES = 2000
+NAMES = list(SO101_JOINTS)
+LIMITS: dict[str, Any] = {
+    "max_joint_velocity": 3.0,
+    "reject_joint_velocity": 20.0,
+    "max_linear_velocity": 1.0,
+    "reject_linear_velocity": 3.0,
+    "max_angular_velocity": 6.0,
+    "reject_angular_velocity": 20.0,
+}
+# Given a frame's time, gets ready and returns the call to be timed, with its arguments.
+Stepper = Callable[[float], tuple[Callable[..., object], tuple[Any, ...]]]
+
+
+def joints(t: float) -> list[float]:
+    """Return a leader's joints, which peak at 2 rad/s."""
+    return [0.5 + 0.5 * math.sin(4.0 * t + i) for i in range(6)]
+
+
+def pose(t: float) -> tuple[list[float], list[float]]:
+    """Return a hand's position and orientation."""
+    angle = 0.3 * math.sin(2.0 * t)
+    position = [0.3 + 0.05 * math.sin(t), 0.1 * math.sin(2.0 * t), 0.2]
+    return position, [0.0, math.sin(angle), 0.0, math.cos(angle)]
+
+
+def isaac(peer: IsaacJoints | IsaacPoses, frame: Callable[[float], tuple[Any, ...]]) -> Stepper:
+    """Step one of Isaac Teleop's limiters."""
+
+    def ready(t: float) -> tuple[Callable[..., object], tuple[Any, ...]]:
+        peer.load(*frame(t))
+        return peer.limiter._compute_fn, (peer.inputs, peer.outputs, peer.context(t))
+
+    return ready
+
+
+def governor() -> Stepper:
+    """Step a Governor with its defaults, whose follower is where it was last told."""
+    whole = Governor(load_config())
+
+    def ready(t: float) -> tuple[Callable[..., object], tuple[Any, ...]]:
+        assert whole.feedback(NAMES, joints(t - 0.01), t).state == "following" or t < 2.0
+        return whole.joint_command, (NAMES, joints(t), t, t)
+
+    return ready
+
+
+def mean_us(ready: Stepper, first: int) -> float:
+    """Return the mean time of one round's steps."""
+    total = 0
+    for k in range(first, first + FRAMES):
+        call, arguments = ready(1.0 + k / 100)
+        start = perf_counter_ns()
+        call(*arguments)
+        total += perf_counter_ns() - start
+    return total / FRAMES / 1000
+
+
+def compare(work: str, ours: Stepper, theirs: Stepper, at_most: float) -> bool:
+    """Time both in turn, and print the ratio."""
+    rounds = [(mean_us(ours, k * FRAMES), mean_us(theirs, k * FRAMES)) for k in range(ROUNDS)]
+    return report(work, *zip(*rounds, strict=True), at_most)
+
+
+def main() -> int:
+    """Run the three comparisons."""
+    config = RateLimiterConfig(**LIMITS)
+    joint_step, pose_step = JointRateLimiter(NAMES, config).step, EePoseRateLimiter(config).step
+
+    def isaac_joints() -> Stepper:
+        return isaac(IsaacJoints(NAMES, **LIMITS), lambda t: (joints(t),))
+
+    results = [
+        compare("JointRateLimiter", lambda t: (joint_step, (joints(t), t)), isaac_joints(), 1 / 3),
+        compare(
+            "EePoseRateLimiter",
+            lambda t: (pose_step, (*pose(t), t)),
+            isaac(IsaacPoses(**LIMITS), pose),
+            1 / 3,
+        ),
+        compare("Governor, one joint frame", governor(), isaac_joints(), 2.0),
+    ]
+    return 0 if all(results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

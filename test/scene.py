@@ -1,0 +1,163 @@
+"""A Governor, a follower and a clock, without ROS. Every decision is held to the promises."""
+
+import math
+
+from promises import Promises
+
+from so101_governor import Governor, load_config
+from so101_governor.core.settings import SO101_JOINTS as JOINTS
+from so101_governor.core.tally import Tally
+from so101_governor.robot.servo import SimulatedArm
+
+PAN, LIFT, ELBOW, FLEX, ROLL, GRIPPER = range(6)
+ZERO = [0.0] * 6
+FRAME = 1 / 30
+TICK = 0.01
+SENDER_CLOCK = 1_700_000_000.0
+OPEN_LIMITS = {
+    f"joint.{name}.{end}": limit
+    for name in JOINTS
+    for end, limit in (("min_position", -3.3), ("max_position", 3.3))
+}
+
+
+def at(joint, position, base=ZERO):
+    """`base`, with one joint somewhere else."""
+    return [position if i == joint else p for i, p in enumerate(base)]
+
+
+class Scene:
+    """Ticks and feeds back at 100 Hz, as the node and a controller do.
+
+    Attributes:
+        follower: "ideal" is wherever it was last told, "servo" is the servo model, and None stays
+            at `measured`, which a test may assign.
+        feeding: Whether feedback is sent.
+        sag: How far below its command each joint of an ideal follower rests.
+    """
+
+    def __init__(self, parameters=None, start=ZERO, follower="ideal", feeding=True):
+        self.parameters = dict(parameters or {})
+        self.governor = Governor(load_config(self.parameters))
+        self.joints = self.governor.config.settings.joints
+        self.promises = Promises(self.governor.config.settings.values())
+        self.tally = Tally()
+        self.now = self._due = 100.0
+        self.follower, self.feeding = follower, feeding
+        self.servos = SimulatedArm(start, self.now)
+        self.measured = list(start)
+        self.sag = [0.0] * len(start)
+        self.outputs, self.times, self.events = [], [], []
+        self.wait(3 * TICK)
+
+    @property
+    def state(self):
+        return self.governor.state
+
+    @property
+    def command(self):
+        return self.outputs[-1]
+
+    def wait(self, seconds):
+        end = self.now + seconds
+        while self._due <= end:
+            self.now, self._due = self._due, self._due + TICK
+            if self.follower == "servo":
+                self.measured = self.servos.advance(self.now)
+            if self.feeding:
+                self.feed(self.measured)
+            decision = self.governor.tick(self.now)
+            self.promises.tick(self.now, decision.output)
+            self._take(decision)
+        self.now = end
+
+    def feed(self, positions, plausible=True):
+        decision = self.governor.feedback(self.joints, positions, self.now)
+        self.promises.feedback(self.now, list(positions) if plausible else None, decision.output)
+        return self._take(decision)
+
+    def send(self, positions, after=FRAME, late=0.0, stamp=None, names=None):
+        """Send a joint command `after` seconds, stamped `late` seconds before it arrives."""
+        self.wait(after)
+        stamp = SENDER_CLOCK + self.now - late if stamp is None else stamp
+        names = self.joints if names is None else names
+        decision = self.governor.joint_command(names, positions, stamp, self.now)
+        by_name = dict(zip(names, positions, strict=False))
+        return self._frame("joint", [by_name.get(n, math.nan) for n in self.joints], decision)
+
+    def send_array(self, positions, after=FRAME):
+        self.wait(after)
+        return self._frame("array", positions, self.governor.array_command(positions, self.now))
+
+    def send_pose(self, pose, after=FRAME):
+        self.wait(after)
+        decision = self.governor.pose_command(*pose, "", SENDER_CLOCK + self.now, self.now)
+        return self._frame("pose", None, decision)
+
+    def send_gripper(self, position, after=FRAME):
+        self.wait(after)
+        return self._frame("pose", None, self.governor.gripper_command(position, self.now))
+
+    def hold(self, positions, seconds, rate=30, **options):
+        """Send the same positions for a while, and return the decisions."""
+        return [self.send(positions, 1 / rate, **options) for _ in range(round(seconds * rate))]
+
+    def sweep(self, joint, to, speed=1.0):
+        """Move one joint of the input evenly from the last command."""
+        base = list(self.command)
+        count = math.ceil(abs(to - base[joint]) / speed / FRAME)
+        steps = (base[joint] + (to - base[joint]) * k / count for k in range(1, count + 1))
+        return [self.send(at(joint, position, base)) for position in steps]
+
+    def engaged(self):
+        """Follow a source that is where the arm is."""
+        self.hold(list(self.measured), 0.2)
+        assert self.state == "following"
+        return self
+
+    def request(self, name, *arguments):
+        decision = getattr(self.governor, name)(*arguments, self.now)
+        if name == "stop" or (name == "estop" and arguments[0]):
+            self.promises.stop(decision.output)
+        else:
+            assert decision.output is None
+        if name == "reset" and not decision.refused:
+            self.promises.reset()
+        if name in ("activate", "deactivate"):
+            self.promises.set_active(name == "activate")
+        return self._take(decision)
+
+    def change(self, parameters):
+        self.parameters |= parameters
+        config = load_config(self.parameters)
+        self.promises.configure(config.settings.values())
+        return self.request("reconfigure", config)
+
+    def happened(self, kind):
+        return [event.message for event in self.events if event.kind == kind]
+
+    def _frame(self, source, target, decision):
+        if not self.governor.config.settings.shadow:
+            self.promises.frame(
+                self.now, source, target, decision.band, decision.reason, decision.output
+            )
+        return self._take(decision)
+
+    def _take(self, decision):
+        self.tally.add(decision)
+        self.events += decision.events
+        if decision.output is not None:
+            self.outputs.append(list(decision.output))
+            self.times.append(self.now)
+            self.servos.command(decision.output, self.now)
+            if self.follower == "ideal":
+                self.measured = [p - sag for p, sag in zip(decision.output, self.sag, strict=True)]
+        return decision
+
+
+def reasons(decisions):
+    return [decision.reason for decision in decisions]
+
+
+def bands(decisions):
+    return {decision.band for decision in decisions}

@@ -1,0 +1,78 @@
+"""Imports point one way, and what is stated twice agrees."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import so101_governor
+
+ROOT = Path(__file__).parents[1]
+MAY_USE = {
+    "core": {"core"},
+    "robot": {"core", "robot"},
+    "records": {"core", "robot", "records"},
+    "offline": {"core", "robot", "records", "offline"},
+    "ros": {"core", "robot", "records", "contract", "ros"},
+    "contract": {"core", "robot", "contract"},
+}
+PURE = {
+    "__future__",
+    "abc",
+    "collections",
+    "dataclasses",
+    "difflib",
+    "enum",
+    "math",
+    "numbers",
+    "typing",
+}
+
+
+def imports(layer):
+    for path in (ROOT / "so101_governor" / layer).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                yield from ((path.name, alias.name.split(".")) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                assert node.level == 0, path
+                yield path.name, node.module.split(".")
+
+
+@pytest.mark.parametrize("layer", MAY_USE)
+def test_imports_point_one_way(layer):
+    for file, (package, *inner) in imports(layer):
+        if package == "so101_governor":
+            assert not inner or inner[0] in MAY_USE[layer], f"{layer}/{file}"
+        elif layer == "core":
+            assert package in PURE, f"{file} gives the core {package}: no I/O and no clock"
+        elif layer != "ros":
+            assert not re.match(r"rcl|launch|.*_(msgs|srvs)$", package), f"{layer}/{file}"
+
+
+def without_ros(code):
+    block = "import sys; sys.modules['rclpy'] = None; "
+    return subprocess.run(
+        [sys.executable, "-c", block + code], cwd=ROOT, capture_output=True, text=True
+    )
+
+
+def test_the_library_works_without_ros():
+    result = without_ros("from so101_governor import *; print(Governor(load_config()).state)")
+    assert result.stdout == "no_feedback\n"
+
+
+@pytest.mark.parametrize("verb", ["run", "sim", "demo"])
+def test_a_verb_that_needs_ros_says_so_in_one_line(verb):
+    result = without_ros(f"from so101_governor.cli import main; sys.exit(main(['{verb}']))")
+    assert result.returncode == 2
+    assert re.fullmatch(r"so101-governor: this needs ROS 2 Jazzy .*\n", result.stderr)
+
+
+def test_the_versions_agree():
+    version = so101_governor.__version__
+    assert f"<version>{version}</version>" in (ROOT / "package.xml").read_text()
+    assert f'version="{version}"' in (ROOT / "setup.py").read_text()

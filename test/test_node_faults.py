@@ -1,0 +1,208 @@
+"""Real processes that die, freeze, flood and compete. The promises hold, and the cause is told."""
+
+import math
+import signal
+import time
+
+import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2")
+
+from promises import check_speed
+from scene import PAN, ZERO, at
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Bool, Float64MultiArray
+
+from so101_governor.ros.messages import LATEST, hears_everyone
+
+VELOCITIES = [3.0] * 5 + [5.0]
+# Outputs are timed when they are published, a little after the governor has read its clock.
+SCHEDULING = 0.1  # rad
+
+
+def keeps_speed(arm):
+    check_speed(arm.output_times, arm.outputs, VELOCITIES, slack=SCHEDULING)
+    return True
+
+
+def swinging(rig, arm, rate=50):
+    """Start a leader in a process of its own, and wait until the arm is on its way."""
+    leader = rig.start(str(rate), module="swinging_leader")
+    rig.wait(lambda: arm.outputs and abs(arm.outputs[-1][PAN]) > 0.2, "the arm to swing")
+    return leader
+
+
+def rests(rig, arm):
+    """Whether nothing more is sent, up to the governor's next report."""
+    reports = len(arm.diagnostics)
+    rig.wait(lambda: len(arm.diagnostics) > reports)
+    sent = len(arm.outputs)
+    rig.wait(lambda: len(arm.diagnostics) > reports + 1)
+    return len(arm.outputs) == sent
+
+
+def test_the_source_freezes_resumes_and_is_killed(rig):
+    arm = rig.governor(sim={})
+    leader = swinging(rig, arm)
+    leader.send_signal(signal.SIGSTOP)
+    rig.wait(lambda: arm.count("command_timeouts") == 1 and arm.state == "idle")
+    held = len(arm.outputs)
+    leader.send_signal(signal.SIGCONT)
+    rig.wait(lambda: len(arm.outputs) > held + 20)
+    assert abs(arm.outputs[held][PAN] - arm.outputs[held - 1][PAN]) <= 0.5 / 60 + 1e-9
+
+    leader.kill()
+    rig.wait(lambda: arm.count("command_timeouts") == 2)
+    assert rests(rig, arm)
+    assert keeps_speed(arm)
+    assert "no joint command for 1 s" in rig.log(arm.process)
+
+
+def test_the_follower_is_killed(rig):
+    arm = rig.governor(sim={})
+    swinging(rig, arm)
+    arm.sim.kill()
+    arm.wait_state("no_feedback")
+    assert "no feedback on joint_states" in arm.status.message
+    assert rests(rig, arm)
+    assert arm.count("rejected.no_feedback") > 0
+    assert max(abs(output[PAN] - arm.measured[PAN]) for output in arm.outputs[-10:]) <= 0.85
+    assert keeps_speed(arm)
+
+
+def test_the_governor_is_killed_and_restarted_in_mid_motion(rig):
+    arm = rig.governor(sim={})
+    swinging(rig, arm)
+    arm.process.kill()
+    arm.process.wait()
+    killed = time.time()
+    rig.wait(lambda: abs(arm.measured[PAN] - arm.outputs[-1][PAN]) < 0.002, "the arm to stop")
+    stood = arm.measured[PAN]
+    arm.process = rig.start("run")
+    rig.wait(lambda: arm.output_times[-1] > killed)
+    after = [(t, o) for t, o in zip(arm.output_times, arm.outputs, strict=True) if t > killed]
+    assert abs(after[0][1][PAN] - stood) < 0.2  # discovery may cost us its first few outputs
+    assert keeps_speed(arm)
+
+
+def test_a_stop_gets_through_a_flood_and_outlasts_the_lifecycle(rig):
+    arm = rig.governor(sim={})
+    swinging(rig, arm, rate=1000)
+    assert arm.trigger("stop").success
+    answered = time.time()
+    arm.wait_state("stopped")
+    for transition in ("deactivate", "cleanup", "configure", "activate"):
+        assert arm.transition(transition)
+    rig.wait(lambda: arm.count("rejected.stopped") > 500 and arm.state == "stopped")
+    assert arm.output_times[-1] < answered
+    assert arm.outputs[-1] == arm.outputs[-2]
+    assert "stopped by ~/stop; call ~/reset" in arm.status.message
+    assert arm.trigger("reset").success
+    rig.wait(lambda: arm.output_times[-1] > answered)
+    assert keeps_speed(arm)
+
+
+@pytest.mark.parametrize("qos", [hears_everyone(1), 10])
+def test_the_emergency_stop_is_released_only_by_a_reset(rig, qos):
+    arm = rig.governor()
+    arm.publisher("estop", Bool, qos)
+    arm.wait_state("stopped", each=lambda: arm.publish("estop", Bool(data=True)))
+    assert not arm.trigger("reset").success
+    arm.wait_message("~/estop; call ~/reset", each=lambda: arm.publish("estop", Bool(data=False)))
+    arm.drive(ZERO, until=lambda: arm.count("rejected.stopped"))
+    assert arm.outputs == []
+    assert arm.trigger("reset").success
+    arm.drive(ZERO)
+
+
+def test_a_latched_emergency_stop_reaches_a_governor_that_starts_later(rig):
+    rig.node.create_publisher(Bool, "/so101_governor/estop", LATEST).publish(Bool(data=True))
+    arm = rig.governor(ready=False)
+    arm.wait_state("stopped")
+    assert not arm.trigger("reset").success
+
+
+def test_the_arm_moves_only_while_the_heartbeat_is_fresh(rig):
+    arm = rig.governor({"require_enable": True}, ready=False)
+    arm.drive(ZERO, until=lambda: arm.count("rejected.stopped"))
+    assert (arm.state, arm.outputs) == ("disabled", [])
+    arm.drive(ZERO, send=lambda p: (arm.publish("enable", Bool(data=True)), arm.send(p)))
+    arm.drive(ZERO, until=lambda: arm.state == "disabled")
+
+
+def test_the_senders_clock_steps(rig):
+    arm = rig.governor()
+    arm.drive(ZERO)
+    sent = len(arm.outputs)
+    arm.drive(at(PAN, 0.3), send=lambda p: arm.send(p, stamp=time.time() - 3600))
+    assert [o[PAN] for o in arm.outputs[sent:] if o[PAN]][0] == pytest.approx(0.5 / 60)
+    arm.wait_counted()
+    assert arm.count("clock_steps") == 1
+    assert arm.count("rejected.reordered") == arm.count("rejected") > 0
+    assert "the joint input's clock stepped by -3" in rig.log(arm.process)
+
+
+def test_two_sources_at_once(rig):
+    arm = rig.governor({"joint_priority": 1})
+    arm.drive(at(PAN, -0.1), send=arm.send_array)
+
+    def both(positions):
+        arm.send_array(at(PAN, -0.1))
+        arm.send(positions)
+
+    arm.drive(at(PAN, 0.2), send=both)
+    arm.drive(at(PAN, 0.2), send=both, until=lambda: arm.count("rejected.other_source"))
+    pans = [output[PAN] for output in arm.outputs]
+    taken_over = pans[pans.index(-0.1) :]
+    assert taken_over == sorted(taken_over)
+    assert "the joint input has the arm" in arm.values["last_rejection"]
+    assert keeps_speed(arm)
+
+
+def test_a_gap_is_explained_and_let_in(rig):
+    arm = rig.governor(sim={"start.shoulder_lift": -1.6})
+    assert not arm.trigger("engage").success
+    arm.drive(ZERO, until=lambda: arm.state == "gap")
+    assert "shoulder_lift is at -1.600 rad" in arm.status.message
+    assert arm.outputs == []
+    assert arm.trigger("engage").success
+    arm.drive(ZERO, until=lambda: arm.outputs)
+    assert arm.outputs[0][1] == pytest.approx(-1.6, abs=0.01)
+
+
+def test_an_obstacle_is_one_stall_and_is_eased_off(rig):
+    arm = rig.governor(sim={"obstacle.shoulder_pan.max": 0.2})
+    arm.drive(at(PAN, 0.9), until=lambda: arm.count("clamped.stall") > 10)
+    assert arm.outputs[-1][PAN] - arm.measured[PAN] == pytest.approx(0.15)
+    assert arm.measured[PAN] == pytest.approx(0.2, abs=0.002)
+    assert (arm.state, arm.count("stalls")) == ("stalled", 1)
+    gone = rig.set_parameters("/forward_position_controller", {"obstacle.shoulder_pan.max": 3})
+    assert gone.successful
+    arm.drive(at(PAN, 0.9))
+
+
+def test_shadow_mode_counts_and_sends_nothing(rig):
+    arm = rig.governor({"shadow": True})
+    governed = rig.collect(JointState, f"{arm.name}/governed_joints")
+    arm.drive(ZERO, until=lambda: governed)
+    rig.stream(arm.send, [at(PAN, p) for p in (*(k / 50 for k in range(50)), -1.0, math.nan)])
+    arm.wait_counted()
+    assert arm.trigger("stop").success
+    arm.wait_state("stopped")
+    assert (arm.count("rejected"), arm.count("clamped.lead"), arm.count("stalls")) == (2, 0, 0)
+    assert rests(rig, arm)
+    assert arm.outputs == []
+
+
+def test_output_rate_smooths_a_slow_policy(rig):
+    arm = rig.governor({"output_rate": 100, "max_lead": 0, "stall_error": 0})
+    arm.publisher("array_command", Float64MultiArray)
+    arm.drive(ZERO, send=arm.send_array)
+    targets = [at(PAN, math.sin(0.25 * k)) for k in range(15)]
+    rig.stream(arm.send_array, targets, rate=10)
+    rig.wait(lambda: arm.outputs[-1] == targets[-1])
+    pans = [output[PAN] for output in arm.outputs]
+    steps = sorted(abs(b - a) for a, b in zip(pans, pans[1:], strict=False))
+    print(f"largest step {steps[-1]:.4f} rad, of the input's {math.sin(0.25):.4f}")
+    assert steps[len(steps) * 9 // 10] < 0.25 / 5  # a busy machine makes a few ticks late
+    assert max(pans) <= max(target[PAN] for target in targets)
