@@ -1,9 +1,9 @@
 """rosbag2 in MCAP or SQLite, flight records too. Frames keep their stamps and arrive as logged."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import cache
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -14,10 +14,11 @@ from rosbags.typesys import Stores, get_typestore
 from so101_governor.core.decision import State
 from so101_governor.core.errors import FileError, GovernorError
 from so101_governor.offline.files import check_readable
+from so101_governor.offline.joint_states import JointStates
 from so101_governor.offline.options import Options
 from so101_governor.offline.parameters import Convert, Parameters
 from so101_governor.offline.recording import Kind, Message, Position, Recording
-from so101_governor.offline.topics import KINDS, Wiring, find_wirings
+from so101_governor.offline.topics import JOINT_STATE, KINDS, Wiring, find_wirings
 
 SUFFIXES = (".mcap", ".db3")
 METADATA = "metadata.yaml"
@@ -98,6 +99,11 @@ class _Reader:
         topics = {*wiring.commands, wiring.measured, wiring.status}
         with _opened(self._path) as bag:
             connections = [c for c in bag.connections if c.topic in topics]
+            joint_states = {
+                c.topic: self._joint_states(c.topic)
+                for c in connections
+                if c.msgtype == JOINT_STATE
+            }
             total = sum(c.msgcount for c in connections)
             start, now, count = None, 0.0, 0
             for count, (connection, logged, data) in enumerate(bag.messages(connections), 1):
@@ -106,14 +112,16 @@ class _Reader:
                     yield Message(Kind.EPISODE, 0.0, stamp=start * NANOSECOND, label="0")
                 self._position.share = count / total
                 now = max(now, (logged - start) * NANOSECOND)
-                message = decode(data, connection.msgtype)
-                if connection.topic == wiring.measured:
-                    names, values = _by_name(message, self._joints, self._measured)
-                    yield Message(Kind.FEEDBACK, now, values, names)
-                elif connection.topic == wiring.status:
-                    yield from _requests(message, now)
+                topic = connection.topic
+                if reader := joint_states.get(topic):
+                    names, values, stamp = reader.read(bytes(data))
+                    kind = Kind.FEEDBACK if topic == wiring.measured else Kind.JOINT
+                    yield Message(kind, now, values, names, stamp)
+                elif topic == wiring.status:
+                    yield from _requests(decode(data, connection.msgtype), now)
                 else:
-                    yield self._frame(KINDS[connection.msgtype], message, now)
+                    kind = KINDS[connection.msgtype]
+                    yield self._frame(kind, decode(data, connection.msgtype), now)
             if count < total:
                 raise FileError(
                     self._path, f"it is cut short: {count} of its {total} messages remain"
@@ -126,33 +134,17 @@ class _Reader:
             values = message.data.tolist()
             whole = self._command and len(values) == len(self._joints)
             return Message(kind, now, self._command(values) if self._command and whole else values)
-        header = message.header
+        header, p, q = message.header, message.pose.position, message.pose.orientation
         stamp = header.stamp.sec + header.stamp.nanosec * NANOSECOND
-        if kind is Kind.POSE:
-            p, q = message.pose.position, message.pose.orientation
-            return Message(
-                kind, now, [p.x, p.y, p.z, q.x, q.y, q.z, q.w], (), stamp, header.frame_id
-            )
-        names, values = _by_name(message, self._inputs, self._command)
-        return Message(kind, now, values, names, stamp)
+        return Message(kind, now, [p.x, p.y, p.z, q.x, q.y, q.z, q.w], (), stamp, header.frame_id)
 
+    def _joint_states(self, topic: str) -> JointStates:
+        def decode(data: bytes) -> Any:
+            return _typestore().deserialize_cdr(data, JOINT_STATE)
 
-def _by_name(
-    message: Any, wanted: tuple[str, ...], convert: Convert | None
-) -> tuple[Sequence[str], Sequence[float]]:
-    """Return a joint state in joint space; as it is if the governor will find it malformed."""
-    names, values = tuple(message.name), message.position.tolist()
-    places = _places(names, wanted)
-    if places is None or len(values) != len(names):
-        return names, values
-    picked = [values[place] for place in places]
-    return wanted, convert(picked) if convert else picked
-
-
-@lru_cache(maxsize=16)
-def _places(names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int] | None:
-    once = all(names.count(name) == 1 for name in wanted)
-    return [names.index(name) for name in wanted] if once else None
+        if topic == self._wiring.measured:
+            return JointStates(decode, self._joints, self._measured)
+        return JointStates(decode, self._inputs, self._command)
 
 
 def _requests(status: Any, now: float) -> Iterator[Message]:

@@ -7,7 +7,7 @@ from html import escape
 import numpy as np
 
 from so101_governor.offline.moments import Gravity, Moment
-from so101_governor.offline.trace import Array, Channel
+from so101_governor.offline.trace import Array, Channel, Curves
 
 WIDTH, LEFT, RIGHT = 1100, 52, 14  # px
 HEIGHT, TOP, BOTTOM = 112, 20, 4
@@ -25,9 +25,10 @@ SHADES = {Gravity.AT_LIMIT: "limit", Gravity.CLAMPED: "clamped", Gravity.REJECTE
 class Charts:
     """Draws channels over one time axis, with the same bands behind each."""
 
-    def __init__(self, times: Array, gravities: Array, episodes: Sequence[float]) -> None:
-        self._end = max(float(times[-1]), 1e-3)
-        self._xs = LEFT + times / self._end * (WIDTH - LEFT - RIGHT)
+    def __init__(self, curves: Curves, episodes: Sequence[float] = ()) -> None:
+        times, gravities, _ = curves
+        self._start, self._span = float(times[0]), max(float(times[-1] - times[0]), 1e-3)
+        self._xs = np.array(list(map(self._x, times.tolist())))
         starts = episodes[1:] if len(episodes) <= MOST_EPISODE_LINES else ()
         lines = (f'<path class="episode" d="M{self._x(t):.1f} {TOP}V{HEIGHT}"/>' for t in starts)
         self._backdrop = "".join([*self._bands(gravities), *lines])
@@ -57,10 +58,10 @@ class Charts:
     def ruler(self) -> str:
         """Return the time axis."""
         labels = "".join(
-            f'<text x="{self._x(tick):.1f}" y="15" text-anchor="middle">{tick:g} s</text>'
-            for tick in _ticks(0.0, self._end, 12)
+            f'<text x="{self._x(tick):.1f}" y="15" text-anchor="middle">{tick:.8g} s</text>'
+            for tick in _ticks(self._start, self._start + self._span, 12)
         )
-        return _svg(RULER_HEIGHT, "Time from the start of the recording", labels)
+        return _svg(RULER_HEIGHT, "Time", labels)
 
     def markers(self, moments: Sequence[tuple[int, str, Moment]]) -> str:
         """Return a link for each `(number, anchor, moment)`. Of two that overlap, the worse."""
@@ -79,7 +80,7 @@ class Charts:
         return _svg(RULER_HEIGHT, "Events", "".join(parts))
 
     def _x(self, time: float) -> float:
-        return LEFT + time / self._end * (WIDTH - LEFT - RIGHT)
+        return LEFT + (time - self._start) / self._span * (WIDTH - LEFT - RIGHT)
 
     def _bands(self, gravities: Array) -> Iterator[str]:
         for gravity, shade in SHADES.items():

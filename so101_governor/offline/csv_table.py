@@ -5,6 +5,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timezone
@@ -25,7 +26,9 @@ NUMBERED_JOINTS = 5
 EMPTY = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16", codecs.BOM_UTF16_BE: "utf-16"}
 
-_NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.I)
+_NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.I)
+_THOUSANDS = re.compile(r"(?<=\d)[\s'](?=\d{3}(?!\d))")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
 _CLOCK = re.compile(r"(?:(\d{4}-\d\d-\d\d)[T ])?(\d+):(\d\d):(\d\d(?:[.,]\d+)?)(Z|[-+][\d:]+)?")
 
 
@@ -105,12 +108,12 @@ class CsvTable:
     def _is_filler(self, cells: list[str]) -> bool:
         """Whether a row is blank, a comment, or the header again, as in files joined end to end."""
         filled = [cell.strip().lstrip("\ufeff") for cell in cells if cell.strip()]
-        if not filled or filled[0].startswith("#"):
+        if not filled or _COMMENT.match(filled[0]):
             return True
         return filled[-1] == self.header[-1] and not _is_frame(cells)
 
     def _has_decimal_commas(self, columns: Sequence[int]) -> bool:
-        cells = [row[i].strip() for row in self._head for i in columns if i < len(row)]
+        cells = [_bare(row[i]) for row in self._head for i in columns if i < len(row)]
         numbers = [cell for cell in cells if _NUMBER.fullmatch(cell)]
         comma, point = (next((n for n in numbers if mark in n), "") for mark in ",.")
         if comma and point:
@@ -122,7 +125,7 @@ class CsvTable:
         return bool(comma)
 
     def _number(self, cell: str, comma: bool, line: int, column: int) -> float:
-        text = cell.strip().replace("\N{MINUS SIGN}", "-")
+        text = _bare(cell)
         if text.lower() in EMPTY:
             return math.nan
         try:
@@ -165,12 +168,12 @@ def _first_frame(rows: list[list[str]]) -> int:
 
 
 def _is_frame(row: list[str]) -> bool:
-    numbers = [cell.strip() for cell in row if _NUMBER.fullmatch(cell.strip())]
+    numbers = list(filter(_NUMBER.fullmatch, map(_bare, row)))
     if len(numbers) >= NUMBERED_JOINTS and all(map(str.isdecimal, numbers)):
         counts_up = all(int(b) == int(a) + 1 for a, b in pairwise(numbers))
         if counts_up and int(numbers[0]) <= 1:
             return False
-    return len(numbers) >= 2 and 3 * len(numbers) >= _filled(row) and row[0][:1] != "#"
+    return len(numbers) >= 2 and 3 * len(numbers) >= _filled(row) and not _COMMENT.match(row[0])
 
 
 def _header(rows: list[list[str]]) -> list[str]:
@@ -186,6 +189,13 @@ def _header(rows: list[list[str]]) -> list[str]:
     if names is not rows[-1] and len(rows[-1]) == len(names):
         header = [f"{name} {unit}".strip() for name, unit in zip(header, rows[-1], strict=True)]
     return header
+
+
+def _bare(cell: str) -> str:
+    """Return a cell without its typography."""
+    return _THOUSANDS.sub("", unicodedata.normalize("NFKC", cell).strip()).replace(
+        "\N{MINUS SIGN}", "-"
+    )
 
 
 def _filled(row: list[str]) -> int:

@@ -7,7 +7,6 @@ import dataclasses
 import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import pairwise
 from random import Random
 from typing import NamedTuple
 
@@ -168,16 +167,21 @@ def _broken_promise(steps: list[Step], config: Config) -> str:
     moves = [step for step in steps if step.decision.positions is not None]
     if any(step.decision.band is Band.REJECTED for step in moves):
         return "a rejected frame moved the arm"
-    for before, after in pairwise(moves):
-        seconds = after.time - before.time + settings.max_dt
-        # Only an engage and stall relief may go back toward the measured arm at any speed.
-        exempt = before.decision.state is not State.ENGAGING and bool(after.decision.events)
-        positions = before.decision.positions or (), after.decision.positions or ()
-        for (name, joint), a, b in zip(settings.joint.items(), *positions, strict=True):
-            if not math.isfinite(b):
-                return f"{name} was sent {b}"
-            if not exempt and abs(b - a) > joint.max_velocity * seconds + ROUNDING:
-                return f"{name} moved {abs(b - a):.3f} rad in {after.time - before.time:.3f} s"
-            if not exempt and not min(joint.min_position, a) <= b <= max(joint.max_position, a):
+    for i, (name, joint) in enumerate(settings.joint.items()):
+        # Where the joint may be now, by every earlier output.
+        low, high, then, last = -math.inf, math.inf, 0.0, None
+        for time, _, decision, _ in moves:
+            position, speed = (decision.positions or ())[i], joint.max_velocity
+            low, high = low - speed * (time - then), high + speed * (time - then)
+            # An engage and stall relief go back toward the measured arm, at any speed.
+            if decision.events and decision.state is not State.FOLLOWING:
+                low, high = -math.inf, math.inf
+            elif last is not None and not (
+                min(joint.min_position, last) <= position <= max(joint.max_position, last)
+            ):
                 return f"{name} left its position limits"
+            if not low - ROUNDING <= position <= high + ROUNDING:
+                return f"{name} moved faster than {speed:g} rad/s"
+            slack, then, last = speed * settings.max_dt, time, position
+            low, high = max(low, position - slack), min(high, position + slack)
     return ""

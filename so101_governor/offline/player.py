@@ -82,7 +82,9 @@ class _Episode:
         self._simulate, self._clock = simulate, clock
         self._period = 1.0 / settings.output_rate if settings.output_rate else TICK_PERIOD
         # Without `output_rate`, ticks do nothing until the input has been silent for `max_dt`.
-        self._pause = 0.0 if settings.output_rate else settings.max_dt
+        # They start one early, since each moves by the time since the one before.
+        early = max(settings.max_dt - TICK_PERIOD, TICK_PERIOD)
+        self._pause = 0.0 if settings.output_rate else early
         self._patience = max(settings.command_timeout, settings.feedback_timeout) + SETTLING_TIME
         self._arm: SimulatedArm | None = None
         self._measured: Sequence[float] | None = None

@@ -17,6 +17,9 @@ LEAD_MARGIN = 1.1
 # Parked arms rest a few degrees outside the model's limits. This far out, the zeros differ.
 SUSPICIOUS_REACH = 0.35  # rad
 NO_LOAD_SPEED = 4.71  # rad/s, of the 12 V STS3215
+REACH = 0.45  # m, from the pan axis to the outstretched tool
+# The joints' own limits hold a faster tool back anyway, so a looser pose limit would gain nothing.
+TOOL_SPEEDS = {Part.POSITION: SPEED * REACH, Part.ORIENTATION: 2 * SPEED}
 # Something that never moves faster than this was not used, and its limits are left alone.
 SLOWEST = {"rad/s": 0.5, "m/s": 0.05}
 # What the parameters for each part are called: its velocity, and the word in its reject band's.
@@ -55,17 +58,17 @@ def propose(survey: Survey, settings: Settings, spare: int, slack: float) -> Pro
             needs to be more than 0 because catching up after one fast step touches more frames.
     """
     proposal = Proposal()
-    current, definitions = settings.values(), settings.definitions()
+    current = settings.values()
     for part, (pattern, band, step, unit) in NAMES.items():
         speeds = survey.speeds[part]
         if speeds.fastest < SLOWEST[unit]:
             continue
         name = pattern.format(gripper=settings.gripper_joint)
-        least, (_, most) = speeds.exceeded_by(spare), definitions[name].bounds or (0.0, math.inf)
-        velocity = min(_up(max(least + slack * (speeds.fastest - least), SLOWEST[unit])), most)
+        least = speeds.exceeded_by(spare)
+        wanted = max(least + slack * (speeds.fastest - least), SLOWEST[unit])
+        velocity = _up(min(wanted, TOOL_SPEEDS.get(part, math.inf)), settings, name)
         comment = f"Was {current[name]:g} {unit}. {part.value} reached {speeds.fastest:.2f}."
-        on_servo = part in (Part.ARM, Part.GRIPPER)
-        proposal.set(name, velocity, comment, _beyond_the_servo(velocity) if on_servo else "")
+        proposal.set(name, velocity, comment, _beyond_the_servo(velocity, unit))
         if band:
             _reject_band(proposal, settings, speeds, velocity, f"reject_{band}_velocity", step)
     _positions(proposal, survey, settings)
@@ -78,7 +81,7 @@ def allow_lead(proposal: Proposal, settings: Settings, lead: float, simulated: b
         arm = "simulated" if simulated else "recorded"
         proposal.set(
             "max_lead",
-            min(_up(LEAD_MARGIN * lead), math.pi),
+            _up(LEAD_MARGIN * lead, settings, "max_lead"),
             f"Was {settings.max_lead:g} rad.",
             f"the {arm} servo fell {lead:.2f} rad behind; a blocked joint can now be commanded that"
             " far ahead before it counts as stalled",
@@ -88,20 +91,18 @@ def allow_lead(proposal: Proposal, settings: Settings, lead: float, simulated: b
 def _reject_band(
     proposal: Proposal, settings: Settings, speeds: Speeds, clamp: float, name: str, word: str
 ) -> None:
-    current, definitions = settings.values(), settings.definitions()
-    _, most = definitions[name].bounds or (0.0, math.inf)
-    velocity = min(_up(REJECT_MARGIN * max(speeds.fastest, clamp)), most)
-    proposal.set(
-        name,
-        velocity,
-        f"Was {current[name]:g}. {REJECT_MARGIN:g} times the speed limit or the fastest honest step.",
-    )
+    was = getattr(settings, name)
+    velocity = _up(REJECT_MARGIN * max(speeds.fastest, clamp), settings, name)
+    proposal.set(name, velocity, f"Was {was:g}. {REJECT_MARGIN:g} times the fastest honest motion.")
     name = f"reject_max_{word}step"
-    was, (_, most) = float(str(current[name])), definitions[name].bounds or (0.0, math.inf)
-    step = min(_up(max(STEP_MARGIN * speeds.largest_step, clamp * settings.max_dt)), most)
+    was, clamped_step = getattr(settings, name), clamp * settings.max_dt
+    step = _up(max(STEP_MARGIN * speeds.largest_step, clamped_step), settings, name)
     if 0.0 < was < step:
-        why = f"The largest honest step was {speeds.largest_step:.3f}, and the speed limit allows"
-        proposal.set(name, step, f"Was {was:g}. {why} {clamp * settings.max_dt:.3f} in max_dt.")
+        comment = (
+            f"Was {was:g}. The largest honest step was {speeds.largest_step:.3f}, and the speed"
+            f" limit allows {clamped_step:.3f} in max_dt."
+        )
+        proposal.set(name, step, comment, "a sustained jump up to that size is now followed")
 
 
 def _positions(proposal: Proposal, survey: Survey, settings: Settings) -> None:
@@ -124,15 +125,16 @@ def _positions(proposal: Proposal, survey: Survey, settings: Settings) -> None:
             proposal.set(f"joint.{name}.{end}_position", value, comment, warning)
 
 
-def _beyond_the_servo(velocity: float) -> str:
-    if velocity <= SPEED:
+def _beyond_the_servo(velocity: float, unit: str) -> str:
+    if velocity <= SPEED * (REACH if unit == "m/s" else 1.0):
         return ""
     return (
-        f"the servo cannot keep up with this, since its driver asks for {SPEED:.1f} rad/s and it"
-        f" makes about {NO_LOAD_SPEED:.1f} without load; the arm will trail such commands"
+        f"the servos cannot keep up with this, since their driver asks for {SPEED:.1f} rad/s and"
+        f" they make about {NO_LOAD_SPEED:.1f} without load; the arm will trail such commands"
     )
 
 
-def _up(value: float) -> float:
-    """Round to hundredths, strictly upward."""
-    return math.floor(100 * value + 1.001) / 100
+def _up(value: float, settings: Settings, name: str) -> float:
+    """Round to hundredths, strictly upward, but no further than parameter `name` may go."""
+    _, most = settings.definitions()[name].bounds or (0.0, math.inf)
+    return min(math.floor(100 * value + 1.001) / 100, most)

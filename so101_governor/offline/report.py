@@ -7,17 +7,18 @@ from pathlib import Path
 from so101_governor.core.decision import Band
 from so101_governor.offline import results
 from so101_governor.offline.charts import SHADES, Charts
-from so101_governor.offline.summary import Summary
+from so101_governor.offline.moments import Moment
 from so101_governor.offline.trace import Trace
 
 STYLE = Path(__file__).with_name("report.css")
+LEGIBLE = 60.0  # s; the charts of a longer replay show too little of one moment
 # Should anything slip past the escaping, it can still neither run nor load.
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 
 
-def render(arms: Sequence[tuple[Summary, Trace]]) -> str:
+def render(arms: Sequence[Trace]) -> str:
     """Return the page."""
-    found = results.gather([summary for summary, _ in arms])
+    found = results.gather([trace.summary for trace in arms])
     title = escape(f"Replay of {Path(found['path']).resolve().name}")
     notes = "".join(f"<li>{escape(note)}</li>" for note in found["notes"])
     return "\n".join(
@@ -29,7 +30,7 @@ def render(arms: Sequence[tuple[Summary, Trace]]) -> str:
             f"<body><h1>{title}</h1><p><small>{results.extent(found)}</small></p>",
             f'<div class="cards">{"".join(_cards(found))}</div>',
             f"<p>{escape(results.lag_sentence(found))}</p>",
-            *(part for index, arm in enumerate(arms) for part in _arm(index, *arm, len(arms) > 1)),
+            *(part for index, arm in enumerate(arms) for part in _arm(index, arm, len(arms) > 1)),
             f"<h2>Notes</h2><ul>{notes}</ul></body></html>\n",
         ]
     )
@@ -49,9 +50,9 @@ def _cards(found: results.Results) -> Iterator[str]:
         )
 
 
-def _arm(index: int, summary: Summary, trace: Trace, named: bool) -> Iterator[str]:
-    times, gravities, channels = trace.curves()
-    charts = Charts(times, gravities, trace.episodes)
+def _arm(index: int, trace: Trace, named: bool) -> Iterator[str]:
+    summary, curves = trace.summary, trace.overview()
+    charts = Charts(curves, trace.episodes)
     in_order = sorted(summary.moments.worst(), key=lambda moment: moment.offset + moment.start)
     moments = [(n, f"event-{index}-{n}", moment) for n, moment in enumerate(in_order, 1)]
     if named:
@@ -66,8 +67,11 @@ def _arm(index: int, summary: Summary, trace: Trace, named: bool) -> Iterator[st
     }
     legend = "".join(f'<span><i class="{key}"></i>{name}</span> ' for key, name in keys.items())
     yield f'<p class="legend">{legend}</p><div class="charts">{charts.markers(moments)}'
-    yield from map(charts.chart, channels)
-    yield f"{charts.ruler()}</div><h2>Events</h2>"
+    yield from map(charts.chart, curves.channels)
+    yield f"{charts.ruler()}</div>"
+    if summary.seconds > LEGIBLE:
+        yield from _close_ups(trace, moments)
+    yield "<h2>Events</h2>"
     if not moments:
         yield "<p>None: every frame went out as it came.</p>"
         return
@@ -82,3 +86,11 @@ def _arm(index: int, summary: Summary, trace: Trace, named: bool) -> Iterator[st
         row += f"<td>{'<br>'.join(map(escape, moment.explanations))}</td>"
         yield f'<tr id="{anchor}" class="{SHADES.get(moment.gravity, "event")}">{row}</tr>'
     yield "</table>"
+
+
+def _close_ups(trace: Trace, moments: Sequence[tuple[int, str, Moment]]) -> Iterator[str]:
+    for number, anchor, moment in moments:
+        if curves := trace.close_up(moment):
+            charts = Charts(curves)
+            yield f'<h2><a href="#{anchor}">Event {number}</a>: {escape(moment.what)}</h2>'
+            yield f'<div class="charts">{charts.chart(curves.channels[0])}{charts.ruler()}</div>'

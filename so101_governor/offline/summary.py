@@ -21,6 +21,7 @@ SIMULATED = (
     "There is no measured arm, so a simulated one follows the output. It starts at each episode's"
     " first command, and meets no load or obstacle: lead is an estimate, and no engage gap shows."
 )
+FAR_POSES = "If the poses are a hand's or another robot's, --relative moves them to the tool."
 UNJUDGED = "The recorded arm obeyed other commands than these, so lead and stalls are not judged."
 
 
@@ -39,6 +40,7 @@ class Summary:
         self.frames = self.episodes = 0
         self.offset = 0.0
         self._episode, self._time = "", 0.0
+        self._poses_too_far = False
         self._settings = recording.config.settings
         self._places = {name: i for i, name in enumerate(self._settings.joints)}
 
@@ -51,7 +53,8 @@ class Summary:
         """Return what the figures rest on."""
         recording = self.recording
         arm = [UNJUDGED] * self._settings.shadow if recording.measured else [SIMULATED]
-        return [*recording.config.warnings, *recording.notes, *arm]
+        far = [FAR_POSES] * self._poses_too_far
+        return [*recording.config.warnings, *recording.notes, *arm, *far]
 
     def add(self, step: Step) -> None:
         """Count a step."""
@@ -75,6 +78,7 @@ class Summary:
             if decision.reason not in moment.words:
                 moment.explanations.append(self._explain(message, decision))
             moment.words[str(decision.reason)] += 1
+            self._poses_too_far |= message.kind is Kind.POSE and decision.reason is Reason.GAP
         elif band is Band.CLAMPED:
             self._clamped(message, decision)
         elif message.kind is not Kind.GRIPPER:

@@ -14,6 +14,9 @@ from so101_governor.offline.start import pose_of
 
 # Speeds are counted in bins this much wider than the last, so that memory stays bounded.
 BIN = 1.005
+# Two frames closer than this share of the usual period were stamped badly, not moved fast.
+JITTER = 0.6
+SMOOTHING = 0.05  # of that period, for each frame
 
 
 class Part(Enum):
@@ -61,6 +64,7 @@ class Survey:
         self.speeds: defaultdict[Part, Speeds] = defaultdict(Speeds)
         self.lowest = [math.inf] * len(settings.joints)
         self.highest = [-math.inf] * len(settings.joints)
+        self._period = 0.0
         self._settings, self._arm = settings, settings.arm_indices
 
     def add(self, frame: Frame) -> None:
@@ -77,8 +81,10 @@ class Survey:
             dt = max(message.stamp - before.message.stamp, settings.min_dt)
         else:
             dt = max(message.time - before.message.time, settings.nominal_dt)
+        dt = min(dt, settings.max_dt)
+        self._period += (dt - self._period) * (SMOOTHING if self._period else 1.0)
         for part, step in self._steps(before, frame):
-            self.speeds[part].add(step, min(dt, settings.max_dt))
+            self.speeds[part].add(step, max(dt, JITTER * self._period))
 
     def _steps(self, before: Frame, frame: Frame) -> Iterator[tuple[Part, float]]:
         start, end = pose_of(before.message), pose_of(frame.message)

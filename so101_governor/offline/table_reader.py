@@ -54,6 +54,9 @@ class _Reader:
         self._width = len(self._columns)
         self._columns += _present(measured) if measured else []
         self._end = len(self._columns)
+        # A gripper that lacks either of its two columns is taken to be where it is commanded.
+        lacking = measured and not commands.is_pose and None in commands.columns + measured.columns
+        self._half_recorded = settings.gripper_index if lacking else None
         if not options.rate:
             if layout.time is None:
                 raise FileError(table.path, "it has no column called time; say --rate HZ")
@@ -62,6 +65,10 @@ class _Reader:
         sample = [row.values for row in islice(self._rows(), SAMPLE_ROWS)]
         if not sample:
             raise FileError(table.path, "it has no whole row of numbers")
+        for place, column in enumerate(self._columns[: self._end]):
+            if len(sample) > 1 and all(math.isnan(row[place]) for row in sample):
+                remedy = "fill it" if place < self._width else "fill it, or say --measured none"
+                raise FileError(table.path, f"{table.header[column]!r} has no values; {remedy}")
         if layout.time is not None and not options.rate:
             name, unit = table.header[layout.time], options.time_unit or layout.time_unit
             self._second = doubts.settle_time(table.path, name, unit, [row[-1] for row in sample])
@@ -106,14 +113,17 @@ class _Reader:
                 episodes += 1
             time -= start
             before, now = now, time if time > now else now
+            target = command(values[:width])
             if has_measured:
                 was, arm = arm, self._measured(values[width:end])
+                if (i := self._half_recorded) is not None:
+                    arm = [*arm[:i], target[i], *arm[i + 1 :]]
                 if not was:  # the governor believes a first sample once a second agrees
                     yield Message(Kind.FEEDBACK, now, arm, joints)
                 elif now - before > 2 * FILL_PERIOD:
                     yield from _between(was, before, arm, now, joints)
                 yield Message(Kind.FEEDBACK, now, arm, joints)
-            yield Message(kind, now, command(values[:width]), names, FIRST_STAMP + time)
+            yield Message(kind, now, target, names, FIRST_STAMP + time)
 
     def _rows(self) -> Iterator[Row]:
         return self._table.rows(self._columns, self._layout.episode)
@@ -133,7 +143,8 @@ class _Reader:
         gripper, joint = family.columns.index(None), self._settings.gripper_joint
         limits = self._settings.joint[joint]
         rest = min(max(0.0, limits.min_position), limits.max_position)
-        self._table.notes.append(f"There is no column for {joint}, so it stays at {rest:g} rad.")
+        if family is self._layout.commands:
+            self._table.notes.append(f"No column commands {joint}, so it stays at {rest:g} rad.")
 
         def fill(values: Sequence[float]) -> list[float]:
             whole = [*values[:gripper], 0.0, *values[gripper:]]

@@ -151,9 +151,11 @@ class Tuner:
         loosest = score(1.0)
         spare = math.floor(round((1.0 - share) * loosest.bands.total(), 6))
         low, high = 0.0, 1.0
-        for _ in range(HALVINGS if loosest.touched < spare else 0):
+        # If the share is out of reach, looser limits would only weaken the guard.
+        allowed = spare if loosest.touched <= spare else spare + loosest.touched
+        for _ in range(HALVINGS if spare else 0):
             middle = (low + high) / 2
-            low, high = (low, middle) if score(middle).touched <= spare else (middle, high)
+            low, high = (low, middle) if score(middle).touched <= allowed else (middle, high)
         proposal = propose(survey, self._settings, spare, high)
         simulated = not all(recording.measured for recording in self._recordings)
         allow_lead(proposal, self._settings, score(high).lead, simulated)

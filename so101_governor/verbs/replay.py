@@ -43,8 +43,9 @@ def run(args: argparse.Namespace) -> int:
     options = Options.from_args(args)
     arms, faults = [], []
     for recording in open_recordings(args.path, options):
-        summary, trace = Summary(recording), Trace(recording.config)
-        arms.append((summary, trace))
+        summary = Summary(recording)
+        trace = Trace(summary)
+        arms.append(trace)
         steps = _observed(replay(recording, options.relative), summary, args.report and trace)
         steps = with_progress(steps, f"replaying {recording.arm}".strip(), recording.position)
         if args.inject:
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
         if not summary.frames:
             raise FileError(args.path, "it has no commands")
 
-    found = results.gather([summary for summary, _ in arms])
+    found = results.gather([trace.summary for trace in arms])
     if args.report:
         write_text(args.report, report.render(arms))
     if args.json:
@@ -73,5 +74,5 @@ def _observed(steps: Iterator[Step], summary: Summary, trace: Trace | None) -> I
     for step in steps:
         summary.add(step)
         if trace:
-            trace.add(step, summary.offset)
+            trace.add(step)
         yield step

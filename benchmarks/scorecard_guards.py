@@ -1,0 +1,95 @@
+"""The guards of the scorecard, each behind the entries of a `Governor` that a replay calls."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
+
+from peers import IsaacJoints
+
+from so101_governor.core.config import Config
+from so101_governor.core.decision import Band, Decision
+from so101_governor.core.governor import Governor
+
+# A limiter that adds a step to its last output returns its input only to rounding.
+UNTOUCHED = 1e-9  # rad
+
+
+class NoGuard:
+    """A bare relay, and what all the peers get for nothing from the hardware behind them."""
+
+    def __init__(self, config: Config) -> None:
+        self.settings = config.settings
+        self.measured: Sequence[float] = ()
+
+    def limit(self, target: Sequence[float], now: float) -> Sequence[float]:
+        """Return what this guard sends."""
+        return target
+
+    def joint_command(
+        self, names: Sequence[str], target: Sequence[float], stamp: float, now: float, _: float
+    ) -> Decision:
+        """The controller drops an array that is not finite, and a servo has only one turn."""
+        output = self.limit(target, now)
+        if not math.isfinite(sum(output)):
+            return Decision(band=Band.REJECTED)
+        untouched = all(abs(a - b) <= UNTOUCHED for a, b in zip(output, target, strict=True))
+        positions = [min(max(position, -math.pi), math.pi) for position in output]
+        return Decision(positions, band=Band.PASSED if untouched else Band.CLAMPED)
+
+    def feedback(self, names: Sequence[str], positions: Sequence[float], now: float) -> Decision:
+        """Take the measured arm."""
+        self.measured = positions
+        return Decision()
+
+    def tick(self, now: float) -> Decision:
+        """Do nothing: the peers have no timer."""
+        return Decision()
+
+
+class RelativeCap(NoGuard):
+    """The rule of LeRobot's `max_relative_target`: no goal further than `cap` from its joint."""
+
+    def __init__(self, config: Config, cap: float) -> None:
+        super().__init__(config)
+        self._cap = cap
+
+    def limit(self, target: Sequence[float], now: float) -> Sequence[float]:
+        """Cap each joint."""
+        pairs = zip(target, self.measured, strict=True)
+        return [min(max(goal, at - self._cap), at + self._cap) for goal, at in pairs]
+
+
+class Isaac(NoGuard):
+    """Isaac Teleop's own `JointRateLimiter`, with our speed limits. It goes by arrival time."""
+
+    def __init__(self, config: Config, reject: float, patience: int | None) -> None:
+        super().__init__(config)
+        self._limiter = IsaacJoints(
+            self.settings.joints,
+            max_joint_velocity=self.settings.max_joint_velocity,
+            joint_velocity_overrides={n: j.max_velocity for n, j in self.settings.joint.items()},
+            reject_joint_velocity=reject,
+            max_consecutive_rejections=patience,
+        )
+
+    def limit(self, target: Sequence[float], now: float) -> Sequence[float]:
+        """Take one step."""
+        return self._limiter.step(target, now)
+
+
+OURS = "so101_governor"
+GUARDS: dict[str, Callable[[Config], Any]] = {
+    "no guard": NoGuard,
+    # As far as a command leads the arm in healthy teleoperation, and a cautious 10 degrees.
+    "LeRobot, 0.5 rad": partial(RelativeCap, cap=0.5),
+    "LeRobot, 0.17 rad": partial(RelativeCap, cap=math.radians(10.0)),
+    # Our reject velocity, and the strictest that clears the fastest hands, holding for ever.
+    "Isaac, as ours": partial(Isaac, reject=20.0, patience=30),
+    "Isaac, strict": partial(Isaac, reject=10.0, patience=None),
+    OURS: Governor,
+}
