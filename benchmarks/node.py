@@ -99,8 +99,8 @@ def flood(governor: Subject) -> bool:
     first, last = statistics.median(latencies[:10_000]), statistics.median(latencies[-10_000:])
     holds = last < 1.5 * first and len(latencies) > 0.999 * FLOOD_SECONDS * 1000
     print(
-        f"1 kHz for {FLOOD_SECONDS} s: {len(latencies)} came out untouched; median {first:.0f} us in"
-        f" the first 10 s and {last:.0f} us in the last, 99th percentile"
+        f"1 kHz for {FLOOD_SECONDS} s: {len(latencies)} came out untouched; median"
+        f" {first:.0f} us in the first 10 s and {last:.0f} us in the last, 99th percentile"
         f" {percentile(latencies, 0.99):.0f} us: {'holds' if holds else 'MISSED'}"
     )
     return holds

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 def report(work: str, ours: Sequence[float], theirs: Sequence[float], at_most: float) -> bool:
-    """Print the medians of paired rounds (us) and their ratio. Returns whether that is on target."""
+    """Print the medians of paired rounds (us) and their ratio. Returns whether it is met."""
     ratios = sorted(a / b for a, b in zip(ours, theirs, strict=True))
     ratio = statistics.median(ratios)
     low, _, high = statistics.quantiles(ratios, n=4)

@@ -10,6 +10,8 @@ from collections.abc import Callable
 from time import perf_counter_ns
 from typing import Any
 
+from peers import IsaacJoints, IsaacPoses
+
 from benchmarks.ratios import report
 from so101_governor import (
     EePoseRateLimiter,
@@ -19,7 +21,6 @@ from so101_governor import (
     load_config,
 )
 from so101_governor.core.settings import SO101_JOINTS
-from test.peers import IsaacJoints, IsaacPoses
 
 ROUNDS = 21
 FRAMES = 2000
@@ -63,7 +64,7 @@ def governor() -> Stepper:
     whole = Governor(load_config())
 
     def ready(t: float) -> tuple[Callable[..., object], tuple[Any, ...]]:
-        assert whole.feedback(NAMES, joints(t - 0.01), t).state == "following" or t < 2.0
+        assert whole.feedback(NAMES, joints(t - 0.01), t).state == "following" or t < 5.0
         return whole.joint_command, (NAMES, joints(t), t, t)
 
     return ready

@@ -61,7 +61,7 @@ def test_it_plays_a_recording(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupted_demo_leaves_nothing_running(number):
     process = demo()
-    text = "".join(process.stdout.readline() for _ in range(3))
+    text = "".join(process.stdout.readline() for _ in range(4))
     process.send_signal(number)
     text += process.communicate(timeout=60)[0]
     assert "Traceback" not in text

@@ -1,5 +1,6 @@
 """Real processes that die, freeze, flood and compete. The promises hold, and the cause is told."""
 
+import itertools
 import math
 import signal
 import time
@@ -135,7 +136,7 @@ def test_the_senders_clock_steps(rig):
     arm.drive(ZERO)
     sent = len(arm.outputs)
     arm.drive(at(PAN, 0.3), send=lambda p: arm.send(p, stamp=time.time() - 3600))
-    assert [o[PAN] for o in arm.outputs[sent:] if o[PAN]][0] == pytest.approx(0.5 / 60)
+    assert next(o[PAN] for o in arm.outputs[sent:] if o[PAN]) == pytest.approx(0.5 / 60)
     arm.wait_counted()
     assert arm.count("clock_steps") == 1
     assert arm.count("rejected.reordered") == arm.count("rejected") > 0
@@ -202,7 +203,7 @@ def test_output_rate_smooths_a_slow_policy(rig):
     rig.stream(arm.send_array, targets, rate=10)
     rig.wait(lambda: arm.outputs[-1] == targets[-1])
     pans = [output[PAN] for output in arm.outputs]
-    steps = sorted(abs(b - a) for a, b in zip(pans, pans[1:], strict=False))
+    steps = sorted(abs(b - a) for a, b in itertools.pairwise(pans))
     print(f"largest step {steps[-1]:.4f} rad, of the input's {math.sin(0.25):.4f}")
     assert steps[len(steps) * 9 // 10] < 0.25 / 5  # a busy machine makes a few ticks late
     assert max(pans) <= max(target[PAN] for target in targets)

@@ -100,9 +100,10 @@ class Leader(Node):
         poses = within(trace.hand, begun)
         asked, sent = (poses, trace.tool) if poses else (within(trace.asked, begun), trace.sent)
         unit = "m" if poses else "rad"
+        steps = largest_step(asked), largest_step(within(sent, begun))
         print(
             f"    {clamped} clamped, {rejected} rejected; largest step asked"
-            f" {largest_step(asked):.3f} {unit}, sent {largest_step(within(sent, begun)):.3f} {unit}",
+            f" {steps[0]:.3f} {unit}, sent {steps[1]:.3f} {unit}",
             flush=True,
         )
 
@@ -152,7 +153,8 @@ def run(start: Sequence[float], scenes: Iterable[Scene]) -> tuple[Trace, dict[st
 
         print(
             f"A leader (this process), the governor (pid {processes['run'].pid}) and a simulated"
-            f" follower (pid {processes['sim'].pid}), on loopback in ROS domain {sandbox.domain}.\n",
+            f" follower (pid {processes['sim'].pid}),\non loopback in ROS domain"
+            f" {sandbox.domain}.\n",
             flush=True,
         )
         with ros_session([]) as interrupted:
