@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 import so101_governor
+from so101_governor import Cause, Reason, State
+from tools.parameter_page import page
 
 ROOT = Path(__file__).parents[1]
 MAY_USE = {
@@ -76,3 +78,26 @@ def test_the_versions_agree():
     version = so101_governor.__version__
     assert f"<version>{version}</version>" in (ROOT / "package.xml").read_text()
     assert f'version="{version}"' in (ROOT / "setup.py").read_text()
+
+
+def test_the_parameter_page_is_the_one_that_the_definitions_give():
+    assert (ROOT / "docs" / "parameters.md").read_text() == page()
+
+
+@pytest.mark.parametrize("words", [State, Reason, Cause])
+def test_the_docs_explain_each_word_that_diagnostics_use(words):
+    text = (ROOT / "docs" / "design.md").read_text()
+    assert [word for word in words if f"`{word}`" not in text] == []
+
+
+def test_links_between_the_docs_lead_somewhere():
+    for doc in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
+        for link in re.findall(r"\]\((?!http)([^)#]+)", doc.read_text()):
+            assert (doc.parent / link).exists(), f"{doc.name}: {link}"
+
+
+def test_the_librarys_example_runs(capsys):
+    exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "interface.md").read_text())[1])
+    assert (
+        capsys.readouterr().out == "(0.15, 0.0) clamped\npassed [0.001, 0.0, 0.0, 0.0, 0.0, 0.0]\n"
+    )
