@@ -14,8 +14,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
-
 from replay_files import RATE, joints, wave, write_bag, write_csv, write_dataset
 
 from so101_governor.core.settings import SO101_JOINTS

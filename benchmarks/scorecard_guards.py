@@ -1,13 +1,9 @@
 """The guards of the scorecard, each behind the entries of a `Governor` that a replay calls."""
 
 import math
-import sys
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
-
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "test"))
 
 from peers import IsaacJoints
 

@@ -102,6 +102,7 @@ def test_arrays_sent_straight_to_a_controller_are_commands(tmp_path, capsys):
     entries = [(topic, START + t, array([math.degrees(v) for v in wave(t)])) for t in TIMES]
     path = write_bag(tmp_path / "bag", entries)
     assert replayed(capsys, path)["reasons"] == {"out_of_range": 60}
+    assert replayed(capsys, path, "-p", "input_units:=degrees")["rejected"] == 60  # as in the node
     found = replayed(capsys, path, "--units", "degrees", "--inject")
     assert found["passed"] == 60
     skipped = {f["fault"] for f in found["faults"] if f["verdict"].startswith("skipped")}

@@ -200,6 +200,15 @@ def test_time_that_restarts_is_an_episode_and_a_swap_is_not(tmp_path, capsys):
     assert (found["episodes"], found["reasons"]) == (2, {"reordered": 1})
 
 
+@pytest.mark.parametrize("wild", [1e15, 1e308, -1e308])
+def test_a_wild_time_is_set_apart(wild, tmp_path, capsys):
+    rows = [row + row[1:] for row in frames(40)]
+    rows[10][0] = wild
+    path = write_csv(tmp_path / "a.csv", rows, [*HEADER, *named("measured.{}")[1:]])
+    found = replayed(capsys, path)
+    assert (found["frames"], found["episodes"], found["seconds"] < 2) == (40, 3, True)
+
+
 @pytest.fixture
 def episodes():
     pytest.importorskip("pyarrow")

@@ -68,6 +68,13 @@ def test_a_gripper_that_opens_in_one_step_is_not_chased(tune):
     assert tune(rows).joint["gripper"].max_velocity == 5.0
 
 
+def test_a_glitch_of_the_measured_arm_widens_nothing(tune):
+    rows = [row + row[1:] for row in frames()]
+    rows[60][7] = rows[61][7] = 2.5
+    header = (*EPISODES[1:], *(f"measured.{joint}" for joint in SO101_JOINTS))
+    assert tune(rows, header=header).max_lead == 0.8
+
+
 def test_what_the_servo_cannot_do_is_said(tune, capsys):
     settings = tune(frames(100, speed=5.0))
     assert settings.max_joint_velocity > 4.7

@@ -57,9 +57,10 @@ class _Reader:
         self._joints, self._values = settings.joints, parameters.values
         self._inputs = tuple(joint.input_name or name for name, joint in settings.joint.items())
         self._command = parameters.command_conversion(options.units or settings.input_units, notes)
+        self._array = parameters.plain_conversion(options.units or "radians", notes)
         self._measured: Convert | None = transmission.to_joint if transmission else None
         if options.measured_units:
-            self._measured = parameters.measured_conversion(options.measured_units, notes)
+            self._measured = parameters.plain_conversion(options.measured_units, notes)
         if wiring.measured:
             notes.append(f"The measured arm is the topic {wiring.measured}.")
         if is_flight and not options.parameters:
@@ -132,8 +133,9 @@ class _Reader:
             return Message(kind, now, [message.data])
         if kind is Kind.ARRAY:
             values = message.data.tolist()
-            whole = self._command and len(values) == len(self._joints)
-            return Message(kind, now, self._command(values) if self._command and whole else values)
+            if self._array and len(values) == len(self._joints):
+                values = self._array(values)
+            return Message(kind, now, values)
         header, p, q = message.header, message.pose.position, message.pose.orientation
         stamp = header.stamp.sec + header.stamp.nanosec * NANOSECOND
         return Message(kind, now, [p.x, p.y, p.z, q.x, q.y, q.z, q.w], (), stamp, header.frame_id)

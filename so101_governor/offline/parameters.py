@@ -54,8 +54,8 @@ class Parameters:
         calibration = leader or settings.calibration_file
         return _applying(input_map(settings, self._to_radians(units, calibration, notes)))
 
-    def measured_conversion(self, units: str, notes: list[str]) -> Convert | None:
-        """Return the same for the measured arm, which those parameters do not describe."""
+    def plain_conversion(self, units: str, notes: list[str]) -> Convert | None:
+        """Return the same for arrays and the measured arm, which those do not describe."""
         if units == "radians":
             return None
         calibration = self._options.calibration or self.config.settings.calibration_file

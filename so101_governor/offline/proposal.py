@@ -75,15 +75,14 @@ def propose(survey: Survey, settings: Settings, spare: int, slack: float) -> Pro
     return proposal
 
 
-def allow_lead(proposal: Proposal, settings: Settings, lead: float, simulated: bool) -> None:
+def allow_lead(proposal: Proposal, settings: Settings, lead: float) -> None:
     """Raise `max_lead` above the largest honest `lead`, in radians, if it is not there already."""
     if 0.0 < settings.max_lead < lead:
-        arm = "simulated" if simulated else "recorded"
         proposal.set(
             "max_lead",
             _up(LEAD_MARGIN * lead, settings, "max_lead"),
             f"Was {settings.max_lead:g} rad.",
-            f"the {arm} servo fell {lead:.2f} rad behind; a blocked joint can now be commanded that"
+            f"the simulated servo fell {lead:.2f} rad behind; a blocked joint can now be commanded that"
             " far ahead before it counts as stalled",
         )
 

@@ -19,6 +19,9 @@ SAMPLE_ROWS = 3000  # show the units
 FIRST_STAMP = 1000.0  # s
 # Time that runs back by more than this is another episode; by less, a row out of order.
 RESTART = 0.5  # s
+# So is time that leaps ahead by more than this.
+LEAP = 86400.0  # s
+RESTARTED = "Where the time column starts over or leaps a day, a new episode begins."
 # A table pauses when its commands do, but the arm was still there. It is taken to move evenly
 # between two rows, and sampled this often, so that a pause does not count as lost feedback.
 FILL_PERIOD = 0.1  # s
@@ -88,7 +91,7 @@ class _Reader:
             units = self._settle(
                 measured, "the measured positions", "--measured-units", units, rows
             )
-            self._measured = self._filled(measured, parameters.measured_conversion(units, notes))
+            self._measured = self._filled(measured, parameters.plain_conversion(units, notes))
 
     def messages(self) -> Iterator[Message]:
         """Read the table from its start."""
@@ -106,8 +109,12 @@ class _Reader:
                 raise FileError(
                     self._table.path, f"row {row.number} has no time; fill or delete it"
                 )
-            fresh = (row.episode and row.episode != episode) or time - start < now - RESTART
-            if fresh or episode is None:
+            fresh = episode is None or (row.episode and row.episode != episode)
+            if not fresh and not -RESTART <= time - start - now <= LEAP:
+                fresh = True
+                if RESTARTED not in self._table.notes:
+                    self._table.notes.append(RESTARTED)
+            if fresh:
                 episode, start, now, arm = row.episode, time, 0.0, ()
                 yield Message(Kind.EPISODE, 0.0, (), (), FIRST_STAMP, episode or str(episodes))
                 episodes += 1

@@ -32,7 +32,8 @@ class Score:
     """What became of honest frames. Those of an engage are slowed on purpose, and counted apart.
 
     Attributes:
-        lead: The furthest that a command was from the arm, in radians.
+        lead: The furthest that a command was from a simulated arm, in radians. A recorded
+            arm does not count: a glitch or a stall would put it anywhere.
     """
 
     bands: Counter[Band] = field(default_factory=Counter)
@@ -157,8 +158,7 @@ class Tuner:
             middle = (low + high) / 2
             low, high = (low, middle) if score(middle).touched <= allowed else (middle, high)
         proposal = propose(survey, self._settings, spare, high)
-        simulated = not all(recording.measured for recording in self._recordings)
-        allow_lead(proposal, self._settings, score(high).lead, simulated)
+        allow_lead(proposal, self._settings, score(high).lead)
         return proposal
 
     def _try(self, values: Mapping[str, float]) -> tuple[Score, Score]:
@@ -193,7 +193,7 @@ class Tuner:
                     score.engaging += 1
                     continue
                 score.bands[decision.band] += 1
-                if measured and (sent := decision.positions):
+                if measured and not recording.measured and (sent := decision.positions):
                     score.lead = max([score.lead, *[abs(sent[i] - measured[i]) for i in arm]])
         return scores
 
