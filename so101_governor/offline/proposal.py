@@ -82,8 +82,8 @@ def allow_lead(proposal: Proposal, settings: Settings, lead: float) -> None:
             "max_lead",
             _up(LEAD_MARGIN * lead, settings, "max_lead"),
             f"Was {settings.max_lead:g} rad.",
-            f"the simulated servo fell {lead:.2f} rad behind; a blocked joint can now be commanded that"
-            " far ahead before it counts as stalled",
+            f"the simulated servo fell {lead:.2f} rad behind; a blocked joint can now be commanded"
+            " that far ahead before it counts as stalled",
         )
 
 
