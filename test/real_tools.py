@@ -63,14 +63,8 @@ class RealRig(Rig):
     def __init__(self):
         super().__init__()
         self._environment = {**os.environ, **self.sandbox.environment, "PYTHONUNBUFFERED": "1"}
-        self._running = []
-
-    def __exit__(self, *_):
-        for running in self._running:
-            running.interrupt()
-            print(running.output[-8000:])
-        self.ros2("daemon", "stop")  # some verbs start one, in this domain
-        super().__exit__()
+        self._started = 0
+        self._exits.callback(self.ros2, "daemon", "stop")  # some verbs start one, in this domain
 
     def ros2(self, *words):
         """Run a command to its end, with all that it prints in `stdout`."""
@@ -84,9 +78,12 @@ class RealRig(Rig):
         )
 
     def background(self, *words):
-        log = self.home / f"ros2-{len(self._running)}.log"
-        self._running.append(Running(["ros2", *map(str, words)], self._environment, log))
-        return self._running[-1]
+        self._started += 1
+        log = self.home / f"ros2-{self._started}.log"
+        running = Running(["ros2", *map(str, words)], self._environment, log)
+        self._exits.callback(lambda: print(running.output[-8000:]))
+        self._exits.callback(running.interrupt)
+        return running
 
     def launch(self, file, **arguments):
         words = [f"{name}:={value}" for name, value in arguments.items()]

@@ -137,7 +137,7 @@ def test_a_dump_loads_back_and_starts_another_node(rig, arm):
 
     arm.launch.interrupt()
     launch = rig.launch("governor.launch.py", params_file=file)
-    rig.wait(lambda: "-> idle" in launch.output, lambda: launch.output)
+    rig.wait(lambda: "idle: " in launch.output, lambda: launch.output)
     assert "did you mean" not in launch.output
     assert "1.5" in say(rig, "param", "get", NODE, "max_joint_velocity")
 
