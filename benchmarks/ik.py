@@ -1,6 +1,6 @@
 """The pose path beside placo, on the same paths in and out of reach.
 
-    python benchmarks/ik.py [--paths 1000] [--rate 30]
+    python -m benchmarks.ik [--paths 1000] [--rate 30] [--speeds 0.15 0.8]
 
 Ours is the whole Governor with its defaults, fed back by simulated servos. The comparisons need
 `pip install placo isaacteleop`, and are left out without them. Exits with 1 if a goal is missed.
@@ -14,9 +14,18 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import numpy as np
-from ik_paths import KINDS, Bench, Result, joint_sweep, make_trip, play, reachable_pair
-from ik_peers import IsaacLimiter, Placo
 
+from benchmarks.ik_paths import (
+    KINDS,
+    SPEEDS,
+    Bench,
+    Result,
+    joint_sweep,
+    make_trip,
+    play,
+    reachable_pair,
+)
+from benchmarks.ik_peers import IsaacLimiter, Placo
 from so101_governor import load_config
 from so101_governor.core.geometry import Pose, angle_between
 
@@ -104,9 +113,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--paths", type=int, default=1000, help="trips out of reach and back")
     parser.add_argument("--rate", type=int, default=30, help="poses a second")
+    parser.add_argument("--speeds", type=float, nargs=2, default=SPEEDS, help="their range, in m/s")
     args = parser.parse_args()
-    if args.paths < len(KINDS) or args.rate < 10:
-        parser.error(f"--paths must be at least {len(KINDS)}, and --rate at least 10")
+    if args.paths < len(KINDS) or args.rate < 10 or not min(args.speeds) > 0.0:
+        parser.error(f"--paths must be at least {len(KINDS)}, --rate 10, and --speeds above 0")
     isaac, placo = optional(IsaacLimiter), optional(Placo)
     ours = Ours(args.rate, isaac)
     tool_pose = ours.config.kinematics.tool_pose
@@ -121,7 +131,7 @@ def main() -> int:
     results: dict[str, list[Result]] = {name: [] for name in solvers}
     for name, solver in solvers.items():
         for seed in range(args.paths):
-            trip = make_trip(seed, tool_pose, args.rate)
+            trip = make_trip(seed, tool_pose, args.rate, args.speeds)
             solver.place(trip.start)
             results[name].append(play(trip, solver.send, tool_pose))
         for i, kind in enumerate(KINDS):

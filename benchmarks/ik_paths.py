@@ -16,6 +16,7 @@ from so101_governor.robot.servo import SimulatedArm
 
 KINDS = ("outward", "behind", "under", "over")
 PAN_AXIS = 0.0388  # m, ahead of the base's origin
+SPEEDS = 0.15, 0.8  # m/s
 PATIENCE = 2  # s that an arm is given to settle, and to come back
 
 
@@ -166,13 +167,18 @@ class Result(NamedTuple):
         return self.position_error <= 1e-3 and self.orientation_error <= math.radians(0.5)
 
 
-def make_trip(seed: int, tool_pose: Callable[[list[float]], Pose], rate: int = 30) -> Trip:
-    """Return trip number `seed`: a straight line there and back, at 0.15 to 0.8 m/s."""
+def make_trip(
+    seed: int,
+    tool_pose: Callable[[list[float]], Pose],
+    rate: int = 30,
+    speeds: Sequence[float] = SPEEDS,
+) -> Trip:
+    """Return trip number `seed`: a straight line there and back, at a speed between `speeds`."""
     rng, kind = random.Random(seed), KINDS[seed % len(KINDS)]
     start = working_posture(rng, tool_pose)
     home = tool_pose(start)
     far = Pose(far_point(rng, kind, home.position), home.orientation)
-    step = rng.uniform(0.15, 0.8) / rate
+    step = rng.uniform(*speeds) / rate
     out = [home] * 3 + [*line(home, far.position, step)] + [far] * PATIENCE * rate
     back = [*line(far, home.position, step)] + [home] * PATIENCE * rate
     return Trip(kind, start, out, [far] * rate, back)

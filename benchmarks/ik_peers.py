@@ -59,24 +59,20 @@ class IsaacLimiter:
     """
 
     def __init__(self) -> None:
-        from isaacteleop.retargeters import rate_limiter
-        from isaacteleop.retargeting_engine.interface import TensorGroup, retargeter_core_types
+        import isaacteleop  # noqa: F401 - an ImportError, where `peers` would skip a test
+        from peers import IsaacPoses
 
         self.times: list[float] = []
-        self._types = retargeter_core_types
         names = "max_linear", "max_angular", "reject_linear", "reject_angular"
-        limits = {f"{name}_velocity": getattr(Settings, f"{name}_velocity") for name in names}
-        config = rate_limiter.RateLimiterConfig(**limits)
-        self._limiter = rate_limiter.EePoseRateLimiter("peer", config)
-        self._key = rate_limiter.EE_POSE_KEY
-        group = self._limiter.output_spec()[self._key]
-        self._inputs, self._outputs = ({self._key: TensorGroup(group)} for _ in range(2))
+        self._peer = IsaacPoses(
+            **{f"{n}_velocity": getattr(Settings, f"{n}_velocity") for n in names}
+        )
 
     def send(self, pose: Pose, now: float) -> None:
         """Limit `pose`, which came at `now` seconds."""
-        self._inputs[self._key][0] = np.array([*pose.position, *pose.orientation], np.float32)
-        clock = self._types.GraphTime(sim_time_ns=round(now * 1e9), real_time_ns=round(now * 1e9))
-        context = self._types.ComputeContext(graph_time=clock)
+        peer = self._peer
+        peer.load(*pose)
+        context = peer.context(now)
         began = time.perf_counter()
-        self._limiter._compute_fn(self._inputs, self._outputs, context)
+        peer.limiter._compute_fn(peer.inputs, peer.outputs, context)
         self.times.append(time.perf_counter() - began)

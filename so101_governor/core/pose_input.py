@@ -34,7 +34,7 @@ class PoseInput(Input[Pose]):
         self.gripper: float | None = None
         self._target: Pose | None = None  # the accepted pose, until a rejection
         self._banded = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))  # how far it has come
-        self._aimed_at = self._gripped_at = -math.inf
+        self._aimed_at = self._gripped_at = self._posed_at = -math.inf
         self._linear, self._angular = Pace(), Pace()
         super().__init__(Source.POSE, config)
 
@@ -90,6 +90,17 @@ class PoseInput(Input[Pose]):
                 " send radians, not degrees, percent or ticks",
             )
         return float(position)
+
+    def hear(self, now: float) -> None:
+        """Note that a pose has come. After a silence it must engage, gripper commands or not."""
+        if now - self._posed_at > self._settings.command_timeout:
+            super().forget()
+        super().hear(now)
+        self._posed_at = now
+
+    def hear_gripper(self, now: float) -> None:
+        """Note that a gripper command has come."""
+        super().hear(now)
 
     def judge(self, frame: Frame[Pose], gap: Gap | None) -> bool:
         """Apply the reject band, except to a jump onto the tool itself, which engages at once.

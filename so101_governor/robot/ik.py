@@ -2,29 +2,35 @@
 
 A step descends toward the target (`ik_descent`), and is cut to what speed and boundaries allow
 (`ik_stride`). An arm that cannot arrive goes to sleep while its target rests (`ik_rest`). One that
-is in a dead end walks to a posture that a scout has found (`ik_scout`).
+is in a dead end, or late coming back, heads for a better posture (`ik_detours`).
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from so101_governor.core.config import TOOL, Allowance, Solution
-from so101_governor.core.geometry import Pose, Quaternion, angle_between
+from so101_governor.core.geometry import Pose, angle_between
 from so101_governor.core.settings import Settings
 from so101_governor.robot.ik_anatomy import FRONT, Anatomy
-from so101_governor.robot.ik_descent import CONVERGED, PAN_AXIS, Descent, Limits, Outcome, Posture
+from so101_governor.robot.ik_descent import (
+    CONVERGED,
+    MET,
+    PAN_AXIS,
+    Descent,
+    Limits,
+    Outcome,
+    Posture,
+)
+from so101_governor.robot.ik_detours import Detours
+from so101_governor.robot.ik_memory import Memory
 from so101_governor.robot.ik_rest import Rest
 from so101_governor.robot.ik_roll import Roll, hand_roll
-from so101_governor.robot.ik_scout import Scout, Search
 from so101_governor.robot.ik_step import Room
 from so101_governor.robot.ik_stride import ALMOST, Stride
 from so101_governor.robot.kinematics import Chain
 from so101_governor.robot.model import Joint
 from so101_governor.robot.workspace import Workspace, build_workspace
 
-# A position is met within this, which is less than one encoder tick at full reach.
-MET = 5e-4  # m
 # The most that following the orientation may cost in position.
 PULL = 1e-4  # m
 # Turns and joint steps below this, a hundredth of an encoder tick, are not made.
@@ -33,12 +39,11 @@ STILL = 1e-5  # rad
 TURN_SHARE = 0.9
 # A descent that removes less than this share of the position error is stuck.
 PROGRESS = 0.1
+# Once a target out of reach has paused this long, joints move only for this much nearness.
+PAUSE = 0.3  # s
+LEAST_GAIN = 0.005  # m/rad
 # Once a target has settled, joints move only if the tool turns toward it by this share as much.
 WORTHWHILE = 0.1
-# Most dead ends open again as the target moves on. One that lasts this long is walked out of.
-PATIENCE = 0.15  # s
-# An arm walks to another posture at this share of its speed.
-WALK = 0.5
 # A command this near to the last solution means that nothing further on is holding the arm back.
 OBEYED = 0.005  # rad
 
@@ -52,32 +57,6 @@ def build_kinematics(joints: Mapping[str, Joint], settings: Settings) -> "Solver
     return Solver(Chain(joints, settings), settings, build_workspace(joints, settings))
 
 
-@dataclass
-class Memory:
-    """What one step hands to the next. A step works on its own copy.
-
-    Attributes:
-        posture: Where the step ended.
-        hand: The orientation that the roll joint last answered to.
-        front: The least distance to keep from the pan axis, which only grows, up to FRONT.
-        cause: Why the position is not met, if it is not; `boundary` names one that is in the way.
-        stuck: Whether descending gets no nearer.
-        asleep: Whether the arm has stopped trying, until the target moves.
-        walk: The posture that the arm is walking to, if any.
-    """
-
-    posture: Posture
-    hand: Quaternion
-    rest: Rest
-    front: float = -math.inf
-    cause: str = ""
-    boundary: str = ""
-    stuck: bool = False
-    asleep: bool = False
-    search: Search | None = None
-    walk: Posture | None = None
-
-
 class Solver:
     """Forward and inverse kinematics of one chain. It keeps no state."""
 
@@ -88,7 +67,7 @@ class Solver:
         self._anatomy = Anatomy(chain, settings)
         self._descent = Descent(chain, self._anatomy, workspace.boundaries if workspace else ())
         self._stride = Stride(self._descent, settings.joints, workspace)
-        self._scout = Scout(self._anatomy, self._descent)
+        self._detours = Detours(self._anatomy, self._descent, self._stride, self._turning)
 
     def tool_pose(self, positions: Sequence[float]) -> Pose:
         """Return the pose of the tool."""
@@ -119,7 +98,7 @@ class Solver:
             end, slowed_by = self._step(here, aim, allowance, memory)
         else:
             end, slowed_by = here, TOOL  # a burst has spent the time budget
-        memory.posture, reached = end, end.frames.pose
+        memory.posture, memory.flat_out, reached = end, bool(slowed_by), end.frames.pose
         # An arm that is short of its target, yet closing in at full speed, is only late.
         late = slowed_by and not memory.stuck and not memory.walk
         return Solution(
@@ -136,6 +115,7 @@ class Solver:
     def _step(
         self, here: Posture, target: Pose, allowance: Allowance, memory: Memory
     ) -> tuple[Posture, str]:
+        """Return where the step ends, and whose speed shortened it."""
         shortfall = math.dist(here.frames.pose.position, target.position) if memory.cause else 0.0
         memory.rest = memory.rest.after(target, shortfall, allowance)
         if not memory.rest.seconds:
@@ -145,15 +125,18 @@ class Solver:
         limits = self._limits(here, target, allowance, memory)
 
         if memory.stuck and not memory.walk:
-            self._look_around(here, target, allowance.dt, memory)
-        if memory.walk and (step := self._walk(here, target, allowance, limits, memory)):
+            self._detours.look_around(here, target, allowance.dt, memory)
+        if memory.walk and (step := self._detours.walk(here, target, allowance, limits, memory)):
             return step
         if memory.asleep:
             return here, ""
         roll = self._roll(target, allowance, memory)
+        was_lost = bool(memory.cause)
         goal, _, _, hurried = self._descend(here, target, limits, roll, memory)
+        if self._turning and (was_lost or memory.pilot):
+            goal = self._detours.come_back(here, goal, target, memory)
         if self._is_pointless(here, goal, target, memory):
-            memory.asleep = memory.rest.settled
+            memory.asleep = memory.rest.settled(memory.flat_out)
             return here, ""
         return self._stride.toward(here, goal, allowance, limits, hurried)
 
@@ -193,43 +176,24 @@ class Solver:
 
     def _is_pointless(self, here: Posture, goal: Posture, target: Pose, memory: Memory) -> bool:
         moved = math.dist(here.positions, goal.positions)
-        if moved < STILL or not memory.rest.settled:
-            return moved < STILL
+        if moved < STILL:
+            return True
+        before, after = here.frames.pose, goal.frames.pose
+        if memory.stuck and memory.rest.seconds > PAUSE:
+            nearer = math.dist(before.position, target.position)
+            nearer -= math.dist(after.position, target.position)
+            if nearer < LEAST_GAIN * moved:
+                return True
+        if not memory.rest.settled(memory.flat_out):
+            return False
         last = memory.posture.positions
         if any(abs(last[i] - here.positions[i]) > OBEYED for i in self._anatomy.placing):
             return False
         if memory.cause:
             return memory.stuck
-        before, after = here.frames.pose, goal.frames.pose
         gain = angle_between(before.orientation, target.orientation)
         gain -= angle_between(after.orientation, target.orientation)
         return math.dist(before.position, after.position) < PULL and gain < WORTHWHILE * moved
-
-    def _look_around(self, here: Posture, target: Pose, dt: float, memory: Memory) -> None:
-        """Give the scout a frame, and start a walk if it has found the target."""
-        too_far = math.dist(target.position, here.frames.points[0]) > self._anatomy.reach
-        if too_far or (memory.search and memory.search.exhausted):
-            return
-        search = memory.search = self._scout.advance(memory.search, here, target, self._turning, dt)
-        if search.found > PATIENCE:
-            memory.walk, memory.search = search.posture, None
-
-    def _walk(
-        self, here: Posture, target: Pose, allowance: Allowance, limits: Limits, memory: Memory
-    ) -> tuple[Posture, str] | None:
-        """Return a step toward the scout, which follows the target; None if it has lost it."""
-        assert memory.walk is not None
-        scout, error, *_ = self._scout.follow(memory.walk, target, self._turning)
-        goal = self._scout.adopt(here, scout.positions)
-        memory.walk, memory.stuck, memory.asleep, memory.rest = None, False, False, Rest(target)
-        if error > MET or not self._stride.is_clear(here, goal):
-            return None
-        slow = allowance._replace(joints=[WALK * most for most in allowance.joints])
-        end, slowed_by = self._stride.toward(here, goal, slow, limits, False)
-        memory.front, memory.cause, memory.boundary = -math.inf, "", ""
-        if slowed_by:
-            memory.walk, memory.cause = goal, "dead end: the arm is changing its posture slowly"
-        return end, slowed_by
 
     def _why(self, outcome: Outcome) -> tuple[str, str]:
         """Return in words why a descent fell short, and the boundary if that is why."""

@@ -20,6 +20,9 @@ from so101_governor.robot.ik_vectors import (
 from so101_governor.robot.kinematics import Chain, Frames
 from so101_governor.robot.workspace_boundaries import STANDOFF, Boundary
 
+# A position is met within this, which is less than one encoder tick at full reach.
+MET = 5e-4  # m
+# Enough to meet a target that moves at 1 m/s, at 30 frames a second.
 ITERATIONS = 4
 # Iterations stop at this error, a fiftieth of what one encoder tick moves the tool.
 CONVERGED = 1e-5  # m

@@ -8,7 +8,7 @@ from so101_governor.core.geometry import Pose, angle_between
 
 # An arm has this long to get as near as it can to a resting target.
 SETTLE = 1.5  # s
-# That is at these speeds. A slower arm has longer, in proportion.
+# An arm that is slower than this, and still going flat out, has longer in proportion.
 JOINT_SPEED = 3.0  # rad/s
 TOOL_SPEED = 1.0  # m/s
 # A hand trembles. A target still rests if it moves by less than this share of its distance from
@@ -21,15 +21,15 @@ SAME = 1e-9
 
 
 class Rest(NamedTuple):
-    """Where the target came to rest, and for how many seconds."""
+    """Where the target came to rest, for how many seconds, and for how many at the usual speeds."""
 
     pose: Pose
     seconds: float = 0.0
+    usual: float = 0.0
 
-    @property
-    def settled(self) -> bool:
-        """Whether the arm has had its time."""
-        return self.seconds > SETTLE
+    def settled(self, flat_out: bool) -> bool:
+        """Return whether the arm has had its time."""
+        return (self.usual if flat_out else self.seconds) > SETTLE
 
     def after(self, target: Pose, shortfall: float, allowance: Allowance) -> "Rest":
         """Return the rest one step later. `shortfall` is how far out of reach `target` is (m)."""
@@ -39,5 +39,6 @@ class Rest(NamedTuple):
             or angle_between(orientation, target.orientation) > TREMBLE_TURN * shortfall + SAME
         ):
             return Rest(target)
+        dt = allowance.dt
         joints, tool = min(allowance.joints) / JOINT_SPEED, allowance.linear / TOOL_SPEED
-        return Rest(self.pose, self.seconds + min(allowance.dt, joints, tool))
+        return Rest(self.pose, self.seconds + dt, self.usual + min(dt, joints, tool))

@@ -10,8 +10,9 @@ from so101_governor.core.geometry import Pose, Vector
 from so101_governor.robot.ik_anatomy import FRONT, Anatomy
 from so101_governor.robot.ik_descent import Descent, Limits, Outcome, Posture
 from so101_governor.robot.ik_step import Room
-from so101_governor.robot.ik_vectors import rotated
+from so101_governor.robot.ik_vectors import dot, rotated
 
+# So many seeds put one within about half a radian of any posture of four joints.
 SEEDS = 256
 # How many of them are tried for one target, and for how many frames each.
 TRIES, FRAMES = 4, 5
@@ -19,8 +20,9 @@ TRIES, FRAMES = 4, 5
 STRIDE = 0.6  # rad
 # In choosing seeds, a radian of pointing error counts as this share of the arm's length.
 POINTING = 0.25
-# A scout is on target within this.
+# A scout is on target within these.
 FOUND = 1e-4  # m
+POINTS = 0.2  # rad
 
 
 class Search(NamedTuple):
@@ -63,12 +65,21 @@ class Scout:
             return Search(posture, frames, found + dt)
         return Search(posture, frames + 1, 0.0)
 
+    def given_up(self, arm: Posture) -> Search:
+        """Return a search that is over."""
+        return Search(arm, TRIES * FRAMES, 0.0)
+
     def follow(self, start: Posture, target: Pose, turning: bool) -> Outcome:
         """Descend toward `target` with no regard for speed."""
         room = Room([STRIDE] * len(self._anatomy.placing), math.pi)
         front = min(FRONT, self._anatomy.front(start.frames)[1])
         limits = Limits(self._anatomy.bounds(start.positions), front, room)
         return self._descent.run(start, target, limits, None, turning=turning, lost=False)
+
+    def points_at(self, posture: Posture, target: Pose) -> bool:
+        """Return whether the tool points the way that `target` does, whatever its roll."""
+        wanted = rotated(self._anatomy.roll_axis, target.orientation)
+        return dot(posture.frames.axes[-1], wanted) > math.cos(POINTS)
 
     def adopt(self, arm: Posture, other: Sequence[float]) -> Posture:
         """Return `arm` with the placing joints of `other`, each by the short way if it has one."""

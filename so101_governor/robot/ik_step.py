@@ -120,9 +120,10 @@ def _add_turn(
     error = turn.error[0] - x, turn.error[1] - y, turn.error[2] - z
     extra = _least_squares(Task(columns, error, turn.damping))
 
+    # A step that is too long already will be scaled down as a whole, and its turn with it.
     stretch = max(1.0, *[abs(d) / most for d, most in zip(step, room.joints, strict=True)])
     angle = math.hypot(*_combine(columns, extra))
-    share = room.tool / angle if angle > room.tool else 1.0
+    share = stretch * room.tool / angle if angle > stretch * room.tool else 1.0
     for d, more, most in zip(step, extra, room.joints, strict=True):
         if abs(d + share * more) > stretch * most + SLACK:
             share = (math.copysign(stretch * most, more) - d) / more
