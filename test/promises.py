@@ -4,6 +4,7 @@ It is told what went in and what came out, in plain numbers and words.
 """
 
 import math
+import operator
 from collections import deque
 
 EPSILON = 1e-9
@@ -28,7 +29,6 @@ class Promises:
         self.configure(values)
         self.output = None
         self.frames = 0
-        self._recent = deque(maxlen=60)  # (time, output) since the last exempt one
         self._samples = deque(maxlen=3)  # the last plausible measured samples
         self._fed_at = -math.inf
         self._target = None  # the last accepted one, while the arm may go on toward it
@@ -46,7 +46,7 @@ class Promises:
             (values[f"joint.{n}.min_position"], values[f"joint.{n}.max_position"]) for n in names
         ]
         self._gripper = [n == values["gripper_joint"] for n in names]
-        self._recent = deque(maxlen=60)
+        self._reach = None  # when, and the lowest and highest that all outputs so far allow then
 
     def frame(self, now, source, target, band, reason, output):
         """A command. `target` is None where it names no joint positions outright."""
@@ -58,7 +58,8 @@ class Promises:
             self._heard_at = now
         if band == "rejected":
             assert output is None, "3: a rejected frame moves nothing"
-            if source == self._source or reason == "gap":
+            glides_on = reason == "duplicate" and self._values["output_rate"]
+            if (source == self._source and not glides_on) or reason == "gap":
                 self._target = None
             return
         assert self._active, "accepted while inactive"
@@ -97,7 +98,7 @@ class Promises:
                 assert min(was, at) <= new <= max(was, at), "2: relief goes toward the arm"
             self._well_formed(output, [self.output])
             self.output = list(output)
-            self._recent = deque([(now, self.output)], maxlen=60)
+            self._reach = now, self.output, self.output
 
     def stop(self, output):
         assert output is None or list(output) == self.output, "6: a hold is the last command"
@@ -128,21 +129,26 @@ class Promises:
         if exempt:
             # Also where the governor engages for a reason of its own, such as a new target.
             assert self._starts_at_the_arm(output), "4: no jump on engage; 2: bounded"
-            self._recent.clear()
+            self._reach = None
         self._well_formed(output, [self.output or output, *self._samples])
         if not exempt and not self._starts_at_the_arm(output):
             self._well_formed(output, [self.output])
         self._must_engage = False
         self.output = list(output)
-        self._recent.append((now, self.output))
+        lowest, highest = self._reach_at(now, 0.0) if self._reach else (output, output)
+        self._reach = now, list(map(max, lowest, output)), list(map(min, highest, output))
         return exempt
 
+    def _reach_at(self, now, extra):
+        then, lowest, highest = self._reach
+        spans = [velocity * (now - then + extra) for velocity in self._velocities]
+        return list(map(operator.sub, lowest, spans)), list(map(operator.add, highest, spans))
+
     def _bounded(self, now, output):
-        return all(
-            abs(new - was) <= velocity * (now - then + self._values["max_dt"]) + EPSILON
-            for then, before in self._recent
-            for was, new, velocity in zip(before, output, self._velocities, strict=True)
-        )
+        if self._reach is None:
+            return True
+        lowest, highest = self._reach_at(now, self._values["max_dt"] + EPSILON)
+        return all(map(operator.le, lowest, output)) and all(map(operator.le, output, highest))
 
     def _starts_at_the_arm(self, output):
         slow = self._values["engage_velocity"] * self._values["max_dt"] + EPSILON
@@ -150,9 +156,9 @@ class Promises:
 
         def starts(joint, at):
             new, was = output[joint], last[joint]
-            pushing = self._gripper[joint] or abs(was - at) <= RESTING + 0.05 + EPSILON
+            most = (self._values["max_squeeze"] or math.inf) if self._gripper[joint] else RESTING
             between = min(was, at) - slow <= new <= max(was, at) + slow
-            return abs(new - at) <= slow or (pushing and between)
+            return abs(new - at) <= slow or (between and abs(new - at) <= most + 0.05 + slow)
 
         return not self._samples or any(
             all(starts(joint, at) for joint, at in enumerate(sample)) for sample in self._samples

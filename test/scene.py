@@ -1,5 +1,6 @@
 """A Governor, a follower and a clock, without ROS. Every decision is held to the promises."""
 
+import dataclasses
 import math
 
 from promises import Promises
@@ -26,6 +27,17 @@ def at(joint, position, base=ZERO):
     return [position if i == joint else p for i, p in enumerate(base)]
 
 
+_configs = {}
+
+
+def configured(parameters):
+    """`load_config`, remembered: it takes longer than most scenes do."""
+    key = repr(parameters)
+    if key not in _configs:
+        _configs[key] = load_config(parameters)
+    return _configs[key]
+
+
 class Scene:
     """Ticks and feeds back at 100 Hz, as the node and a controller do.
 
@@ -36,9 +48,10 @@ class Scene:
         sag: How far below its command each joint of an ideal follower rests.
     """
 
-    def __init__(self, parameters=None, start=ZERO, follower="ideal", feeding=True):
+    def __init__(self, parameters=None, start=ZERO, follower="ideal", feeding=True, **models):
+        """`models` replace the configuration's own, such as its `kinematics` or `workspace`."""
         self.parameters = dict(parameters or {})
-        self.governor = Governor(load_config(self.parameters))
+        self.governor = Governor(dataclasses.replace(configured(self.parameters), **models))
         self.joints = self.governor.config.settings.joints
         self.promises = Promises(self.governor.config.settings.values())
         self.tally = Tally()
@@ -129,7 +142,7 @@ class Scene:
 
     def change(self, parameters):
         self.parameters |= parameters
-        config = load_config(self.parameters)
+        config = configured(self.parameters)
         self.promises.configure(config.settings.values())
         return self.request("reconfigure", config)
 

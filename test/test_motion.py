@@ -303,6 +303,36 @@ def test_a_gripper_command_does_not_revive_a_pose_that_a_rejection_ended(output_
     assert scene.command == [*held, 0.2]
 
 
+def test_gripper_commands_do_not_spare_a_returning_pose_the_engage():
+    scene = Scene()
+    (x, y, z), orientation = pose = scene.governor.tool_pose()
+    for _ in range(5):
+        scene.send_pose(pose)
+    for _ in range(40):
+        scene.send_gripper(0.2)
+    decision = scene.send_pose(((x - 0.1, y, z), orientation))
+    assert max(map(abs, decision.output[:5])) <= 0.5 / 60 + 1e-9
+    assert decision.output[GRIPPER] == 0.2
+
+
+@pytest.mark.parametrize("rate", [30, 200])
+def test_output_rate_follows_a_fast_source_that_repeats_itself_and_counts_it_fairly(rate):
+    scene = Scene({"output_rate": 100}).engaged()
+    for k in range(1, rate):
+        assert scene.send(at(PAN, 1.5 * k / rate), 1 / rate).band == "passed"
+        assert scene.send(at(PAN, 1.5 * k / rate), 0.0).reason == "duplicate"
+    assert scene.command[PAN] > 1.35
+    assert "clamped" in bands(scene.send(at(PAN, 1.5 - 6 * k / rate), 1 / rate) for k in range(9))
+
+
+def test_a_gap_gives_way_to_a_newer_problem():
+    scene = Scene()
+    scene.send(at(PAN, 1.5))
+    assert scene.send(at(PAN, 90.0), after=0.9).state == "gap"
+    assert scene.send(at(PAN, 90.0), after=0.2).state == "holding"
+    assert scene.request("engage").refused
+
+
 def test_joints_and_controller_are_mapped_in_and_out():
     parameters = {
         "joint.shoulder_pan.reduction": 2,

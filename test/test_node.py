@@ -173,6 +173,7 @@ def test_under_simulated_time_speeds_and_timeouts_follow_the_clock(rig):
     reports = len(arm.diagnostics)
     rig.wait(lambda: len(arm.diagnostics) > reports + 1)
     assert arm.count("command_timeouts") == 0
+    arm.wait_message("is /clock published?")
     rig.wait(lambda: arm.count("command_timeouts"), each=lambda: advance(0.02))
     assert 0.3 < arm.outputs[-1][PAN] <= 0.5 * 1.1 + 1e-9
 
@@ -197,6 +198,7 @@ def test_limits_change_live_and_all_or_nothing(rig):
         assert words in result.reason
         assert arm.get("max_lead") == 0.8
 
+    assert arm.set({"joint.shoulder_pan.max_velocity": 2}).successful  # as a dump has it
     assert arm.set({"max_joint_velocity": 0.25, "max_lead": 1, "shadow": False}).successful
     names = ("max_lead", "joint.shoulder_pan.max_velocity", "joint.elbow_flex.max_velocity")
     assert [repr(arm.get(name)) for name in names] == ["1.0", "0.25", "1.0"]
@@ -265,6 +267,16 @@ def test_a_controller_with_another_order_is_sent_nothing_until_that_is_mended(ri
     assert (arm.state, arm.status.level, heard) == ("blocked", ERROR, [])
     assert rig.set_parameters("/forward_position_controller", {"joints": list(JOINTS)}).successful
     arm.drive(ZERO, until=lambda: heard)
+
+
+def test_an_onlooker_that_joins_does_not_interrupt_the_arm(rig):
+    arm = rig.governor()
+    arm.drive(ZERO)
+    onlooker = rig.start("sim", {}, "-r", "__node:=onlooker", "-r", "joint_states:=unused")
+    arm.drive(ZERO, until=lambda: rig.node.count_subscribers(COMMANDS) == 2)
+    reports = len(arm.diagnostics)
+    arm.drive(ZERO, until=lambda: len(arm.diagnostics) > reports + 1)
+    assert (onlooker.poll(), arm.count("rejected.stopped")) == (None, 0)
 
 
 def test_wiring_faults_show_and_clear(rig):

@@ -76,8 +76,11 @@ class Anything(RuleBasedStateMachine):
         for request in (("estop", False), ("reset",), ("activate",)):
             scene.request(*request)
         scene.wait(1.5)
+        scene.change({"max_engage_gap": 0})
         self.input = [min(max(position, -1.5), 1.5) for position in scene.measured[:5]] + [0.3]
+        self.input[0] = min(self.input[0], 0.15)  # under the lowest limit that `tune` sets
         self.frames += len(scene.hold(self.input, 5.0, rate=10, late=self.clock))
+        scene.change({"max_engage_gap": 1.0})
         assert scene.send(self.move(joint, 0.015), late=self.clock).band == "passed"
         self.frames += 1
         spike = at(joint % 5, self.input[joint % 5] + 0.8, self.input)
@@ -158,7 +161,9 @@ class AnythingSmoothed(Anything):
     output_rate = 100
 
 
-def explore(machine, examples=60, **options):
+def explore(machine, examples=60):
+    """Shrinking is off, as it takes minutes. The steps of a failure are printed as they ran."""
+    options = {"phases": [Phase.generate], "report_multiple_bugs": False}
     run_state_machine_as_test(
         machine, settings=settings(max_examples=examples, stateful_step_count=30, **options)
     )
@@ -188,4 +193,4 @@ SWITCHES = {
 def test_switching_a_guard_off_is_noticed(guard, monkeypatch):
     monkeypatch.setattr(*SWITCHES[guard])
     with pytest.raises(AssertionError):
-        explore(Anything, phases=[Phase.generate], report_multiple_bugs=False)
+        explore(Anything)

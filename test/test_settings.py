@@ -1,5 +1,6 @@
 """Parameters: their types, their ranges, and the rules between them."""
 
+import dataclasses
 import math
 import re
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 
 from so101_governor import GovernorError, load_config
 from so101_governor.core.errors import FileError
+from so101_governor.core.parameters import Parameter, definitions, parameter
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.core.validation import misspellings, read_settings
 
@@ -131,6 +133,19 @@ def test_a_misspelt_name_gets_the_nearest_real_one(name, meant):
     ]
 
 
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [
+        ({f"joint.{name}.max_velocity": 3.5 for name in SO101_JOINTS[:5]}, "max_joint_velocity (3) limits nothing"),
+        ({f"joint.{name}.max_velocity": 3.5 for name in SO101_JOINTS[1:]}, None),
+        ({"max_lead": 0.35}, "max_lead (0.35) keeps a blocked joint from reaching stall_error (0.35)"),
+        ({"max_lead": 0}, None),
+    ],
+)  # fmt: skip
+def test_a_limit_that_can_never_act_gets_a_warning(given, words):
+    assert [words in warning for warning in load_config(given).warnings] == [True] * bool(words)
+
+
 def test_even_a_name_like_no_other_gets_a_suggestion():
     assert "did you mean" in misspellings(["zzz"], EVERYTHING)[0]
 
@@ -159,3 +174,14 @@ def test_the_slow_profile_is_slower_on_every_joint():
     assert list(slow.warnings) == []
     for name, joint in slow.settings.joint.items():
         assert joint.max_velocity <= usual.joint[name].max_velocity / 5
+
+
+def test_a_parameter_is_a_dataclass_field_that_carries_its_definition():
+    @dataclasses.dataclass
+    class Group:
+        speed: float = parameter(2.0, "How fast.", "m/s", (0.0, 3.0), live=False)
+        other: int = 0
+
+    assert Group().speed == 2.0
+    expected = Parameter(2.0, "How fast.", "m/s", (0.0, 3.0), live=False)
+    assert definitions(Group, "g.") == {"g.speed": expected}

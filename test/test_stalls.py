@@ -176,6 +176,20 @@ def test_so_does_one_whose_joints_all_stop_on_the_way(others, torque_off):
     assert scene.governor.explain() == " ".join(scene.happened("stall"))
 
 
+def test_one_joint_that_stops_after_moving_is_no_sign_of_lost_torque():
+    scene = Scene().engaged()
+    scene.sweep(PAN, 0.2)
+    scene.follower = None
+    scene.hold(at(PAN, 0.7), 1.0)
+    assert "Clear the obstacle" in scene.governor.explain()
+    scene.hold(at(PAN, 0.2), 0.5)
+    scene.hold(at(PAN, 0.7), 1.5)
+    scene.hold(at(PAN, 0.2), 0.5)
+    scene.wait(1.1)
+    scene.hold(at(PAN, 0.7), 2.0)  # it has not moved since this engage
+    assert "probably off" in scene.governor.explain()
+
+
 @pytest.mark.parametrize("half_period", [0.1, 0.25, 0.4, 0.6, 1.1])
 def test_full_speed_reversals_of_a_healthy_servo_are_no_stall(half_period):
     scene = Scene(start=[-1.6] * 5 + [0.0], follower="servo").engaged()
@@ -221,6 +235,50 @@ def test_a_grip_is_kept_through_every_hold_and_engage(hold, past):
     scene.request("activate")
     scene.hold(at(GRIPPER, 0.8 - past), 0.5)
     assert {tuple(output) for output in scene.outputs[since:]} == {tuple(grip)}
+
+
+@pytest.mark.parametrize("readings", [[0.55], [1.05], [0.9] * 5])
+def test_a_grip_outlasts_a_bad_reading_and_an_object_that_springs_back(readings):
+    scene, _ = gripping(0.22)
+    grip, held = scene.command, scene.measured
+    scene.wait(1.1)
+    for reading in readings:
+        scene.feed(at(GRIPPER, reading))
+    scene.feed(held)
+    assert scene.send(grip, after=0.0).output == grip
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_gripper_that_was_only_on_its_way_does_not_jump_there_on_engage(side):
+    scene = Scene(start=at(GRIPPER, 0.8), follower=None).engaged()
+    scene.hold(at(GRIPPER, 0.8 + side * 0.9), 0.3)
+    scene.request("deactivate")
+    scene.request("activate")
+    first = scene.send(at(GRIPPER, 0.8)).output[GRIPPER]
+    assert first == pytest.approx(0.8 + side * (0.3 - 0.5 / 60))
+
+
+def test_a_stall_is_released_even_after_a_dropout_of_the_feedback():
+    scene = stuck(0.5)
+    scene.wait(0.6)
+    scene.feeding = False
+    scene.wait(0.6)
+    scene.feeding, scene.measured = True, at(PAN, 0.15)
+    scene.wait(0.1)
+    assert scene.state == "idle"
+
+
+def test_a_stall_under_poses_is_one_stall_until_the_hand_comes_back():
+    scene = Scene(follower="servo")
+    scene.servos.obstacles[LIFT] = (-2.0, 0.05)
+    (x, y, z), orientation = scene.governor.tool_pose()
+    for k in range(240):
+        scene.send_pose(((x, y, z - min(0.2, k / 150)), orientation))
+    assert (len(scene.happened("stall")), scene.state) == (1, "stalled")
+    assert scene.command[LIFT] - scene.measured[LIFT] <= 0.15 + 1e-9
+    for k in range(120):
+        scene.send_pose(((x, y, z - max(0.0, 0.2 - k / 150)), orientation))
+    assert (len(scene.happened("stall")), scene.state) == (1, "following")
 
 
 def test_the_servo_model_has_the_drivers_lag_acceleration_speed_and_ticks():

@@ -110,6 +110,18 @@ def test_max_age_0_is_off_and_a_wild_stamp_still_poisons_nothing():
     assert bands(decisions) == {"passed"}
 
 
+@pytest.mark.parametrize("wild", [1e6, -1e6])
+def test_a_wild_first_stamp_costs_one_frame_but_a_burst_does_not_outvote_it(wild):
+    scene = Scene()
+    decisions = [scene.send(ZERO, late=late) for late in (wild, 0.0, 0.0, 0.0)]
+    assert [decision.band for decision in decisions] == ["passed", "rejected", "passed", "passed"]
+
+    scene = Scene()
+    scene.send(ZERO)
+    scene.wait(0.9)
+    assert set(reasons(scene.send(ZERO, 0.001, late=0.8 - k / 100) for k in range(9))) == {"stale"}
+
+
 def test_a_late_first_frame_does_not_set_what_is_usual():
     scene = Scene()
     ages = [scene.send(ZERO, late=late).age for late in (0.2, 0.0, 0.01, 0.01)]
@@ -202,6 +214,7 @@ def test_a_new_target_takes_a_second_at_any_rate_and_then_engages(rate, frames):
     scene = Scene().engaged()
     decisions = [scene.send(at(PAN, 0.9), 1 / rate) for _ in range(frames + 1)]
     assert reasons(decisions) == ["jump"] * frames + [None]
+    assert "until the input comes back, or stays there for 1.0 s; if" in decisions[0].message
     assert scene.command[PAN] == pytest.approx(0.5 / 60)
     assert scene.state == "engaging"
 

@@ -7,7 +7,7 @@ from so101_governor.core.config import Config
 from so101_governor.core.decision import Cause, Clamp, Event
 from so101_governor.core.feedback import Feedback
 from so101_governor.core.pace import Pace
-from so101_governor.core.stalls import RELIEF, Stalls
+from so101_governor.core.stalls import RELIEF, STANDING, Stalls
 
 
 class Arm:
@@ -54,9 +54,13 @@ class Arm:
         if command is None or measured is None:
             return measured or command
         start = list(measured)
+        # A command further off than a grip's was on its way somewhere when the hold began.
+        most = (self._settings.max_squeeze or math.inf) + STANDING
         for i, (last, at) in enumerate(zip(command, measured, strict=True)):
             near = abs(last - at) <= RELIEF and i not in self.stalls.caps
-            if near or self.stalls.is_pushing(i, last, at):
+            if near or self.stalls.is_pushing(i, command):
+                if abs(last - at) > most and i not in self.stalls.caps:
+                    last = at + math.copysign(most - STANDING, last - at)
                 start[i] = self._inside(i, last, at)
         return start
 
@@ -103,24 +107,15 @@ class Arm:
                 positions[i] = self._limit_joint(i, want, command[i], dt, now, clamps)
         return self._limit_path(command, positions, clamps) if self._workspace else positions
 
-    def commit(
-        self,
-        positions: Sequence[float],
-        goal: Sequence[float],
-        caught_up: bool,
-        now: float,
-        events: list[Event],
-    ) -> None:
-        """Make a proposed step toward `goal` the command. `caught_up` ends the ramp."""
+    def commit(self, positions: Sequence[float], caught_up: bool, now: float) -> None:
+        """Make a proposed step the command. `caught_up` ends the ramp."""
         command = self.command
         assert command is not None
         for i, pace in enumerate(self.paces):
             pace.spend(abs(positions[i] - command[i]), now)
         if self.ramping:
             self._advance_ramps(now - self._stepped_at, caught_up)
-        if self.stalls.caps:
-            self.stalls.release_if_inside(goal, events)
-        self.stalls.commanded(self.feedback.positions)
+        self.stalls.commanded()
         self.command, self.holds, self._stepped_at = positions, True, now
 
     def relieve_stalls(self, now: float, events: list[Event]) -> Sequence[float] | None:
@@ -128,14 +123,14 @@ class Arm:
         command, measured = self.command, self.feedback.positions
         if command is None or measured is None or self._settings.shadow:
             return None
-        self.stalls.observe(command, measured)
-        if not self.holds or not (capped := self.stalls.watch(command, measured, now, events)):
+        self.stalls.observe(command, measured, events)
+        if not self.holds or not (capped := self.stalls.watch(command, now, events)):
             return None
         eased = list(command)
         for i in capped:
             eased[i] = self._inside(i, self.stalls.caps[i].position, command[i])
         self.command = self._limit_path(command, eased, [])
-        self.stalls.commanded(measured)
+        self.stalls.commanded()
         for i in capped:
             self.stalls.caps[i].position = self.command[i]
             if i != self._settings.gripper_index:  # a grip lets go at full speed

@@ -104,7 +104,7 @@ class Governor:
         """Govern the gripper's position, in radians, for the pose input. No other joint moves."""
         self._advance(now)
         source = self._pose
-        source.heard_at, source.stamps.age = now, None
+        source.hear_gripper(now)
         try:
             target = source.decode_gripper(position)
             self._supervisor.admit(source, now)
@@ -208,7 +208,7 @@ class Governor:
         wall_time: float | None,
     ) -> Decision:
         supervisor, stamps = self._supervisor, source.stamps
-        source.heard_at, stamps.age = now, None
+        source.hear(now)
         try:
             target = decode(*message)
             frame = target, stamps.judge(stamp, target, now, wall_time), now

@@ -65,6 +65,10 @@ class Input(ABC, Generic[T]):
         self._trust.new_target = Wait.timed(patience) if patience else NEVER
         self._trust.recovery = Wait.timed(recovery) if recovery else AT_ONCE
 
+    def hear(self, now: float) -> None:
+        """Note that a frame has come."""
+        self.heard_at, self.stamps.age = now, None
+
     def judge(self, frame: Frame[T], gap: Gap | None) -> bool:
         """Apply the reject band. Returns whether the frame must go through the engage rule.
 
@@ -83,10 +87,12 @@ class Input(ABC, Generic[T]):
         verdict = self._trust.judge(bool(jump), agrees, frame[2])
         self._refused = frame
         if verdict is Verdict.JUMP:
+            patience = self._trust.new_target
+            stays = "" if patience is NEVER else f", or stays there for {patience.seconds:.1f} s"
             raise Rejection(
                 Reason.JUMP,
-                f"{jump}. The arm holds until the input comes back; if such steps are meant,"
-                " raise the reject_* limits",
+                f"{jump}. The arm holds until the input comes back{stays}; if such steps are"
+                " meant, raise the reject_* limits",
             )
         if verdict is Verdict.UNSETTLED:
             raise Rejection(

@@ -6,7 +6,7 @@ from typing import Any
 
 from so101_governor.core.arm import Arm
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Cause, Clamp, Decision, Event
+from so101_governor.core.decision import Cause, Clamp, Decision, Event, Source
 from so101_governor.core.glide import Glide
 from so101_governor.core.inputs import Input
 from so101_governor.core.pose_input import PoseInput
@@ -34,11 +34,15 @@ class Motion:
         arm, dt = self._arm, source.dt
         clamps: list[Clamp] = []
         goal = source.aim(self._command, dt, now, clamps)
-        positions = arm.propose(goal, dt, now, clamps)
-        if self._settings.output_rate:  # the frame is judged now, and the timer does the moving
+        if rate := self._settings.output_rate:
+            # The timer does the moving. The frame is only judged, allowing for the timer's lag.
+            arm.propose(
+                goal, min(dt + source.period + 1 / rate, self._settings.max_dt), now, clamps
+            )
             source.glide = Glide(goal, now + source.period)
             return Decision(clamps=clamps, solution=source.solution)
-        return self._commit(source, positions, goal, clamps, now)
+        positions = arm.propose(goal, dt, now, clamps)
+        return self._commit(source, positions, goal, clamps, _has_arrived(clamps), now)
 
     def grip(self, source: PoseInput, now: float) -> Decision:
         """Step the gripper alone toward the target that `source` has just accepted."""
@@ -50,8 +54,7 @@ class Motion:
                 source.glide = Glide(source.with_gripper(source.glide.goal), source.glide.arrival)
             return Decision(clamps=clamps)
         # This step says nothing about whether the other joints have caught up.
-        self._arm.commit(positions, goal, False, now, self._events)
-        return self.send(positions, clamps)
+        return self._commit(source, positions, goal, clamps, False, now)
 
     def carry_on(self, source: Input[Any] | None, now: float) -> Decision:
         """Go on toward the last accepted target, between frames.
@@ -72,9 +75,10 @@ class Motion:
         positions = self._arm.propose(goal, dt, now, clamps)
         if not glide and positions == command:
             return Decision()
-        if glide and goal is glide.goal and _has_arrived(clamps):
+        arrived = _has_arrived(clamps)
+        if glide and goal is glide.goal and arrived:
             source.glide = None
-        return self._commit(source, positions, goal, clamps, now)
+        return self._commit(source, positions, goal, clamps, arrived, now)
 
     def send(self, positions: Sequence[float], clamps: Sequence[Clamp] = ()) -> Decision:
         """Return the decision to send a command, which is in joint space."""
@@ -94,13 +98,16 @@ class Motion:
         positions: Sequence[float],
         goal: Sequence[float],
         clamps: list[Clamp],
+        caught_up: bool,
         now: float,
     ) -> Decision:
-        self._arm.commit(positions, goal, not clamps or _has_arrived(clamps), now, self._events)
+        self._arm.commit(positions, caught_up, now)
+        if self._arm.stalls.caps:
+            self._arm.stalls.release_if_back(goal, source.source is not Source.POSE, self._events)
         decision = self.send(positions, clamps)
         decision.solution = source.solution
         return decision
 
 
 def _has_arrived(clamps: Sequence[Clamp]) -> bool:
-    return ON_THE_WAY.isdisjoint([clamp.cause for clamp in clamps])
+    return not clamps or ON_THE_WAY.isdisjoint([clamp.cause for clamp in clamps])

@@ -43,8 +43,9 @@ class Stalls:
     def __init__(self, settings: Settings) -> None:
         self.caps: dict[int, Cap] = {}
         self._standing: dict[int, tuple[float, float, float]] = {}  # where, which way, since when
-        self._closest: Sequence[float] | None = None  # each joint's nearest to its command
-        self._previous: Sequence[float] | None = None
+        # One bad reading must change nothing, so what a sample shows, the one before must show too.
+        self._samples: tuple[Sequence[float], ...] = ()
+        self._closest: list[float] = []  # each joint's least distance from its command
         self._moved_from: Sequence[float] | None = None
         self._moved_at: float | None = None
         self._torque_off = False
@@ -70,48 +71,52 @@ class Stalls:
         self._standing.clear()
         self._moved_from = self._moved_at = None
 
-    def commanded(self, measured: Sequence[float] | None) -> None:
-        """Note where the arm was when it got a new command."""
-        self._closest = measured
+    def commanded(self) -> None:
+        """Note that the arm has a new command."""
+        self._closest = []
 
-    def is_pushing(self, i: int, command: float, measured: float) -> bool:
+    def is_pushing(self, i: int, command: Sequence[float]) -> bool:
         """Whether joint `i` is short of its command because it holds or presses something."""
         cap = self.caps.get(i)
         candidate = not cap.displaced if cap else i == self._settings.gripper_index
-        return candidate and not self._displaced(i, command, measured)
+        return candidate and not self._displaced(i, command)
 
-    def observe(self, command: Sequence[float], measured: Sequence[float]) -> None:
-        """Follow how near each joint comes to its command. This goes on while nothing is sent."""
-        self._closest = [
-            now if abs(now - goal) < abs(best - goal) else best
-            for goal, now, best in zip(command, measured, self._closest or measured, strict=False)
-        ]
+    def observe(
+        self, command: Sequence[float], measured: Sequence[float], events: list[Event]
+    ) -> None:
+        """Take a measured sample, and release the joints that have moved on."""
+        closest = self._closest or self._distances(command)
+        self._samples = (*self._samples[-1:], measured)
+        self._closest = list(map(min, closest, self._distances(command)))
+        for i, cap in list(self.caps.items()):
+            if all((sample[i] - cap.stood) * cap.direction >= MOVING for sample in self._samples):
+                self.release(i, "it moved on", events)
 
-    def watch(
-        self, command: Sequence[float], measured: Sequence[float], now: float, events: list[Event]
-    ) -> list[int]:
-        """Take a measured sample, and return the joints that it has newly capped."""
+    def watch(self, command: Sequence[float], now: float, events: list[Event]) -> list[int]:
+        """Return the joints that the observed sample has newly capped."""
+        measured = self._samples[-1]
         self._note_motion(measured, now)
         capped = []
         for i, threshold in enumerate(self._thresholds):
             error = command[i] - measured[i]
-            if i in self.caps:
-                self._release_if_advanced(i, measured[i], events)
-            elif -threshold <= error <= threshold:
+            if -threshold <= error <= threshold or i in self.caps:
                 self._standing.pop(i, None)
             elif self._has_stood(i, measured[i], math.copysign(1.0, error), now):
-                self._cap(i, command[i], measured[i])
+                self._cap(i, command, measured[i])
                 capped.append(i)
-        self._previous = measured
         if stalls := [i for i in capped if self.caps[i].cause is Cause.STALL]:
             self._torque_off = self._nothing_responds(now)
             events += (Event(Happening.STALL, self._describe(i)) for i in stalls)
         return capped
 
-    def release_if_inside(self, goal: Sequence[float], events: list[Event]) -> None:
-        """Lift each cap that the target has come back from."""
+    def release_if_back(self, goal: Sequence[float], is_target: bool, events: list[Event]) -> None:
+        """Lift each cap that the target has come back from.
+
+        A goal that is only a solver's next step may back off a little while the target stays, so
+        it must come all the way to where the joint stands.
+        """
         for i, cap in list(self.caps.items()):
-            if (goal[i] - cap.position) * cap.direction < 0.0:
+            if (goal[i] - (cap.position if is_target else cap.stood)) * cap.direction < 0.0:
                 self.release(i, "its target came back", events)
 
     def release(self, i: int, why: str, events: list[Event]) -> None:
@@ -131,24 +136,25 @@ class Stalls:
             return False
         return now - since >= self._settings.stall_time
 
-    def _cap(self, i: int, command: float, position: float) -> None:
+    def _cap(self, i: int, command: Sequence[float], position: float) -> None:
         direction = self._standing.pop(i)[1]
         gripper = i == self._settings.gripper_index
         past = self._thresholds[i] if gripper else min(RELIEF, self._thresholds[i])
         cause = Cause.SQUEEZE if gripper else Cause.STALL
-        displaced = self._displaced(i, command, position)
+        displaced = self._displaced(i, command)
         self.caps[i] = Cap(position + direction * past, position, direction, cause, displaced)
 
-    def _release_if_advanced(self, i: int, position: float, events: list[Event]) -> None:
-        cap = self.caps[i]
-        before = self._previous[i] if self._previous else cap.stood
-        # Two samples must show it, since one bad reading must move nothing.
-        if min((p - cap.stood) * cap.direction for p in (before, position)) >= MOVING:
-            self.release(i, "it moved on", events)
+    def _distances(self, command: Sequence[float]) -> list[float]:
+        """Return each joint's distance from its command, by the further of the last two samples."""
+        if not self._samples:
+            return [math.inf] * len(command)
+        rows = zip(command, self._samples[0], self._samples[-1], strict=True)
+        return [max(abs(before - goal), abs(now - goal)) for goal, before, now in rows]
 
-    def _displaced(self, i: int, command: float, measured: float) -> bool:
-        closest = self._closest[i] if self._closest else command
-        return abs(measured - command) > abs(closest - command) + STANDING
+    def _displaced(self, i: int, command: Sequence[float]) -> bool:
+        """Whether joint `i` has been moved away from its command, further than a load does."""
+        distances = (abs(sample[i] - command[i]) for sample in self._samples)
+        return bool(self._closest) and min(distances) > self._closest[i] + RELIEF
 
     def _note_motion(self, measured: Sequence[float], now: float) -> None:
         if self._moved_from is None:

@@ -103,7 +103,10 @@ class Stamps:
     def _keeps_new_offset(self, delay: float, now: float) -> bool:
         if self._other_offset is None or abs(delay - self._other_offset[0]) > CLOCK_STEP_SPREAD:
             self._other_offset = delay, now
-        return now - self._other_offset[1] >= CLOCK_STEP_TIME
+        offset, since = self._other_offset
+        # If the usual offset rests on one frame, two that keep pace with each other outvote it.
+        outvoted = self._earlier_stamp == -math.inf and abs(delay - offset) < (now - since) / 2
+        return outvoted or now - since >= CLOCK_STEP_TIME
 
     def _rejection(self, stamp: float, age: float) -> Rejection:
         if stamp <= self._stamp:

@@ -92,13 +92,15 @@ class Supervisor:
 
     def rejected(self, source: Input[Any], rejection: Rejection, now: float) -> None:
         """Note a rejection. Only the owner's end a move."""
-        source.halt()
+        # A glide is the accepted frame's own step, which its duplicate must not cut off.
+        if not (source.glide and rejection.reason is Reason.DUPLICATE):
+            source.halt()
         if self.owner in (source, None) and not self._hold(now):
             self._rejection = f"{rejection.reason}: {rejection.message}", now
-            if rejection.reason is Reason.JUMP:
-                self.gap = None
-            elif rejection.reason is Reason.UNSETTLED and self.gap:
-                self.gap.admitted = False
+            if gap := self.gap:
+                outdated = now - gap.frame[2] > self.settings.command_timeout
+                self.gap = None if outdated or rejection.reason is Reason.JUMP else gap
+                gap.admitted = gap.admitted and rejection.reason is not Reason.UNSETTLED
 
     def expire(self, now: float) -> None:
         """Apply the timeouts."""

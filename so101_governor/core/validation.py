@@ -69,6 +69,23 @@ def misspellings(names: Iterable[str], settings: Settings) -> list[str]:
     ]
 
 
+def idle_limits(s: Settings) -> list[str]:
+    """Return a warning for each limit that another one keeps from ever acting."""
+    warnings = []
+    own = [s.joint[s.joints[i]].max_velocity for i in s.arm_indices]
+    if own and min(own) > s.max_joint_velocity:
+        warnings.append(
+            f"max_joint_velocity ({s.max_joint_velocity:g}) limits nothing: each joint has a higher"
+            " joint.<name>.max_velocity of its own"
+        )
+    if 0.0 < s.max_lead <= s.stall_error:
+        warnings.append(
+            f"max_lead ({s.max_lead:g}) keeps a blocked joint from reaching stall_error"
+            f" ({s.stall_error:g}), so it is never eased off; lower stall_error"
+        )
+    return warnings
+
+
 def _group_names(given: Mapping[str, object], prefix: str, group: type) -> list[str]:
     """Return each `<name>` for which `given` holds a `<prefix><name>.<field of group>`."""
     fields = definitions(group)

@@ -12,7 +12,7 @@ from so101_governor.core.config import Config, Kinematics
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.parameters import read_group
 from so101_governor.core.settings import Settings
-from so101_governor.core.validation import misspellings, read_settings
+from so101_governor.core.validation import idle_limits, misspellings, read_settings
 from so101_governor.robot.calibration import Calibration, read_calibration
 from so101_governor.robot.frames import under_user_names
 from so101_governor.robot.from_calibration import limits_layer
@@ -92,6 +92,7 @@ class Description:
             hashes=self._hashes(),
             warnings=(
                 *misspellings(parameters, settings),
+                *idle_limits(settings),
                 *implied.warnings,
                 *self._missing_limits(settings, values),
                 *self._unapplied(settings, parameters, implied),

@@ -31,6 +31,7 @@ class ControllerCheck:
         self._client = node.create_client(GetParameters, f"{self._name}/get_parameters")
         self._request: Any = None
         self._subscribers = 0
+        self._first = True  # whether they came to a topic that had none
         self._appeared: float | None = None
         self._theirs: list[str] | None = None
         self._ours: list[str] = []
@@ -45,6 +46,7 @@ class ControllerCheck:
         """Notice a new subscriber before it is sent anything. Cheap enough for each command."""
         count = self._output.get_subscription_count()
         if count != self._subscribers or (self._appeared and self._theirs is None):
+            self._first = self._subscribers == 0 or (self._first and count == self._subscribers)
             self._subscribers = count
             self._look(ask_again=False)
 
@@ -74,12 +76,14 @@ class ControllerCheck:
             self._judge()
 
     def _is_subscribed(self) -> bool:
-        """Whether the controller is among the subscribers, or may be one not yet named."""
+        """Whether the controller is among the subscribers.
+
+        The first ones may be it until their names are known. Later ones are taken for onlookers,
+        so that starting a recording does not interrupt the arm.
+        """
         subscribers = self._node.get_subscriptions_info_by_topic(self._output.topic_name)
-        return len(subscribers) < self._subscribers or any(
-            subscriber.node_name == UNNAMED or node_name(subscriber) == self._name
-            for subscriber in subscribers
-        )
+        named = [node_name(s) for s in subscribers if s.node_name != UNNAMED]
+        return self._name in named or (self._first and len(named) < self._subscribers)
 
     def _judge(self) -> None:
         problem = ""

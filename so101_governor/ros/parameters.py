@@ -87,16 +87,17 @@ class Parameters:
 
     def change(self, request: Sequence[RosParameter], config: Config, active: bool) -> Config:
         """Return `config` with a change applied. If that raises, nothing has changed."""
-        changes, current = self._checked(request), config.settings.values()
+        current = config.settings.values()
+        # Loading a dump of the parameters must neither fail nor make derived values explicit.
+        changes = {
+            n: value for n, value in self._checked(request).items() if value != current.get(n)
+        }
         fixed = [name for name in changes if not self._definition(name).live]
-        for name in fixed:
-            if changes[name] == current.get(name):
-                del changes[name]  # so that a dump of the parameters loads back
-            elif active:
-                raise ParameterError(f"{name} cannot change while active; deactivate first")
+        if fixed and active:
+            raise ParameterError(f"{fixed[0]} cannot change while active; deactivate first")
         given = self._given | changes
         description = self._description
-        if description is None or any(name in changes for name in fixed):
+        if description is None or fixed:
             description = Description.read(given)
         config = description.config(given)
         self._given, self._description = given, description

@@ -48,6 +48,7 @@ class Relay:
         self.records: RecordKeeper | None = None
         self.diagnostics = Diagnostics(node, self.governor)
         self._node = node
+        self._reported_at: float | None = None
         self._log = Log(node)
         self._outputs = Outputs(node, self.governor)
         self._controller = ControllerCheck(
@@ -206,9 +207,13 @@ class Relay:
 
     def _report(self) -> None:
         self._controller.poll()
-        inputs = [lost.subscription.topic_name for lost in self._inputs.values()]
+        topics = self.diagnostics.topics
+        inputs = [topics[role] for role in (*self._inputs, "estop", "enable")]
         shadow = self.governor.config.settings.shadow
-        faults = wiring_faults(self._node, self._outputs.controller.topic_name, inputs, shadow)
+        faults = wiring_faults(self._node, topics["commands"], inputs, shadow)
+        before, self._reported_at = self._reported_at, self.clock()
+        if self._reported_at == before:
+            faults.append("simulated time stands still, and with it the arm; is /clock published?")
         if self.records and self.records.problem:
             faults.append(self.records.problem)
         self.diagnostics.faults = faults

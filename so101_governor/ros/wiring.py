@@ -43,7 +43,7 @@ class LostFrames:
     """
 
     def __init__(self, subscription: Any) -> None:
-        self.subscription = subscription
+        self._subscription = subscription
         self._last: int | None = None
         self._skipped = 0
         self._mixed = False
@@ -65,4 +65,4 @@ class LostFrames:
         return self._total
 
     def _shared(self) -> bool:
-        return bool(self.subscription.get_publisher_count() > 1)
+        return bool(self._subscription.get_publisher_count() > 1)

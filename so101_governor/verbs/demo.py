@@ -59,7 +59,7 @@ def _recording(args: argparse.Namespace) -> tuple[Sequence[float], list[Scene]]:
     start = next((s for s in starts if all(abs(position) < 7.0 for position in s)), None)
     if start is None:
         raise FileError(args.input, "no row is a position for the arm to start at; check --units")
-    scenes = []
+    scenes: list[Scene] = []
     for episode, group in itertools.groupby(frames, lambda frame: frame.episode):
         cues = [Cue(frame.time, frame.positions) for frame in group]
         story = f"{len(cues)} frames, {cues[-1].time:.1f} s"

@@ -1,0 +1,200 @@
+"""What the core asks of the kinematics and the workspace that it is handed, on a gantry."""
+
+import math
+
+import pytest
+from scene import FRAME, GRIPPER, LIFT, PAN, ZERO, Scene, at
+
+from so101_governor.core.config import Solution
+from so101_governor.core.geometry import Pose, angle_between
+
+UPRIGHT = (0.0, 0.0, 0.0, 1.0)
+
+
+class Gantry:
+    """The first three joints are x, y and z. It notes each question; `answer` amends its own."""
+
+    def __init__(self, **answer):
+        self.answer = answer
+        self.asked = []
+
+    def tool_pose(self, positions):
+        return Pose(tuple(positions[:3]), UPRIGHT)
+
+    def solve(self, start, target, allowance, memory):
+        self.asked.append((target, allowance, memory))
+        positions = [*target.position, *start[3:]]
+        return Solution(positions, 0.0, 0.0, "", len(self.asked))._replace(**self.answer)
+
+
+class Wall:
+    """The first joint, and with it x, may not exceed 0.5."""
+
+    def limit_step(self, start, end):
+        return ((0.5 - start[0]) / (end[0] - start[0]), "wall") if end[0] > 0.5 else (1.0, "")
+
+    def skirt(self, start, end, goal):
+        return None
+
+    def slide(self, start, target):
+        return ((0.5, *target[1:]), "wall") if target[0] > 0.5 else (target, "")
+
+
+def following(parameters=None, start=ZERO, **options):
+    gantry = options.setdefault("kinematics", Gantry())
+    scene = Scene(parameters, start, **options)
+    for _ in range(4):
+        scene.send_pose((start[:3], UPRIGHT))
+    return scene, gantry
+
+
+def turned(angle):
+    return 0.0, 0.0, math.sin(angle / 2), math.cos(angle / 2)
+
+
+def test_a_joint_step_ends_at_a_boundary_and_the_gripper_goes_on():
+    scene = Scene(start=[0.48, 0.1, 0, 0, 0, 0], workspace=Wall()).engaged()
+    decision = scene.send([0.56, 0.14, 0, 0, 0, 0.1])
+    assert decision.output == pytest.approx([0.5, 0.11, 0, 0, 0, 0.1])
+    assert decision.clamps == [("wall", "workspace")]
+    assert scene.send([0.45, 0.14, 0, 0, 0, 0.1]).band == "passed"
+
+
+def test_stall_relief_does_not_cross_a_boundary():
+    scene = Scene(start=at(PAN, 0.3), follower=None, workspace=Wall()).engaged()
+    scene.measured = at(PAN, 0.6)
+    scene.wait(0.02)
+    scene.measured = at(PAN, 0.9)
+    scene.wait(0.6)
+    assert scene.command == pytest.approx(at(PAN, 0.5))
+    assert "capped at 0.500" in scene.governor.explain()
+
+
+def test_a_pose_slides_along_a_boundary():
+    scene, _ = following(start=at(PAN, 0.49), workspace=Wall())
+    decision = scene.send_pose(((0.52, 0.01, 0.0), UPRIGHT))
+    assert (decision.output[:2], decision.clamps) == ([0.5, 0.01], [("wall", "workspace")])
+
+
+def test_the_solver_gets_the_banded_pose_its_allowance_and_its_memory():
+    scene, gantry = following()
+    decision = scene.send_pose(((0.09, 0.0, 0.0), turned(0.6)))
+    target, allowance, memory = gantry.asked[-1]
+    assert target.position == pytest.approx((1.0 * FRAME, 0, 0), abs=1e-6)
+    assert target.orientation == pytest.approx(turned(6.0 * FRAME), abs=1e-5)
+    assert [allowance.dt, allowance.linear, allowance.angular, *allowance.joints] == pytest.approx(
+        [FRAME, FRAME, 6 * FRAME, *[3 * FRAME] * 5, math.inf], abs=1e-5
+    )
+    assert (memory, decision.solution.memory) == (4, 5)
+    assert decision.clamps == [("tool", "velocity")]
+    assert scene.send_pose(((0.05, 0, 0), turned(0.6))).clamps == [("tool", "velocity")]
+    scene.send_pose(((0.05, 0, 0), UPRIGHT), after=1.1)
+    assert gantry.asked[-1][2] is None  # after an engage
+
+
+@pytest.mark.parametrize("orientation", [True, False])
+def test_the_pose_bands_have_a_time_budget(orientation):
+    scene, gantry = following({"follow_orientation": orientation})
+    scene.wait(0.09)
+    for k in range(1, 7):
+        stamp = scene.now - 0.09 + 0.03 * k + 1_700_000_000.0
+        scene.governor.pose_command((0.029 * k, 0, 0), turned(0.17 * k), "", stamp, scene.now)
+    assert gantry.asked[-1][0].position[0] == pytest.approx(0.1)
+    assert angle_between(gantry.asked[-1][0].orientation, UPRIGHT) == pytest.approx(
+        0.6 if orientation else 6 * 0.17
+    )
+
+
+def test_position_and_orientation_each_engage_slowly():
+    gantry = Gantry()
+    scene = Scene(kinematics=gantry)
+    decisions = [scene.send_pose(((0.14, 0.0, 0.0), turned(2.0))) for _ in range(4)]
+    assert decisions[0].clamps == [("tool", "engage")]
+    shares = [0.0, 0.0, FRAME / 2, FRAME]  # of the ramp, when each frame comes
+    dts = [1 / 60, FRAME, FRAME, FRAME]
+    for (_, allowance, _), share, dt in zip(gantry.asked, shares, dts, strict=True):
+        assert allowance.linear == pytest.approx(dt * (1 + 5 * share) / 6, abs=1e-6)
+        assert allowance.angular == pytest.approx(dt * (0.5 + 5.5 * share), abs=1e-6)
+    for _ in range(45):
+        decision = scene.send_pose(((0.14, 0.0, 0.0), turned(2.0)))
+    assert (decision.band, decision.state) == ("passed", "following")
+    assert gantry.asked[-1][1][2:] == pytest.approx((FRAME, 6 * FRAME), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("answer", "clamps"),
+    [
+        ({"cause": "far"}, [("tool", "reach")]),
+        ({"cause": "far", "boundary": "wall"}, [("wall", "workspace")]),
+        ({"slowed_by": "tool"}, [("tool", "velocity")]),
+        ({"slowed_by": "elbow_flex"}, [("elbow_flex", "velocity")]),
+    ],
+)
+def test_what_held_the_solver_back_is_counted(answer, clamps):
+    scene, gantry = following()
+    gantry.answer = answer
+    assert scene.send_pose((ZERO[:3], UPRIGHT)).clamps == clamps
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(
+    ("parameters", "limited"), [({}, True), ({"max_lead": 0}, False), ({"shadow": True}, False)]
+)
+def test_the_solver_is_asked_again_within_the_lead(side, parameters, limited):
+    scene, gantry = following({"max_lead": 0.07, **parameters}, at(LIFT, 1.0), follower=None)
+    for k in (1, 2):
+        scene.send_pose(((0, 1 + side * 0.03 * k, 0), UPRIGHT))
+    gantry.asked.clear()
+    gantry.answer = {"slowed_by": "shoulder_lift"}
+    decision = scene.send_pose(((0.01, 1 + side * 0.09, 0), UPRIGHT))
+    assert len(gantry.asked) == 1 + limited
+    assert decision.clamps[0] == ("shoulder_lift", "lead" if limited else "velocity")
+    if limited:
+        assert gantry.asked[1][1].joints[:3] == pytest.approx([0.1, 0.01, 0.1], abs=1e-5)
+        assert gantry.asked[1][2] == gantry.asked[0][2] == 6
+
+
+@pytest.mark.parametrize(("distance", "reason"), [(0.15, None), (0.151, "gap")])
+def test_a_pose_engages_within_max_engage_distance_or_when_let_in(distance, reason):
+    scene = Scene(kinematics=Gantry())
+    for _ in range(3):
+        assert scene.send_pose(((distance, 0, 0), turned(3.0)), 0.01).reason == reason
+    scene.request("engage")
+    assert scene.send_pose(((distance, 0, 0), turned(3.0)), 0.01).reason is None
+    assert Scene({"max_engage_distance": 0}).send_pose(((9, 0, 0), UPRIGHT)).reason is None
+
+
+@pytest.mark.parametrize(("after", "dt"), [(0.001, 1 / 60), (0.05, 0.05), (0.3, 0.1)])
+def test_gripper_commands_go_by_their_arrival(after, dt):
+    scene, _ = following()
+    assert scene.send_gripper(1.0).output == at(GRIPPER, 5.0 / 60)
+    scene.send_gripper(5.0 / 60)
+    assert scene.send_gripper(1.5, after).output[GRIPPER] == pytest.approx(5.0 * (1 / 60 + dt))
+
+
+def test_a_gripper_command_neither_ends_the_engage_nor_outlives_the_timeout():
+    scene = Scene(kinematics=Gantry())
+    scene.send_pose(((0.14, 0.0, 0.0), UPRIGHT))
+    assert scene.send_gripper(0.0).state == "engaging"
+    scene.send_gripper(1.7)
+    scene.request("stop")
+    scene.request("reset")
+    held = scene.command[GRIPPER]
+    assert scene.send_pose((ZERO[:3], UPRIGHT)).output[GRIPPER] == held
+
+
+def test_a_good_gripper_command_ends_the_hold_for_a_bad_one_but_not_for_a_bad_pose():
+    scene = Scene(kinematics=Gantry())
+    assert [scene.send_gripper(p, 0.2).state for p in (math.nan, 0.0)] == ["holding", "engaging"]
+    scene.send_pose((ZERO[:3], UPRIGHT))
+    scene.send_pose(((math.nan, 0, 0), UPRIGHT))
+    assert scene.send_gripper(0.0, 0.2).state == "holding"
+
+
+def test_with_an_output_rate_the_gripper_joins_the_glide():
+    scene, _ = following({"output_rate": 100})
+    scene.send_pose(((0.05, 0, 0), UPRIGHT), 0.1)
+    assert scene.send_gripper(0.2, 0.0).output is None
+    scene.wait(0.055)
+    assert 0.015 < scene.command[PAN] < 0.035
+    assert scene.command[GRIPPER] == pytest.approx(4 * scene.command[PAN])
