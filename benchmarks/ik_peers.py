@@ -64,9 +64,8 @@ class IsaacLimiter:
 
         self.times: list[float] = []
         names = "max_linear", "max_angular", "reject_linear", "reject_angular"
-        self._peer = IsaacPoses(
-            **{f"{n}_velocity": getattr(Settings, f"{n}_velocity") for n in names}
-        )
+        limits = {f"{name}_velocity": getattr(Settings, f"{name}_velocity") for name in names}
+        self._peer = IsaacPoses(**limits)
 
     def send(self, pose: Pose, now: float) -> None:
         """Limit `pose`, which came at `now` seconds."""

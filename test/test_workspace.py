@@ -179,6 +179,23 @@ def test_an_arm_at_the_floor_turns_freely_and_does_not_creep(height, way):
     assert_kept(limits, commands)
 
 
+@pytest.mark.parametrize("seed", range(10))
+def test_a_leader_that_comes_up_elsewhere_is_followed(seed):
+    rng = random.Random(seed)
+
+    def posture(lowest, highest):
+        while True:
+            positions = [*(rng.uniform(-1.2, 1.2) for _ in range(5)), 0.5]
+            if lowest < clearances(FLOOR, MODEL.points([positions] * 2, LINKS, 2)).min() < highest:
+                return positions
+
+    bench, under, up = Bench(load_config(FLOOR), READY), posture(-1.0, -0.03), posture(0.002, 0.05)
+    commands = sweep_joints(bench, READY, under) + sweep_joints(bench, under, up, 40)
+    commands += send_joints(bench, up, 60)
+    assert bench.command == up
+    assert_kept(FLOOR, commands)
+
+
 def test_an_arm_in_violation_may_leave_and_not_return():
     limits = box("floor", height=0.1)
     bench, up = Bench(load_config(limits), READY), moved(READY, LIFT, -0.6)

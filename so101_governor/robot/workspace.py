@@ -21,6 +21,8 @@ ROUNDING = 1e-13  # m
 RESOLUTION = 1e-5  # rad
 # It also stops after this many pieces, which bounds the work. The step then ends early.
 MAX_PIECES = 48
+# Some joints go on without the others only if they get at least this share of their step.
+WORTH_SKIRTING = 0.1
 
 
 def build_workspace(joints: Mapping[str, Joint], settings: Settings) -> "Workspace | None":
@@ -78,6 +80,40 @@ class Workspace:
             if piece * travel < RESOLUTION:
                 break
         return share, name
+
+    def skirt(
+        self, start: Sequence[float], end: Sequence[float], goal: Sequence[float]
+    ) -> Sequence[float] | None:
+        """Return a part of a blocked step that is clear, if the `goal` beyond it is inside.
+
+        The way to a goal that is inside can still lead outward at first, the more so as joints
+        clamp one by one. So the joints that push hardest wait, and the others make room for them.
+        Each joint stays between `start` and `end`, where every other limit holds.
+        """
+        here, there = self._chain.frames(start), self._chain.frames(goal)
+        pairs = [(point, b) for point in self._chain.guarded for b in self.boundaries]
+        if any(b.clearance(there.points[point]) < 0.0 for point, b in pairs):
+            return None
+        # For each pair, its clearance, and what each joint's step adds to that at first.
+        outlooks = []
+        for point, boundary in pairs:
+            face = boundary.facing(here.points[point])
+            moves = zip(self._chain.linear_jacobian(here, point), start, end, strict=True)
+            gains = [face.sign * column[face.axis] * (b - a) for column, a, b in moves]
+            outlooks.append((max(0.0, face.clearance(here.points[point])), gains))
+        part, going = list(end), {i for i, at in enumerate(start) if end[i] != at}
+        while len(going) > 1:
+            _, gains = min(outlooks, key=lambda o: o[0] + sum(o[1][i] for i in going))
+            waiting = min(going, key=gains.__getitem__)
+            going.remove(waiting)
+            part[waiting] = start[waiting]
+            share, _ = self.limit_step(start, part)
+            if share > WORTH_SKIRTING:
+                return [
+                    b if share == 1.0 else a + share * (b - a)
+                    for a, b in zip(start, part, strict=True)
+                ]
+        return None
 
     def slide(self, start: Vector, target: Vector) -> tuple[Vector, str]:
         """Return where a tool step ends if it slides along boundaries, and along which."""
