@@ -144,7 +144,8 @@ def test_a_dump_loads_back_and_starts_another_node(rig, arm):
 
 def test_one_topic_echo_tells_why_the_arm_holds(rig, arm):
     far = [0.0, 0.0, 1.5, 0.0, 0.0, 0.0]
-    echo = rig.background("topic", "echo", f"{NODE}/status", "--field", "message")
+    kind = "diagnostic_msgs/msg/DiagnosticStatus"  # without it, echo gives up on slow discovery
+    echo = rig.background("topic", "echo", f"{NODE}/status", kind, "--field", "message")
     rig.wait(lambda: "gap: " in echo.output, lambda: echo.output, lambda: arm.send(far))
     assert "elbow_flex" in echo.output
 
