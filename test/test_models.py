@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from scene import FRAME, GRIPPER, LIFT, PAN, ZERO, Scene, at
+from scene import FRAME, GRIPPER, LIFT, PAN, SENDER_CLOCK, ZERO, Scene, at
 
 from so101_governor.core.config import Solution
 from so101_governor.core.geometry import Pose, angle_between
@@ -37,6 +37,7 @@ class Wall:
         return None
 
     def slide(self, start, target):
+        assert start[0] <= 0.5
         return ((0.5, *target[1:]), "wall") if target[0] > 0.5 else (target, "")
 
 
@@ -58,6 +59,21 @@ def test_a_joint_step_ends_at_a_boundary_and_the_gripper_goes_on():
     assert decision.output == pytest.approx([0.5, 0.11, 0, 0, 0, 0.1])
     assert decision.clamps == [("wall", "workspace")]
     assert scene.send([0.45, 0.14, 0, 0, 0, 0.1]).band == "passed"
+
+
+def test_a_blocked_step_may_skirt_the_boundary():
+    asked = []
+
+    class Skirted(Wall):
+        def skirt(self, start, end, goal):
+            asked.append([*start, *end, *goal])
+            return [start[0], *end[1:]]
+
+    start, goal = [0.48, 0.1, 0, 0, 0, 0], [0.56, 0.3, 0, 0, 0, 0]
+    decision = Scene(start=start, workspace=Skirted()).engaged().send(goal)
+    assert asked == [pytest.approx([*start, 0.56, 0.2, 0, 0, 0, 0, *goal], abs=1e-5)]
+    assert decision.output == pytest.approx([0.48, 0.2, 0, 0, 0, 0], abs=1e-5)
+    assert decision.clamps == [("shoulder_lift", "velocity"), ("wall", "workspace")]
 
 
 def test_stall_relief_does_not_cross_a_boundary():
@@ -97,7 +113,7 @@ def test_the_pose_bands_have_a_time_budget(orientation):
     scene, gantry = following({"follow_orientation": orientation})
     scene.wait(0.09)
     for k in range(1, 7):
-        stamp = scene.now - 0.09 + 0.03 * k + 1_700_000_000.0
+        stamp = scene.now - 0.09 + 0.03 * k + SENDER_CLOCK
         scene.governor.pose_command((0.029 * k, 0, 0), turned(0.17 * k), "", stamp, scene.now)
     assert gantry.asked[-1][0].position[0] == pytest.approx(0.1)
     assert angle_between(gantry.asked[-1][0].orientation, UPRIGHT) == pytest.approx(
@@ -198,3 +214,76 @@ def test_with_an_output_rate_the_gripper_joins_the_glide():
     scene.wait(0.055)
     assert 0.015 < scene.command[PAN] < 0.035
     assert scene.command[GRIPPER] == pytest.approx(4 * scene.command[PAN])
+
+
+def test_q_and_minus_q_reach_the_solver_as_one():
+    for q in ((0.1, -0.5, 0.7, 0.5), (0.6, 0, -0.8, 0), (0, 0.6, -0.8, 0), (0, 0, 1, 0)):
+        for sign in (1, -1):
+            gantry = Gantry()
+            scene = Scene({"follow_orientation": False}, kinematics=gantry)
+            scene.send_pose((ZERO[:3], [sign * v for v in q]))
+            assert gantry.asked[0][0].orientation == q
+
+
+@pytest.mark.parametrize(
+    ("x", "angle", "state"),
+    [(0.009, 0.09, "engaging"), (0.011, 0, "holding"), (0, 0.11, "holding")],
+)
+def test_a_jump_onto_the_tool_is_a_clutch_taking_hold(x, angle, state):
+    scene, gantry = following()
+    gantry.answer = {"positions": ZERO, "cause": "far"}
+    for k in range(1, 8):
+        scene.send_pose(((0.03 * k, 0, 0), UPRIGHT))
+    decision = scene.send_pose(((x, 0, 0), turned(angle)), after=0.101)
+    assert (decision.state, decision.reason) == (state, "jump" if state == "holding" else None)
+
+
+@pytest.mark.parametrize(("output_rate", "seconds"), [(0, 0.0), (100, 0.03)])
+def test_the_solver_knows_of_a_spent_budget_unless_the_timer_spends_it(output_rate, seconds):
+    scene, gantry = following({"output_rate": output_rate, "max_joint_velocity": 0.25})
+    scene.wait(0.09)
+    for k in range(1, 7):
+        stamp = SENDER_CLOCK + scene.now - 0.09 + 0.03 * k
+        scene.governor.pose_command((0.02 * k, 0, 0), UPRIGHT, "", stamp, scene.now)
+    assert gantry.asked[-1][1].joints[0] == pytest.approx(0.25 * seconds, abs=1e-6)
+
+
+def test_poses_can_share_the_receivers_wall_clock():
+    scene = Scene({"synced_clocks": True}, kinematics=Gantry())
+    decision = scene.governor.pose_command(ZERO[:3], UPRIGHT, "", 5000.0, scene.now, 5000.1)
+    assert (decision.band, decision.age) == ("passed", pytest.approx(0.1))
+
+
+def test_the_gripper_may_stand_anywhere_in_the_controllers_order():
+    scene = Scene({"joints": ["gripper", "shoulder_pan", "elbow_flex"]}, [0.0, 0.1, 0.2])
+    assert scene.send_gripper(0.001).output == [0.001, 0.1, 0.2]
+    assert Scene({"joints": ["gripper"]}, [0.0]).send([1.7]).band == "clamped"
+
+
+def test_a_joint_that_comes_back_within_the_lead_is_not_held_up():
+    scene, gantry = following({"max_lead": 0.07}, at(LIFT, 1.0), follower=None)
+    scene.measured = at(LIFT, 0.8)
+    gantry.asked.clear()
+    assert scene.send_pose(((0, 0.98, 0), UPRIGHT)).band == "passed"
+    assert len(gantry.asked) == 1
+    scene.send_pose(((0, 0.99, 0), UPRIGHT))
+    assert gantry.asked[-1][1].joints[LIFT] < 1e-6
+
+
+@pytest.mark.parametrize(("back", "state"), [(0.1, "stalled"), (-0.01, "following")])
+def test_under_poses_a_stall_lasts_until_the_joint_is_asked_back_to_where_it_stands(back, state):
+    scene, _ = following(follower=None)
+    for x in [*(k / 40 for k in range(20)), *[0.5] * 30]:
+        scene.send_pose(((x, 0, 0), UPRIGHT))
+    for k in range(60):
+        scene.send_pose(((max(back, 0.5 - k / 40), 0, 0), UPRIGHT))
+    assert scene.state == state
+
+
+def test_a_blocked_step_may_skirt_the_boundary_toward_its_goal():
+    wall = Wall()
+    wall.skirt = lambda start, end, goal: [start[0], *end[1:]] if goal[1] == 0.3 else None
+    scene = Scene(start=at(PAN, 0.5), workspace=wall).engaged()
+    decision = scene.send([0.55, 0.3, 0, 0, 0, 0])
+    assert decision.output == pytest.approx([0.5, 0.1, 0, 0, 0, 0], abs=1e-5)
+    assert scene.send([0.45, 0.3, 0, 0, 0, 0]).output[PAN] == 0.45

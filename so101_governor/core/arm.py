@@ -105,7 +105,10 @@ class Arm:
             )
             if not free:
                 positions[i] = self._limit_joint(i, want, command[i], dt, now, clamps)
-        return self._limit_path(command, positions, clamps) if self._workspace else positions
+        if self._workspace is None:
+            return positions
+        cut = self._limit_path(command, positions, clamps)
+        return cut if cut is positions else self._workspace.skirt(command, positions, goal) or cut
 
     def commit(self, positions: Sequence[float], caught_up: bool, now: float) -> None:
         """Make a proposed step the command. `caught_up` ends the ramp."""
