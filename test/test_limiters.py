@@ -194,8 +194,9 @@ def test_a_position_clamps_along_the_straight_line():
 @pytest.mark.parametrize(
     ("angle", "turned"), [(0.09, 0.09), (0.1, 0.09375), (3, 0.09375), (4, -0.09375)]
 )
-def test_an_orientation_clamps_along_the_shortest_arc(angle, turned, sign):
-    start, axis = about((3, -1, 2), 1.0), (1, 2, 3)
+@pytest.mark.parametrize("start", [(3, -1, 2), (0, 1, 0), (0, 0, 1)])
+def test_an_orientation_clamps_along_the_shortest_arc(start, angle, turned, sign):
+    start, axis = about(start, 2.5), (1, 2, 3)
     w, *xyz = quaternions.mat2quat(matrix(start) @ matrix(about(axis, angle)))
     limiter = EePoseRateLimiter()
     limiter.step(ORIGIN, start, 0.0)

@@ -88,6 +88,7 @@ def test_engage_admits_only_the_next_frame_and_only_if_it_agrees(between):
     assert bands(scene.hold(at(PAN, 1.5), 0.5)) == {"rejected"}
     scene.request("engage")
     assert scene.send_array(at(PAN, 1.5)).reason == "other_source"
+    assert scene.send(at(PAN, math.nan)).reason == "non_finite"
     assert scene.send(at(PAN, 1.6)).band == "clamped"
 
 

@@ -269,6 +269,20 @@ def test_a_controller_with_another_order_is_sent_nothing_until_that_is_mended(ri
     arm.drive(ZERO, until=lambda: heard)
 
 
+def test_a_controller_that_is_slow_to_answer_is_waited_for(rig):
+    controller = rig.add_node("forward_position_controller")
+    controller.declare_parameter("joints", list(JOINTS))
+    executor = controller.executor
+    executor.remove_node(controller)
+    arm = rig.governor(ready=False)
+    arm.wait_message("waiting for /forward_position_controller to tell the order of its joints")
+    reports = len(arm.diagnostics)
+    arm.drive(ZERO, until=lambda: len(arm.diagnostics) > reports + 6)
+    assert (arm.state, arm.outputs) == ("blocked", [])
+    executor.add_node(controller)
+    arm.drive(ZERO)
+
+
 def test_an_onlooker_that_joins_does_not_interrupt_the_arm(rig):
     arm = rig.governor()
     arm.drive(ZERO)

@@ -128,7 +128,7 @@ def test_values_on_the_edge_are_allowed(given):
     ],
 )
 def test_a_misspelt_name_gets_the_nearest_real_one(name, meant):
-    assert list(load_config({name: 1.0, "use_sim_time": True, "max_lead": 1}).warnings) == [
+    assert misspellings([name, "use_sim_time", "max_lead"], read_settings({name: 1.0})) == [
         f"{name} is not a parameter and is ignored; did you mean {meant}?"
     ]
 

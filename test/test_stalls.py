@@ -86,6 +86,10 @@ def test_a_target_that_comes_back_releases_through_the_ramp(side):
     assert decision.state == "engaging"
     assert scene.happened("stall_released") == ["shoulder_pan is free again: its target came back"]
 
+    scene = stuck(side * 0.5)
+    scene.wait(0.6)
+    assert scene.send(at(PAN, side * 0.149)).state == "engaging"
+
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_a_joint_that_moves_on_is_released_through_the_ramp(side):
@@ -95,6 +99,7 @@ def test_a_joint_that_moves_on_is_released_through_the_ramp(side):
     scene.measured = at(PAN, 0.2 + side * 0.019)
     scene.hold(target, 0.2)
     scene.feed(at(PAN, 0.2 + side * 0.2))  # one reading is not enough
+    scene.feed(at(PAN, math.nan), plausible=False)
     assert scene.send(target).state == "stalled"
     scene.measured = at(PAN, 0.2 + side * 0.021)
     assert scene.send(target).output[PAN] == pytest.approx(0.2 + side * (0.15 + 0.5 / 30))
@@ -161,6 +166,15 @@ def test_an_arm_that_never_moves_probably_has_no_torque():
     scene = stuck(0.5)
     scene.wait(0.6)
     assert scene.governor.explain().endswith("the controller or the torque is probably off.")
+
+
+def test_a_gripper_that_was_opened_by_hand_is_not_gripping():
+    scene = Scene(start=at(GRIPPER, 0.5), follower=None).engaged()
+    scene.request("deactivate")
+    scene.measured = at(GRIPPER, 0.7)
+    scene.wait(0.1)
+    scene.request("activate")
+    assert scene.send(at(GRIPPER, 0.7)).output == at(GRIPPER, 0.7)
 
 
 @pytest.mark.parametrize(("others", "torque_off"), [("stuck", True), ("one moves", False)])

@@ -40,6 +40,12 @@ def test_an_impossible_stamp_is_no_stamp(stamp):
     assert scene.send(ZERO).age == pytest.approx(0.0, abs=1e-5)
 
 
+def test_a_senders_clock_may_be_behind_the_receivers():
+    scene = Scene()
+    scene.send(ZERO, stamp=1.0)
+    assert scene.send(at(PAN, 0.3), after=0.09, stamp=1.02).output[PAN] == pytest.approx(0.06)
+
+
 def test_arrays_have_no_stamps_to_warn_about():
     scene = Scene()
     assert scene.send_array(ZERO).age is None
@@ -119,7 +125,7 @@ def test_a_wild_first_stamp_costs_one_frame_but_a_burst_does_not_outvote_it(wild
     scene = Scene()
     scene.send(ZERO)
     scene.wait(0.9)
-    assert set(reasons(scene.send(ZERO, 0.001, late=0.8 - k / 100) for k in range(9))) == {"stale"}
+    assert set(reasons(scene.send(ZERO, 0.01, late=0.8 - k / 140) for k in range(9))) == {"stale"}
 
 
 def test_a_late_first_frame_does_not_set_what_is_usual():
@@ -197,7 +203,8 @@ def test_when_the_receivers_clock_goes_back_everything_engages_again(require_fee
     assert first.output[PAN] <= 0.5 / 60
     later = governor.joint_command(JOINTS, at(PAN, 0.3), 1.07, 1.07)
     assert 0.02 < later.output[PAN] < 0.04
-    assert governor.tick(2.1).state == ("no_feedback" if require_feedback else "idle")
+    assert governor.joint_command(JOINTS, [], 1.2, 1.2).state == "holding"
+    assert governor.tick(2.3).state == ("no_feedback" if require_feedback else "idle")
 
 
 def test_a_heartbeat_does_not_outlast_a_clock_that_goes_back():
@@ -206,6 +213,8 @@ def test_a_heartbeat_does_not_outlast_a_clock_that_goes_back():
     assert governor.tick(499.95).events == ()
     decision = governor.tick(1.0)
     assert decision.state == "disabled"
+    assert governor.enable(True, 1.0).state == "idle"
+    assert governor.array_command([], 1.0).state == "holding"
     assert decision.events[0] == ("clock_step", "our clock stepped by -498.950 s", False)
 
 

@@ -8,8 +8,11 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 
-# A controller that has just appeared is sent nothing until it has answered, or for this long.
-ANSWER_TIME = 1.0  # s
+# How long a subscriber that may be the controller gets to show a parameter service. Discovery can
+# take one 3 s round of announcements. Once it has shown one, nothing is sent until it answers.
+DISCOVERY_TIME = 5.0  # s
+# A request may be lost while discovery is under way, or be answered late, so several stay open.
+OPEN_REQUESTS = 5
 # An endpoint is matched some time before the name of its node is known.
 UNNAMED = "_NODE_NAME_UNKNOWN_"
 
@@ -29,7 +32,7 @@ class ControllerCheck:
         self._report = report
         self._name = output.topic_name.rpartition("/")[0]
         self._client = node.create_client(GetParameters, f"{self._name}/get_parameters")
-        self._request: Any = None
+        self._requests: list[Any] = []
         self._subscribers = 0
         self._first = True  # whether they came to a topic that had none
         self._appeared: float | None = None
@@ -45,35 +48,43 @@ class ControllerCheck:
     def glance(self) -> None:
         """Notice a new subscriber before it is sent anything. Cheap enough for each command."""
         count = self._output.get_subscription_count()
-        if count != self._subscribers or (self._appeared and self._theirs is None):
-            self._first = self._subscribers == 0 or (self._first and count == self._subscribers)
-            self._subscribers = count
+        if count != self._subscribers:
+            self._first, self._subscribers = self._subscribers == 0, count
+            if self._first:  # a controller has no joints to tell until it is configured
+                self._appeared = self._theirs = None
+            self._look(ask_again=False)
+        elif self._appeared is not None and self._theirs is None:
             self._look(ask_again=False)
 
     def poll(self) -> None:
         """Ask again, in case the controller was mended or changed."""
         self._look(ask_again=True)
 
+    def collect(self) -> None:
+        """Take the controller's latest answer, if one has come."""
+        if answered := [request for request in self._requests if request.done()]:
+            values = answered[-1].result().values
+            self._theirs = list(values[0].string_array_value) if values else []
+            self._drop_requests(keep=0)
+            self._judge()
+
     def _look(self, ask_again: bool) -> None:
         ready = self._client.service_is_ready()
         if not ready and not self._is_subscribed():
             self._appeared = self._theirs = None
+            self._drop_requests(keep=0)
         elif self._appeared is None:
             self._appeared = time.monotonic()
-        elif self._theirs is None and time.monotonic() - self._appeared > ANSWER_TIME:
-            self._theirs = []  # it cannot be read
-        if ready and (ask_again or self._request is None):
-            if self._request is not None:
-                self._client.remove_pending_request(self._request)
-            self._request = self._client.call_async(GetParameters.Request(names=["joints"]))
+        elif not ready and time.monotonic() - self._appeared > DISCOVERY_TIME:
+            self._theirs = self._theirs or []  # it cannot be read
+        if ready and (ask_again or not self._requests):
+            self._requests.append(self._client.call_async(GetParameters.Request(names=["joints"])))
+            self._drop_requests(keep=OPEN_REQUESTS)
         self._judge()
 
-    def collect(self) -> None:
-        """Take the controller's answer, if it has come."""
-        if self._request is not None and self._request.done():
-            values, self._request = self._request.result().values, None
-            self._theirs = list(values[0].string_array_value) if values else []
-            self._judge()
+    def _drop_requests(self, keep: int) -> None:
+        while len(self._requests) > keep:
+            self._client.remove_pending_request(self._requests.pop(0))
 
     def _is_subscribed(self) -> bool:
         """Whether the controller is among the subscribers.
@@ -88,7 +99,7 @@ class ControllerCheck:
     def _judge(self) -> None:
         problem = ""
         if self._appeared is not None and self._theirs is None:
-            problem = f"asking {self._name} for the order of its joints"
+            problem = f"waiting for {self._name} to tell the order of its joints"
         elif self._theirs and self._theirs != self._ours:
             problem = (
                 f"{self._name} has the joints [{', '.join(self._theirs)}] and the governor"
