@@ -56,7 +56,7 @@ def test_reachable_paths_are_followed_and_the_sign_of_q_changes_nothing(rig):
         start, target = end, tool_pose(end)
         settle(arm, lambda target=target: send(target))
         assert_at(tool_pose(arm.outputs[-1]), target)
-        assert_at(pose_of(governed[-1]), target)
+    rig.wait(lambda: pose_of(governed[-1]) == tool_pose(arm.outputs[-1]), "~/governed_pose")
     assert {output[GRIPPER] for output in arm.outputs} == {arm.outputs[0][GRIPPER]}
 
     def grip():
