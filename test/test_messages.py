@@ -107,7 +107,7 @@ def test_each_request_is_on_record_as_the_operators():
         scene.request(request)
     assert [(event.kind, event.message) for event in scene.events if event.by_operator] == [
         ("engage", "refused: the arm is not holding for a gap; it is idle: waiting for a command"),
-        ("engage", "the arm will approach the target slowly"),
+        ("engage", "the next command will be approached slowly"),
         ("stop", "stopped by ~/stop"),
         ("reset", "the stop is released"),
     ]

@@ -22,6 +22,10 @@ from scene import (
 from so101_governor import Governor, load_config
 
 PAN_LIMIT = 1.91986
+CUT_SHORT = (
+    "waiting for a command; the last move timed out short of its target: keep publishing, or raise"
+    " command_timeout"
+)
 
 
 def steps(scene, joint=PAN):
@@ -83,7 +87,7 @@ def test_engage_admits_only_the_next_frame_and_only_if_it_agrees(between):
     scene = Scene()
     for frame in (*between, at(PAN, 1.5)):
         scene.send(frame)
-    assert scene.request("engage").message == "the arm will approach the target slowly"
+    assert scene.request("engage").message == "the next command will be approached slowly"
     assert scene.send(at(PAN, -1.5)).band == "rejected"
     assert bands(scene.hold(at(PAN, 1.5), 0.5)) == {"rejected"}
     scene.request("engage")
@@ -212,6 +216,7 @@ def test_what_ends_a_carried_move(ending, output_rate):
     scene.wait(3.0)
     moved_for = {"timeout": 1.0, "lost feedback": 0.7}.get(ending, 0.2)
     assert scene.command[PAN] == pytest.approx(0.5 * moved_for, abs=0.06)
+    assert (scene.governor.explain() == CUT_SHORT) == (ending == "timeout")
 
 
 def test_limits_change_in_place_without_a_jump():

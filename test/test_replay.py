@@ -50,6 +50,13 @@ def test_a_flag_makes_rejections_fail(clean, spiked, capsys):
     assert run(capsys, "replay", spiked, "--fail-on-reject")[0] == 1
 
 
+def test_a_position_limit_that_acts_often_is_named_with_the_remedy(clean, tmp_path, capsys):
+    path = write_csv(tmp_path / "a.csv", pan([1.9] * 30 + [1.95] * 30))
+    notes = " ".join(replayed(capsys, path)["notes"])
+    assert "In 30 frames shoulder_pan is sent past its position limit" in notes
+    assert "--open-limits" not in " ".join(replayed(capsys, clean)["notes"])
+
+
 def test_lag_is_how_much_later_the_output_arrives(tmp_path, capsys):
     # Half a second at 2 rad/s takes a second at 1 rad/s.
     path = write_csv(tmp_path / "a.csv", pan([0, *(min(i / 15, 1.0) for i in range(60))]))

@@ -155,7 +155,7 @@ class Governor:
         self._advance(now)
         if gap := self._supervisor.gap:
             gap.admitted = True
-            return self._answer(now, Happening.ENGAGE, "the arm will approach the target slowly")
+            return self._answer(now, Happening.ENGAGE, "the next command will be approached slowly")
         message = f"the arm is not holding for a gap; it is {self.state}: {self.explain()}"
         return self._answer(now, Happening.ENGAGE, message, Decision(refused=True))
 

@@ -37,6 +37,7 @@ class Input(ABC, Generic[T]):
         accepted: The last accepted frame; None if the next one must engage.
         live: Whether the arm may go on toward it. Any rejection ends that.
         dt: The time that the last judged frame is credited with.
+        arrived: Whether the last step toward it was as far as time could take the arm.
         glide: The move that `output_rate` is spreading out, if any.
         solution: What inverse kinematics made of the last `aim`, for poses.
     """
@@ -50,6 +51,7 @@ class Input(ABC, Generic[T]):
         self.heard_at = -math.inf
         self.accepted: Frame[T] | None = None
         self.live = False
+        self.arrived = True
         self.dt = config.settings.nominal_dt
         self.glide: Glide | None = None
         self._earlier: Frame[T] | None = None  # the accepted frame before the last

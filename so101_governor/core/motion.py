@@ -102,6 +102,7 @@ class Motion:
         now: float,
     ) -> Decision:
         self._arm.commit(positions, caught_up, now)
+        source.arrived = _has_arrived(clamps)
         if self._arm.stalls.caps:
             self._arm.stalls.release_if_back(goal, source.source is not Source.POSE, self._events)
         decision = self.send(positions, clamps)

@@ -41,6 +41,7 @@ class Supervisor:
         self.events: list[Event] = []
         self._rejection: tuple[str, float] | None = None  # the last frame's, and when
         self._accepted_at = -math.inf
+        self._cut_short = False  # whether the timeout ended a move before it arrived
         self.state = self._derive(-math.inf)
 
     def admit(self, source: Input[Any], now: float) -> None:
@@ -84,6 +85,7 @@ class Supervisor:
         if self.owner is not None:
             self.owner.forget()
         self.owner = self.gap = self._rejection = None
+        self._cut_short = False
 
     def accepted(self, now: float) -> None:
         """Note that the owner's frame was accepted."""
@@ -110,9 +112,9 @@ class Supervisor:
             message = f"no measured position for {settings.feedback_timeout:g} s"
             self.events.append(Event(Happening.FEEDBACK_TIMEOUT, message))
         if owner is not None and now - owner.heard_at > settings.command_timeout:
-            gap = self.gap
+            gap, cut_short = self.gap, owner.live and not owner.arrived
             self.let_go()
-            self.gap = gap
+            self.gap, self._cut_short = gap, cut_short
             message = f"no {owner.source} command for {settings.command_timeout:g} s"
             self.events.append(Event(Happening.COMMAND_TIMEOUT, message))
         if self.gap and now - self.gap.frame[2] > GAP_PATIENCE:
@@ -230,4 +232,9 @@ class Supervisor:
                 return f"approaching the {source} input's target slowly"
             case State.FOLLOWING:
                 return f"following the {source} input"
+            case State.IDLE if self._cut_short:
+                return (
+                    "waiting for a command; the last move timed out short of its target: keep"
+                    " publishing, or raise command_timeout"
+                )
         return "waiting for a command"

@@ -22,6 +22,11 @@ SIMULATED = (
     " first command, and meets no load or obstacle: lead is an estimate, and no engage gap shows."
 )
 FAR_POSES = "If the poses are a hand's or another robot's, --relative moves them to the tool."
+OFTEN = 0.05  # of the frames
+AT_A_LIMIT = (
+    "In {} frames {} is sent past its position limit, as parked arms often are. --calibration or"
+    " `tune` fits the limits to this arm, and --open-limits shows the other guards alone."
+)
 UNJUDGED = "The recorded arm obeyed other commands than these, so lead and stalls are not judged."
 
 
@@ -54,7 +59,13 @@ class Summary:
         recording = self.recording
         arm = [UNJUDGED] * self._settings.shadow if recording.measured else [SIMULATED]
         far = [FAR_POSES] * self._poses_too_far
-        return [*recording.config.warnings, *recording.notes, *arm, *far]
+        at_limit = [
+            (frames, clamp.subject)
+            for clamp, frames in self.tally.clamps.items()
+            if clamp.cause is Cause.POSITION and frames > OFTEN * self.frames
+        ]
+        limits = [AT_A_LIMIT.format(*max(at_limit))] if at_limit else []
+        return [*recording.config.warnings, *recording.notes, *arm, *far, *limits]
 
     def add(self, step: Step) -> None:
         """Count a step."""

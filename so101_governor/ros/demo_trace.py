@@ -83,9 +83,7 @@ class Trace:
         for panel in panels:
             panel.set_xlabel("time (s)")
             panel.spines[["top", "right"]].set_visible(False)
-            panel.legend(
-                loc="lower right" if panel is panels[0] else "lower left", fontsize=9, frameon=False
-            )
+            panel.legend(loc="best", fontsize=9, frameon=False)
         png = BytesIO()
         figure.savefig(png, format="png", metadata={"Software": None})
         return png.getvalue()

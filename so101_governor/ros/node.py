@@ -75,7 +75,9 @@ class GovernorNode(LifecycleNode):
         return self._enter("inactive")
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
-        """Allow output."""
+        """Allow output, and say under which limit, in case the parameter file never arrived."""
+        limit = self.relay.governor.config.settings.max_joint_velocity
+        self.get_logger().info(f"active, with max_joint_velocity {limit:g} rad/s")
         return self._enter("active")
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
