@@ -1,5 +1,6 @@
 """Poses through the live node to a simulated follower, over real DDS."""
 
+import math
 import random
 import re
 from pathlib import Path
@@ -13,7 +14,7 @@ from pose_tools import GRIPPER, assert_at, defaults, shifted, spread, turned
 from std_msgs.msg import Bool, Float64
 
 from benchmarks.ik_paths import joint_sweep, line, reachable_pair
-from so101_governor.core.geometry import Pose
+from so101_governor.core.geometry import Pose, angle_between
 from so101_governor.ros.messages import pose_message, stamp_at
 
 MANUAL = Path(__file__).resolve().parents[1] / "docs" / "poses.md"
@@ -29,11 +30,15 @@ def pose_of(message):
     return Pose((p.x, p.y, p.z), (q.x, q.y, q.z, q.w))
 
 
-def settle(arm, send):
-    """Call `send` until ten outputs in a row are the same."""
+def settle(arm, send, position):
+    """Call `send` until ten outputs in a row are the same, with the tool at `position`."""
     seen = len(arm.outputs)
     arm.rig.wait(
-        lambda: len(arm.outputs) > seen + 10 and spread(arm.outputs[-10:]) == 0.0,
+        lambda: (
+            len(arm.outputs) > seen + 10
+            and spread(arm.outputs[-10:]) == 0.0
+            and math.dist(tool_pose(arm.outputs[-1]).position, position) < 5e-4
+        ),
         lambda: f"stillness; {arm.status.message}",
         each=send,
     )
@@ -43,7 +48,7 @@ def test_reachable_paths_are_followed_and_the_sign_of_q_changes_nothing(rig):
     arm = rig.governor(sim={})
     tools, governed = arm.tool_poses(), rig.collect(PoseStamped, f"{arm.name}/governed_pose")
     home = pose_of(rig.wait(lambda: tools)[-1])
-    settle(arm, lambda: arm.send_pose(home, "base_link"))
+    settle(arm, lambda: arm.send_pose(home, "base_link"), home.position)
     start = arm.outputs[0]
     assert spread([arm.measured, *arm.outputs]) == 0.0
 
@@ -54,7 +59,7 @@ def test_reachable_paths_are_followed_and_the_sign_of_q_changes_nothing(rig):
     for end in reachable_pair(random.Random(3), tool_pose):
         rig.stream(send, map(tool_pose, joint_sweep(start, end, 75)))
         start, target = end, tool_pose(end)
-        settle(arm, lambda target=target: send(target))
+        settle(arm, lambda target=target: send(target), target.position)
         assert_at(tool_pose(arm.outputs[-1]), target)
     rig.wait(lambda: pose_of(governed[-1]) == tool_pose(arm.outputs[-1]), "~/governed_pose")
     assert {output[GRIPPER] for output in arm.outputs} == {arm.outputs[0][GRIPPER]}
@@ -64,14 +69,13 @@ def test_reachable_paths_are_followed_and_the_sign_of_q_changes_nothing(rig):
         arm.publish("gripper_command", Float64(data=0.8))
 
     rig.wait(lambda: arm.outputs[-1][GRIPPER] == 0.8, "the gripper", each=grip)
-    arm.wait_counted()
     assert arm.count("rejected.jump") == 0
 
 
 def test_diagnostics_name_the_boundary_the_reach_and_the_frame(rig):
     arm = rig.governor({"workspace.keep_in.y_max": 0.05}, sim={})
     home = tool_pose(arm.measured)
-    settle(arm, lambda: arm.send_pose(home))
+    settle(arm, lambda: arm.send_pose(home), home.position)
     wide = list(line(home, shifted(home, x=-0.03, y=0.1), 0.01))
     rig.stream(arm.send_pose, wide)
     arm.wait_message("workspace.keep_in.y_max", each=lambda: arm.send_pose(wide[-1]))
@@ -106,19 +110,25 @@ def test_the_clutch_of_the_manual_drives_the_arm(rig, request):
         rig.wait(lambda: clutch.held == held, "the grip", lambda: grips.publish(Bool(data=held)))
 
     home = tool_pose(arm.measured)
+    moved = home
     for _ in range(2):
         grip(True)
-        settle(arm, lambda: show(hand))
+        settle(arm, lambda: show(hand), moved.position)
         path = list(line(hand, shifted(hand, x=-0.04, z=-0.03), 0.005))
+        moved = Pose(shifted(moved, x=-0.04, z=-0.03), home.orientation)
         rig.stream(show, path)
-        settle(arm, lambda end=path[-1]: show(end))
+        settle(arm, lambda end=path[-1]: show(end), moved.position)
+        assert_at(tool_pose(arm.outputs[-1]), moved)
         grip(False)
-    moved = Pose(shifted(home, x=-0.08, z=-0.06), home.orientation)
-    assert_at(tool_pose(arm.outputs[-1]), moved)
+        rig.wait(lambda at=moved: math.dist(clutch.tool[0], at.position) < 2e-5, "~/tool_pose")
 
     grip(True)
     hand = Pose(hand.position, home.orientation)
-    settle(arm, lambda: show(hand))
+    settle(arm, lambda: show(hand), moved.position)
     rig.stream(show, [turned(hand, 2, 0.05 * step) for step in range(10)])
-    settle(arm, lambda: show(turned(hand, 2, 0.5)))
-    assert_at(tool_pose(arm.outputs[-1]), turned(moved, 2, 0.5), degrees=2.0)
+    wanted = turned(moved, 2, 0.5).orientation
+    rig.wait(
+        lambda: angle_between(tool_pose(arm.outputs[-1]).orientation, wanted) < 0.03,
+        "the tool to roll",
+        each=lambda: show(turned(hand, 2, 0.5)),
+    )
