@@ -101,7 +101,6 @@ def test_the_clutch_of_the_manual_drives_the_arm(rig, request):
     request.addfinalizer(clutch.destroy_node)
     hands = rig.node.create_publisher(PoseStamped, "hand", 10)
     grips = rig.node.create_publisher(Bool, "grip", 10)
-    hand = Pose((1.0, 2.0, 1.5), (0.0, 0.0, 0.6, 0.8))
 
     def show(pose):
         hands.publish(pose_message(pose, "room", stamp_at(rig.node.get_clock().now().nanoseconds)))
@@ -110,20 +109,21 @@ def test_the_clutch_of_the_manual_drives_the_arm(rig, request):
         rig.wait(lambda: clutch.held == held, "the grip", lambda: grips.publish(Bool(data=held)))
 
     home = tool_pose(arm.measured)
-    moved = home
+    # Half a turn from the tool about its roll axis, so that rolling the one rolls the other.
+    moved, hand = home, turned(Pose((1.0, 2.0, 1.5), home.orientation), 2, math.pi)
     for _ in range(2):
         grip(True)
-        settle(arm, lambda: show(hand), moved.position)
+        settle(arm, lambda at=hand: show(at), moved.position)
         path = list(line(hand, shifted(hand, x=-0.04, z=-0.03), 0.005))
         moved = Pose(shifted(moved, x=-0.04, z=-0.03), home.orientation)
         rig.stream(show, path)
         settle(arm, lambda end=path[-1]: show(end), moved.position)
         assert_at(tool_pose(arm.outputs[-1]), moved)
         grip(False)
+        hand = path[-1]
         rig.wait(lambda at=moved: math.dist(clutch.tool[0], at.position) < 2e-5, "~/tool_pose")
 
     grip(True)
-    hand = Pose(hand.position, home.orientation)
     settle(arm, lambda: show(hand), moved.position)
     rig.stream(show, [turned(hand, 2, 0.05 * step) for step in range(10)])
     wanted = turned(moved, 2, 0.5).orientation
