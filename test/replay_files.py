@@ -8,6 +8,7 @@ import numpy as np
 
 from so101_governor.cli import main
 from so101_governor.core.settings import SO101_JOINTS
+from so101_governor.offline import progress
 
 RATE = 30
 TYPES = {
@@ -17,6 +18,9 @@ TYPES = {
     "gripper": "std_msgs/msg/Float64",
     "status": "diagnostic_msgs/msg/DiagnosticStatus",
 }
+
+# Or what a verb prints would depend on how busy the machine is.
+progress.QUIET_TIME = math.inf
 
 
 def wave(time, speed=1.0):

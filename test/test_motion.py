@@ -189,6 +189,31 @@ def test_a_steady_full_speed_needs_no_more_lead_than_it_has():
     assert bands(scene.sweep(PAN, 1.8, speed=2.99)) == {"passed"}
 
 
+@pytest.mark.parametrize("limit", [0.25, 6.0])
+def test_a_step_just_over_the_limit_is_clamped_at_any_speed(limit):
+    scene = Scene({"max_joint_velocity": limit}).engaged()
+    assert scene.send(at(PAN, 0.999 * limit * FRAME)).band == "passed"
+    assert scene.send(at(PAN, 2.001 * limit * FRAME)).clamps == [("shoulder_pan", "velocity")]
+
+
+def test_lead_is_measured_from_the_arm_wherever_it_stands():
+    scene = Scene({"stall_error": 0}, start=at(PAN, -0.5), follower=None).engaged()
+    scene.sweep(PAN, 0.5)
+    assert scene.command[PAN] == pytest.approx(0.3)
+
+
+def test_the_timer_keeps_to_the_engage_ramp():
+    scene = Scene()
+    scene.send(at(PAN, 0.9))
+    scene.wait(0.5)
+    assert scene.command[PAN] == pytest.approx(0.008 + 0.5 * 0.4 + 0.625 * 0.4**2, abs=0.06)
+    assert scene.state == "engaging"
+
+
+def test_a_joint_at_its_limit_has_caught_up():
+    assert Scene(start=at(PAN, PAN_LIMIT)).send(at(PAN, 2.0)).state == "following"
+
+
 def test_the_timer_waits_for_max_dt_and_then_goes_on_at_the_limit():
     scene = Scene().engaged()
     scene.outputs.clear()

@@ -125,6 +125,7 @@ def test_values_on_the_edge_are_allowed(given):
         ("joints.elbow_flex.max_position", "joint.elbow_flex.max_position"),
         ("workspace.keep_out.cup.xmin", "workspace.keep_out.<name>.x_min"),
         ("transmission.wrist.kinds", "transmission.<name>.kind"),
+        ("transmission.kind", "transmission.<name>.kind"),
     ],
 )
 def test_a_misspelt_name_gets_the_nearest_real_one(name, meant):

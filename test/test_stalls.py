@@ -144,6 +144,16 @@ def test_no_old_command_is_revived_as_relief(pause):
     assert len(scene.outputs) == sent
 
 
+def test_the_cap_of_a_joint_that_was_moved_by_hand_ends_at_the_next_engage():
+    scene = Scene(follower=None).engaged()
+    scene.measured = at(PAN, 0.6)
+    scene.wait(1.2)
+    assert scene.send(ZERO).state == "engaging"
+    assert scene.happened("stall_released") == [
+        "shoulder_pan is free again: it starts again from where it is"
+    ]
+
+
 def test_relief_stays_inside_the_limits():
     scene = Scene(start=at(PAN, 1.7), follower=None).engaged()
     for position in (1.9, 2.1, 2.3):

@@ -42,8 +42,8 @@ def test_an_impossible_stamp_is_no_stamp(stamp):
 
 def test_a_senders_clock_may_be_behind_the_receivers():
     scene = Scene()
-    scene.send(ZERO, stamp=1.0)
-    assert scene.send(at(PAN, 0.3), after=0.09, stamp=1.02).output[PAN] == pytest.approx(0.06)
+    scene.send(ZERO, stamp=0.5)
+    assert scene.send(at(PAN, 0.3), after=0.09, stamp=0.52).output[PAN] == pytest.approx(0.06)
 
 
 def test_arrays_have_no_stamps_to_warn_about():
@@ -132,6 +132,12 @@ def test_a_late_first_frame_does_not_set_what_is_usual():
     scene = Scene()
     ages = [scene.send(ZERO, late=late).age for late in (0.2, 0.0, 0.01, 0.01)]
     assert ages == pytest.approx([0.0, -0.2, -0.19, 0.0], abs=1e-5)
+
+
+def test_one_late_frame_does_not_make_lateness_usual():
+    scene = Scene().engaged()
+    ages = [scene.send(ZERO, 0.3, late=late).age for late in (0.2, 0.0, 0.0)]
+    assert ages == pytest.approx([0.2, -0.006, -0.006], abs=1e-5)
 
 
 def test_a_growing_queue_is_not_taken_for_drift():
