@@ -1,4 +1,4 @@
-"""What the records cost the node's thread: `python benchmarks/records.py [SECONDS]`.
+"""What the records cost the node's thread: `python -m benchmarks.records [SECONDS]`.
 
 Commands and feedback each run at 1 kHz with the default parameters. Every ten seconds there is a
 stop, so flight records are written meanwhile.

@@ -22,7 +22,7 @@ LEVELS = {
     **dict.fromkeys((State.INACTIVE, State.DISABLED, State.GAP, State.HOLDING), WARN),
     **dict.fromkeys((State.IDLE, State.ENGAGING, State.FOLLOWING), OK),
 }
-# A parked arm rests on a position limit, every session begins with an engage, and grips squeeze.
+# A parked arm rests on a position limit, all motion begins with an engage, and grips squeeze.
 ORDINARY = (Cause.POSITION, Cause.ENGAGE, Cause.SQUEEZE)
 # The state says as much while these last, and they are no reason to warn afterwards.
 TOLD_BY_STATE = (Reason.INACTIVE, Reason.STOPPED, Reason.NO_FEEDBACK)
