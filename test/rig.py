@@ -89,6 +89,7 @@ class Rig:
         if ready:
             arm.wait_connected()
             arm.wait_state("idle")
+            self.wait(lambda: sim is None or arm.heard_follower, "the follower")
         return arm
 
     def wait(self, condition, what="", each=None, period=0.02, patience=PATIENCE):
@@ -105,12 +106,13 @@ class Rig:
         return result
 
     def stream(self, send, frames, rate=50.0):
-        """Call `send(frame)` for each frame, paced at `rate`."""
-        start = time.monotonic()
-        for index, frame in enumerate(frames):
-            while (left := start + index / rate - time.monotonic()) > 0:
+        """Call `send(frame)` for each frame, paced at `rate`. A delay is not made up in a burst."""
+        due = time.monotonic()
+        for frame in frames:
+            while (left := due - time.monotonic()) > 0:
                 self._executor.spin_once(left)
             send(frame)
+            due = max(due + 1 / rate, time.monotonic() + 0.5 / rate)
 
     def collect(self, kind, topic, qos=1000):
         """Return a list that gathers a topic's messages."""
@@ -148,6 +150,7 @@ class Arm:
         self.name = f"{namespace}/so101_governor"
         self.outputs, self.output_times = [], []
         self.measured = [0.0] * len(joints)
+        self.heard_follower = False
         self.sent = 0
         self._publishers = {}
         node = rig.node
@@ -159,7 +162,7 @@ class Arm:
         self.publisher("joint_command", JointState)
         if feeds:
             self._feedback = node.create_publisher(JointState, f"{namespace}/joint_states", 10)
-            node.create_timer(0.02, self._feed)
+            node.create_timer(0.02, self.feed)
         else:
             node.create_subscription(JointState, f"{namespace}/joint_states", self._on_measured, 1)
 
@@ -218,7 +221,8 @@ class Arm:
         return int(self.values.get(key, 0))
 
     def wait_connected(self):
-        """Wait until the governor has matched our subscription to its output."""
+        """Wait until our topics and the governor's have found each other."""
+        self.rig.wait(self._publishers["joint_command"].get_subscription_count, "its input")
         self.rig.wait(self._commands.get_publisher_count, "the governor's output")
         self.rig.wait(lambda: self.statuses, "the first status")
 
@@ -270,8 +274,10 @@ class Arm:
     def _on_measured(self, message):
         by_name = dict(zip(message.name, message.position, strict=True))
         self.measured = [by_name[name] for name in self.joints]
+        self.heard_follower = True
 
-    def _feed(self):
+    def feed(self):
+        """Publish `measured`, as a timer does at 50 Hz."""
         if self.measured is not None:
             positions = [float(p) for p in self.measured]
             self._feedback.publish(JointState(name=self.joints, position=positions))

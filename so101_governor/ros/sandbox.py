@@ -67,14 +67,19 @@ class Sandbox:
         here = str(Path(__file__).parents[2])
         path = os.pathsep.join(filter(None, [here, os.environ.get("PYTHONPATH")]))
         prctl = getattr(ctypes.CDLL(None), "prctl", None)
+
+        def attach() -> None:
+            os.setpgrp()  # Ctrl-C is for the parent, which then ends its children in order
+            if prctl:
+                prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))
+
         process = subprocess.Popen(
             [sys.executable, "-m", module, *arguments],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=subprocess.STDOUT,
             env={**os.environ, **self.environment, "PYTHONPATH": path},
-            start_new_session=True,  # Ctrl-C is for the parent, which then ends them in order
-            preexec_fn=(lambda: prctl(_PR_SET_PDEATHSIG, int(signal.SIGTERM))) if prctl else None,
+            preexec_fn=attach,
         )
         self._processes.append(process)
         return process
