@@ -89,7 +89,6 @@ class Rig:
         if ready:
             arm.wait_connected()
             arm.wait_state("idle")
-            self.wait(lambda: sim is None or arm.heard_follower, "the follower")
         return arm
 
     def wait(self, condition, what="", each=None, period=0.02, patience=PATIENCE):
@@ -221,8 +220,7 @@ class Arm:
         return int(self.values.get(key, 0))
 
     def wait_connected(self):
-        """Wait until our topics and the governor's have found each other."""
-        self.rig.wait(self._publishers["joint_command"].get_subscription_count, "its input")
+        """Wait until the governor has matched our subscription to its output."""
         self.rig.wait(self._commands.get_publisher_count, "the governor's output")
         self.rig.wait(lambda: self.statuses, "the first status")
 

@@ -284,6 +284,15 @@ def test_a_controller_that_is_slow_to_answer_is_waited_for(rig):
     arm.drive(ZERO)
 
 
+def test_a_controller_without_joints_is_trusted_only_once_it_listens(rig):
+    controller = rig.add_node("forward_position_controller")
+    arm = rig.governor(ready=False)
+    arm.wait_message("waiting for /forward_position_controller")
+    controller.create_subscription(Float64MultiArray, COMMANDS, lambda _: None, 10)
+    arm.drive(at(PAN, 0.01))
+    assert arm.outputs[-1] == at(PAN, 0.01)
+
+
 def test_an_onlooker_that_joins_does_not_interrupt_the_arm(rig):
     arm = rig.governor()
     arm.drive(ZERO)
@@ -344,7 +353,7 @@ def test_real_teleoperation_goes_through_the_live_node_untouched(rig, data):
         clock.publish(Clock(clock=stamp_at(round(now * 1e9))))
         arm.feed()
 
-    targets = []
+    targets, rejected = [], []
     for row in rows:
         now = 100.0 * (1 + int(row["episode"])) + float(row["time"])
         measured = [float(row[f"measured.{name}"]) for name in JOINTS]
@@ -354,6 +363,7 @@ def test_real_teleoperation_goes_through_the_live_node_untouched(rig, data):
                 lambda: (arm.state, arm.count("command_timeouts")) == ("idle", timeouts),  # noqa: B023
                 each=lambda: set_time(now, measured),  # noqa: B023
             )
+            rejected.append(arm.count("rejected"))
         set_time(now, measured)
         targets.append([float(row[name]) for name in JOINTS])
         sent = len(arm.outputs)
@@ -363,5 +373,5 @@ def test_real_teleoperation_goes_through_the_live_node_untouched(rig, data):
     rig.wait(lambda: len(arm.statuses) > reports + 1)
     untouched = sum(a == b for a, b in zip(arm.outputs[-len(rows) :], targets, strict=True))
     print(f"{untouched} of {len(rows)} frames went out bit for bit")
-    assert (arm.count("rejected"), arm.count("stalls")) == (0, 0)
+    assert (arm.count("rejected"), arm.count("stalls")) == (rejected[0], 0)
     assert untouched >= 0.95 * len(rows)

@@ -176,7 +176,7 @@ def test_a_flip_never_arrives(bench):
 @feetech
 def test_the_speed_bound_holds_on_the_bus(bench):
     speed = 1.0
-    arm = bench.start(FOLLOWER_ZERO, parameters={"max_joint_velocity": speed})
+    arm = bench.start(FOLLOWER_ZERO, parameters={"max_joint_velocity": speed, "max_engage_gap": 0})
     bench.follow([0.1] * 6)
     bench.follow([0.0] * 6)
     since = time.monotonic()
@@ -316,7 +316,9 @@ def test_a_controller_with_another_order_blocks_the_governor(bench):
     bench.rig.wait(lambda: arm.count("rejected") > 50, "rejections", lambda: arm.send(target))
     print(arm.status.message)
     assert (arm.state, arm.status.level) == ("blocked", DiagnosticStatus.ERROR)
-    assert arm.outputs == []
+    # Judged by the arm, since we may hear arrays from before the controller was discovered.
+    bench.rig.wait(lambda: arm.heard_follower, "the mock arm")
+    assert arm.measured == [0.0] * 6
 
     assert arm.transition("deactivate")
     assert arm.set({"joints": sorted(JOINTS)}).successful

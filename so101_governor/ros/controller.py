@@ -8,6 +8,8 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.node import Node
 from rclpy.publisher import Publisher
 
+from so101_governor.ros.messages import FEEDBACK
+
 # How long a subscriber that may be the controller gets to show a parameter service. Discovery can
 # take one 3 s round of announcements. Once it has shown one, nothing is sent until it answers.
 DISCOVERY_TIME = 5.0  # s
@@ -32,7 +34,7 @@ class ControllerCheck:
         self._report = report
         self._name = output.topic_name.rpartition("/")[0]
         self._client = node.create_client(GetParameters, f"{self._name}/get_parameters")
-        self._requests: list[Any] = []
+        self._requests: list[tuple[Any, bool]] = []  # and whether "no joints" would be final
         self._subscribers = 0
         self._first = True  # whether they came to a topic that had none
         self._appeared: float | None = None
@@ -50,8 +52,6 @@ class ControllerCheck:
         count = self._output.get_subscription_count()
         if count != self._subscribers:
             self._first, self._subscribers = self._subscribers == 0, count
-            if self._first:  # a controller has no joints to tell until it is configured
-                self._appeared = self._theirs = None
             self._look(ask_again=False)
         elif self._appeared is not None and self._theirs is None:
             self._look(ask_again=False)
@@ -62,39 +62,49 @@ class ControllerCheck:
 
     def collect(self) -> None:
         """Take the controller's latest answer, if one has come."""
-        if answered := [request for request in self._requests if request.done()]:
-            values = answered[-1].result().values
-            self._theirs = list(values[0].string_array_value) if values else []
+        if answered := [entry for entry in self._requests if entry[0].done()]:
+            request, conclusive = answered[-1]
+            values = request.result().values
+            joints = list(values[0].string_array_value) if values else []
             self._drop_requests(keep=0)
-            self._judge()
+            if joints or conclusive:
+                self._theirs = joints
+                self._judge()
 
     def _look(self, ask_again: bool) -> None:
         ready = self._client.service_is_ready()
-        if not ready and not self._is_subscribed():
+        subscribers = self._node.get_subscriptions_info_by_topic(self._output.topic_name)
+        subscribed = self._name in map(node_name, subscribers)
+        if not (ready or subscribed or self._may_be_among(subscribers)):
             self._appeared = self._theirs = None
             self._drop_requests(keep=0)
         elif self._appeared is None:
             self._appeared = time.monotonic()
-        elif not ready and time.monotonic() - self._appeared > DISCOVERY_TIME:
+        overdue = self._appeared is not None and time.monotonic() - self._appeared > DISCOVERY_TIME
+        if overdue and not ready:
             self._theirs = self._theirs or []  # it cannot be read
         if ready and (ask_again or not self._requests):
-            self._requests.append(self._client.call_async(GetParameters.Request(names=["joints"])))
+            request = self._client.call_async(GetParameters.Request(names=["joints"]))
+            # A controller that does not listen yet may only have no joints to tell yet.
+            self._requests.append((request, subscribed or overdue))
             self._drop_requests(keep=OPEN_REQUESTS)
         self._judge()
 
     def _drop_requests(self, keep: int) -> None:
         while len(self._requests) > keep:
-            self._client.remove_pending_request(self._requests.pop(0))
+            self._client.remove_pending_request(self._requests.pop(0)[0])
 
-    def _is_subscribed(self) -> bool:
-        """Whether the controller is among the subscribers.
+    def _may_be_among(self, subscribers: Sequence[Any]) -> bool:
+        """Whether a subscriber whose name is not known yet may be the controller.
 
-        The first ones may be it until their names are known. Later ones are taken for onlookers,
-        so that starting a recording does not interrupt the arm.
+        The first ones may, and those from the process that publishes the feedback. Others are
+        taken for onlookers, so that starting a recording does not interrupt the arm.
         """
-        subscribers = self._node.get_subscriptions_info_by_topic(self._output.topic_name)
-        named = [node_name(s) for s in subscribers if s.node_name != UNNAMED]
-        return self._name in named or (self._first and len(named) < self._subscribers)
+        unnamed = [s for s in subscribers if s.node_name == UNNAMED]
+        if self._first:
+            return len(subscribers) - len(unnamed) < self._subscribers
+        followers = self._node.get_publishers_info_by_topic(FEEDBACK) if unnamed else []
+        return not set(map(_process, unnamed)).isdisjoint(map(_process, followers))
 
     def _judge(self) -> None:
         problem = ""
@@ -113,3 +123,8 @@ class ControllerCheck:
 def node_name(endpoint: Any) -> str:
     """Return the full name of the node that a publisher or a subscription belongs to."""
     return f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
+
+
+def _process(endpoint: Any) -> bytes:
+    """Return the prefix of an endpoint's DDS id, which all those of one process share."""
+    return bytes(endpoint.endpoint_gid[:12])
