@@ -36,7 +36,6 @@ class ControllerCheck:
         self._client = node.create_client(GetParameters, f"{self._name}/get_parameters")
         self._requests: list[tuple[Any, bool]] = []  # and whether "no joints" would be final
         self._subscribers = 0
-        self._first = True  # whether they came to a topic that had none
         self._appeared: float | None = None
         self._theirs: list[str] | None = None
         self._ours: list[str] = []
@@ -51,7 +50,7 @@ class ControllerCheck:
         """Notice a new subscriber before it is sent anything. Cheap enough for each command."""
         count = self._output.get_subscription_count()
         if count != self._subscribers:
-            self._first, self._subscribers = self._subscribers == 0, count
+            self._subscribers = count
             self._look(ask_again=False)
         elif self._appeared is not None and self._theirs is None:
             self._look(ask_again=False)
@@ -95,16 +94,16 @@ class ControllerCheck:
             self._client.remove_pending_request(self._requests.pop(0)[0])
 
     def _may_be_among(self, subscribers: Sequence[Any]) -> bool:
-        """Whether a subscriber whose name is not known yet may be the controller.
+        """Whether a matched subscriber whose name is not known yet may be the controller.
 
-        The first ones may, and those from the process that publishes the feedback. Others are
-        taken for onlookers, so that starting a recording does not interrupt the arm.
+        It may, unless the process that publishes the feedback already listens under another name.
+        Then it is an onlooker, and starting a recording must not interrupt the arm.
         """
-        unnamed = [s for s in subscribers if s.node_name == UNNAMED]
-        if self._first:
-            return len(subscribers) - len(unnamed) < self._subscribers
-        followers = self._node.get_publishers_info_by_topic(FEEDBACK) if unnamed else []
-        return not set(map(_process, unnamed)).isdisjoint(map(_process, followers))
+        named = [subscriber for subscriber in subscribers if subscriber.node_name != UNNAMED]
+        if len(named) >= self._subscribers and len(named) == len(subscribers):
+            return False
+        followers = self._node.get_publishers_info_by_topic(FEEDBACK)
+        return set(map(_process, named)).isdisjoint(map(_process, followers))
 
     def _judge(self) -> None:
         problem = ""
