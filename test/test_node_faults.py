@@ -11,10 +11,11 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from promises import check_speed
 from scene import PAN, ZERO, at
+from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Bool, Float64MultiArray
+from std_msgs.msg import Bool
 
-from so101_governor.ros.messages import LATEST, hears_everyone
+from so101_governor.ros.messages import LATEST, hears_everyone, stamp_at
 
 VELOCITIES = [3.0] * 5 + [5.0]
 # Outputs are timed when they are published, a little after the governor has read its clock.
@@ -196,14 +197,25 @@ def test_shadow_mode_counts_and_sends_nothing(rig):
 
 
 def test_output_rate_smooths_a_slow_policy(rig):
-    arm = rig.governor({"output_rate": 100, "max_lead": 0, "stall_error": 0})
-    arm.publisher("array_command", Float64MultiArray)
-    arm.drive(ZERO, send=arm.send_array)
-    targets = [at(PAN, math.sin(0.25 * k)) for k in range(15)]
-    rig.stream(arm.send_array, targets, rate=10)
-    rig.wait(lambda: arm.outputs[-1] == targets[-1])
-    pans = [output[PAN] for output in arm.outputs]
-    steps = sorted(abs(b - a) for a, b in itertools.pairwise(pans))
-    print(f"largest step {steps[-1]:.4f} rad, of the input's {math.sin(0.25):.4f}")
-    assert steps[len(steps) * 9 // 10] < 0.25 / 5  # a busy machine makes a few ticks late
-    assert max(pans) <= max(target[PAN] for target in targets)
+    """In step with a simulated clock, so that no tick is late however busy the machine is."""
+    arm = rig.governor({"output_rate": 100, "max_lead": 0, "stall_error": 0, "use_sim_time": True})
+    clock = rig.node.create_publisher(Clock, "/clock", 10)
+    rig.wait(clock.get_subscription_count)
+    arm.drive(ZERO, send=arm.send_array, until=lambda: arm.values["source"] == "array")
+
+    def tick(milliseconds):
+        sent, now = len(arm.outputs), Clock(clock=stamp_at(milliseconds * 10**6))
+        rig.wait(lambda: len(arm.outputs) > sent, each=lambda: (clock.publish(now), arm.feed()))
+
+    arm.lifecycle()  # a round trip, by which what was sent before it has been taken
+    tick(100)
+    targets = [at(PAN, math.sin(0.25 * k)) for k in range(1, 11)]
+    for k, target in enumerate(targets, 1):
+        arm.send_array(target)
+        arm.lifecycle()
+        for step in range(1, 11):
+            tick(100 * k + 10 * step)
+        assert arm.outputs[-1] == pytest.approx(target)
+    steps = [abs(b[PAN] - a[PAN]) for a, b in itertools.pairwise(arm.outputs)]
+    print(f"largest step {max(steps):.4f} rad, of the input's {math.sin(0.25):.4f}")
+    assert max(steps) < math.sin(0.25) / 5
