@@ -10,8 +10,8 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from promises import check_speed
-from scene import PAN, ZERO, at
 from rosgraph_msgs.msg import Clock
+from scene import PAN, ZERO, at
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
