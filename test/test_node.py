@@ -293,6 +293,15 @@ def test_a_controller_without_joints_is_trusted_only_once_it_listens(rig):
     assert arm.outputs[-1] == at(PAN, 0.01)
 
 
+def test_feedback_from_ros2_control_means_that_a_controller_is_to_be_waited_for(rig):
+    broadcaster = rig.add_node("joint_state_broadcaster")
+    broadcaster.create_publisher(JointState, "joint_states", 1)
+    arm = rig.governor(ready=False)
+    arm.wait_message("waiting for /forward_position_controller")
+    arm.drive(at(PAN, 0.01))  # none comes, and the wait ends
+    assert arm.count("rejected.stopped") > 0
+
+
 def test_an_onlooker_that_joins_does_not_interrupt_the_arm(rig):
     arm = rig.governor()
     arm.drive(ZERO)

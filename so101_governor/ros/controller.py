@@ -36,6 +36,7 @@ class ControllerCheck:
         self._client = node.create_client(GetParameters, f"{self._name}/get_parameters")
         self._requests: list[tuple[Any, bool]] = []  # and whether "no joints" would be final
         self._subscribers = 0
+        self._feedback_unnamed = False
         self._appeared: float | None = None
         self._theirs: list[str] | None = None
         self._ours: list[str] = []
@@ -54,6 +55,11 @@ class ControllerCheck:
             self._look(ask_again=False)
         elif self._appeared is not None and self._theirs is None:
             self._look(ask_again=False)
+
+    def feedback_began(self) -> None:
+        """Look at who sends it, before the first command can go out."""
+        self._feedback_unnamed = True
+        self._look(ask_again=False)
 
     def poll(self) -> None:
         """Ask again, in case the controller was mended or changed."""
@@ -74,7 +80,7 @@ class ControllerCheck:
         ready = self._client.service_is_ready()
         subscribers = self._node.get_subscriptions_info_by_topic(self._output.topic_name)
         subscribed = self._name in map(node_name, subscribers)
-        if not (ready or subscribed or self._may_be_among(subscribers)):
+        if not (self._is_expected() or ready or subscribed or self._may_be_among(subscribers)):
             self._appeared = self._theirs = None
             self._drop_requests(keep=0)
         elif self._appeared is None:
@@ -92,6 +98,16 @@ class ControllerCheck:
     def _drop_requests(self, keep: int) -> None:
         while len(self._requests) > keep:
             self._client.remove_pending_request(self._requests.pop(0)[0])
+
+    def _is_expected(self) -> bool:
+        """Whether the feedback is, or may be, ros2_control's, so that a controller is to come.
+
+        Its subscription can be discovered after the feedback, and get an array before we know.
+        """
+        names = [p.node_name for p in self._node.get_publishers_info_by_topic(FEEDBACK)]
+        if names and UNNAMED not in names:
+            self._feedback_unnamed = False
+        return self._feedback_unnamed or any(name.endswith("broadcaster") for name in names)
 
     def _may_be_among(self, subscribers: Sequence[Any]) -> bool:
         """Whether a matched subscriber whose name is not known yet may be the controller.

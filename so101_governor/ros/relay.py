@@ -49,6 +49,7 @@ class Relay:
         self.diagnostics = Diagnostics(node, self.governor)
         self._node = node
         self._reported_at: float | None = None
+        self._fed = False
         self._log = Log(node)
         self._outputs = Outputs(node, self.governor)
         self._controller = ControllerCheck(
@@ -160,6 +161,9 @@ class Relay:
         now = self.clock()
         decision = self.governor.feedback(message.name, message.position, now)
         self._act(decision, now, FEEDBACK, message)
+        if not self._fed:
+            self._fed = True
+            self._controller.feedback_began()
 
     def _on_enable(self, message: Bool) -> None:
         self.request(self.governor.enable, bool(message.data))
