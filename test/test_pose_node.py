@@ -73,7 +73,8 @@ def test_reachable_paths_are_followed_and_the_sign_of_q_changes_nothing(rig):
 
 
 def test_diagnostics_name_the_boundary_the_reach_and_the_frame(rig):
-    arm = rig.governor({"workspace.keep_in.y_max": 0.05}, sim={})
+    # No engage gap, since a busy machine can drop a stretch of the way out.
+    arm = rig.governor({"workspace.keep_in.y_max": 0.05, "max_engage_distance": 0}, sim={})
     home = tool_pose(arm.measured)
     settle(arm, lambda: arm.send_pose(home), home.position)
     wide = list(line(home, shifted(home, x=-0.03, y=0.1), 0.01))
