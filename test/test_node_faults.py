@@ -126,8 +126,8 @@ def test_a_latched_emergency_stop_reaches_a_governor_that_starts_later(rig):
 
 def test_the_arm_moves_only_while_the_heartbeat_is_fresh(rig):
     arm = rig.governor({"require_enable": True}, ready=False)
-    arm.drive(ZERO, until=lambda: arm.count("rejected.stopped"))
-    assert (arm.state, arm.outputs) == ("disabled", [])
+    arm.drive(ZERO, until=lambda: arm.count("rejected.stopped") and arm.state == "disabled")
+    assert arm.outputs == []
     arm.drive(ZERO, send=lambda p: (arm.publish("enable", Bool(data=True)), arm.send(p)))
     arm.drive(ZERO, until=lambda: arm.state == "disabled")
 
