@@ -41,8 +41,7 @@ class Motion:
             )
             source.glide = Glide(goal, now + source.period)
             return Decision(clamps=clamps, solution=source.solution)
-        positions = arm.propose(goal, dt, now, clamps)
-        return self._commit(source, positions, goal, clamps, _has_arrived(clamps), now)
+        return self._commit(source, arm.propose(goal, dt, now, clamps), goal, clamps, now)
 
     def grip(self, source: PoseInput, now: float) -> Decision:
         """Step the gripper alone toward the target that `source` has just accepted."""
@@ -54,7 +53,7 @@ class Motion:
                 source.glide = Glide(source.with_gripper(source.glide.goal), source.glide.arrival)
             return Decision(clamps=clamps)
         # This step says nothing about whether the other joints have caught up.
-        return self._commit(source, positions, goal, clamps, False, now)
+        return self._commit(source, positions, goal, clamps, now, may_end_ramp=False)
 
     def carry_on(self, source: Input[Any] | None, now: float) -> Decision:
         """Go on toward the last accepted target, between frames.
@@ -75,10 +74,10 @@ class Motion:
         positions = self._arm.propose(goal, dt, now, clamps)
         if not glide and positions == command:
             return Decision()
-        arrived = _has_arrived(clamps)
-        if glide and goal is glide.goal and arrived:
+        decision = self._commit(source, positions, goal, clamps, now)
+        if glide and goal is glide.goal and source.arrived:
             source.glide = None
-        return self._commit(source, positions, goal, clamps, arrived, now)
+        return decision
 
     def send(self, positions: Sequence[float], clamps: Sequence[Clamp] = ()) -> Decision:
         """Return the decision to send a command, which is in joint space."""
@@ -98,17 +97,13 @@ class Motion:
         positions: Sequence[float],
         goal: Sequence[float],
         clamps: list[Clamp],
-        caught_up: bool,
         now: float,
+        may_end_ramp: bool = True,
     ) -> Decision:
-        self._arm.commit(positions, caught_up, now)
-        source.arrived = _has_arrived(clamps)
+        source.arrived = not clamps or ON_THE_WAY.isdisjoint([clamp.cause for clamp in clamps])
+        self._arm.commit(positions, source.arrived and may_end_ramp, now)
         if self._arm.stalls.caps:
             self._arm.stalls.release_if_back(goal, source.source is not Source.POSE, self._events)
         decision = self.send(positions, clamps)
         decision.solution = source.solution
         return decision
-
-
-def _has_arrived(clamps: Sequence[Clamp]) -> bool:
-    return not clamps or ON_THE_WAY.isdisjoint([clamp.cause for clamp in clamps])
