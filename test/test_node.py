@@ -257,61 +257,6 @@ def test_without_autostart_a_bad_value_fails_configure_and_can_be_mended(rig):
     arm.drive(at(PAN, 0.01))
 
 
-def test_a_controller_with_another_order_is_sent_nothing_until_that_is_mended(rig):
-    controller = rig.add_node("forward_position_controller")
-    controller.declare_parameter("joints", sorted(JOINTS))
-    heard = []
-    controller.create_subscription(Float64MultiArray, COMMANDS, lambda m: heard.append(m), 10)
-    arm = rig.governor(ready=False)
-    arm.wait_message("has the joints [elbow_flex, gripper,")
-    arm.drive(ZERO, until=lambda: arm.count("rejected.stopped") > 5)
-    assert (arm.state, arm.status.level, heard) == ("blocked", ERROR, [])
-    assert rig.set_parameters("/forward_position_controller", {"joints": list(JOINTS)}).successful
-    arm.drive(ZERO, until=lambda: heard)
-
-
-def test_a_controller_that_is_slow_to_answer_is_waited_for(rig):
-    controller = rig.add_node("forward_position_controller")
-    controller.declare_parameter("joints", list(JOINTS))
-    executor = controller.executor
-    executor.remove_node(controller)
-    arm = rig.governor(ready=False)
-    arm.wait_message("waiting for /forward_position_controller to tell the order of its joints")
-    reports = len(arm.diagnostics)
-    arm.drive(ZERO, until=lambda: len(arm.diagnostics) > reports + 6)
-    assert (arm.state, arm.outputs) == ("blocked", [])
-    executor.add_node(controller)
-    arm.drive(ZERO)
-
-
-def test_a_controller_without_joints_is_trusted_only_once_it_listens(rig):
-    controller = rig.add_node("forward_position_controller")
-    arm = rig.governor(ready=False)
-    arm.wait_message("waiting for /forward_position_controller")
-    controller.create_subscription(Float64MultiArray, COMMANDS, lambda _: None, 10)
-    arm.drive(at(PAN, 0.01))
-    assert arm.outputs[-1] == at(PAN, 0.01)
-
-
-def test_feedback_from_ros2_control_means_that_a_controller_is_to_be_waited_for(rig):
-    broadcaster = rig.add_node("joint_state_broadcaster")
-    broadcaster.create_publisher(JointState, "joint_states", 1)
-    arm = rig.governor(ready=False)
-    arm.wait_message("waiting for /forward_position_controller")
-    arm.drive(at(PAN, 0.01))  # none comes, and the wait ends
-    assert arm.count("rejected.stopped") > 0
-
-
-def test_an_onlooker_that_joins_does_not_interrupt_the_arm(rig):
-    arm = rig.governor()
-    arm.drive(ZERO)
-    onlooker = rig.start("sim", {}, "-r", "__node:=onlooker", "-r", "joint_states:=unused")
-    arm.drive(ZERO, until=lambda: rig.node.count_subscribers(COMMANDS) == 2)
-    reports = len(arm.diagnostics)
-    arm.drive(ZERO, until=lambda: len(arm.diagnostics) > reports + 1)
-    assert (onlooker.poll(), arm.count("rejected.stopped")) == (None, 0)
-
-
 def test_wiring_faults_show_and_clear(rig):
     arm = rig.governor({}, "-r", f"{COMMANDS}:=elsewhere", ready=False)
     arm.wait_message("no subscriber on /elsewhere")

@@ -123,8 +123,8 @@ def test_a_parked_arm_does_not_move_at_start_up(bench):
     bench.wait_writes(50)
     where = [(tick - zero) * TICK for tick, zero in zip(PARKED, FOLLOWER_ZERO, strict=True)]
     assert arm.measured == pytest.approx(where)
+    arm.drive(where, until=lambda: len(arm.outputs) > 10)
     bench.wait_writes(100, each=lambda: arm.send(where))
-    assert len(arm.outputs) > 10
     worst = max(distance(goal.ticks, PARKED) for goal in bench.follower.goals())
     print(f"furthest of {len(bench.follower.goals())} goals from the parked arm: {worst} ticks")
     assert worst <= 1

@@ -20,7 +20,7 @@ from std_msgs.msg import Bool, Float64, Float64MultiArray
 from so101_governor.contract.edges import ARRAY, BOOL, JOINT_STATE, PORTS
 from so101_governor.contract.survey import Peer, Survey, Traffic
 from so101_governor.core.errors import GovernorError
-from so101_governor.ros.controller import node_name
+from so101_governor.ros.graph import node_name
 from so101_governor.ros.live_check_services import Asker
 from so101_governor.ros.messages import hears_everyone, seconds
 

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Sequence
+from typing import Any
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped
@@ -31,9 +32,9 @@ class Outputs:
         self._array.data = array("d", output)
         self.controller.publish(self._array)
 
-    def accepted(self, stamp: Time | None, now: float) -> None:
+    def accepted(self, message: Any, now: float) -> None:
         """Note the stamp of the frame that later commands go by, if it has one."""
-        self._input = stamp, now
+        self._input = message.header.stamp if hasattr(message, "header") else None, now
 
     def governed(self, positions: Sequence[float], now: float) -> None:
         """Show a command in joint space and as a pose."""

@@ -21,6 +21,7 @@ from so101_governor.ros.estop import EstopListener
 from so101_governor.ros.log import Log
 from so101_governor.ros.messages import FEEDBACK, hears_everyone, seconds
 from so101_governor.ros.outputs import Outputs
+from so101_governor.ros.runtime import Chore
 from so101_governor.ros.wiring import LostFrames, wiring_faults
 
 TICK_RATE = 100.0  # Hz, unless output_rate gives one; ros2_control's usual rate
@@ -49,45 +50,39 @@ class Relay:
         self.diagnostics = Diagnostics(node, self.governor)
         self._node = node
         self._reported_at: float | None = None
-        self._fed = False
         self._log = Log(node)
         self._outputs = Outputs(node, self.governor)
-        self._controller = ControllerCheck(
-            node, self._outputs.controller, partial(self.request, self.governor.block)
-        )
-        self._controller.expect(config.settings.joints)
 
         # Messages that wait together are served in this order: stops, then feedback, then commands.
         self._estop = EstopListener(node, partial(self.request, self.governor.estop))
         subscribe: Callable[..., Any] = node.create_subscription
         subscribe(Bool, "~/enable", self._on_enable, hears_everyone(1))
-        subscribe(JointState, FEEDBACK, self._on_feedback, hears_everyone(FEEDBACK_QUEUE))
-        self._inputs = {
-            topic: LostFrames(subscribe(kind, f"~/{topic}", on, hears_everyone(COMMAND_QUEUE)))
-            for topic, kind, on in (
-                ("joint_command", JointState, self._on_joints),
-                ("array_command", Float64MultiArray, self._on_array),
-                ("pose_command", PoseStamped, self._on_pose),
-                ("gripper_command", Float64, self._on_gripper),
-            )
-        }
+        fed = subscribe(JointState, FEEDBACK, self._on_feedback, hears_everyone(FEEDBACK_QUEUE))
+        self._inputs: dict[str, LostFrames] = {}
+        for topic, kind, govern in (
+            ("joint_command", JointState, self._govern_joints),
+            ("array_command", Float64MultiArray, self._govern_array),
+            ("pose_command", PoseStamped, self._govern_pose),
+            ("gripper_command", Float64, self._govern_gripper),
+        ):
+            on = partial(self._on_command, topic, govern)
+            heard = subscribe(kind, f"~/{topic}", on, hears_everyone(COMMAND_QUEUE))
+            self._inputs[topic] = LostFrames(heard)
+        block = partial(self.request, self.governor.block)
+        self._controller = ControllerCheck(node, self._outputs.controller, fed, block)
+        self._controller.expect(config.settings.joints)
         self.diagnostics.topics |= {
             **{
                 role: node.resolve_topic_name(f"~/{role}")
                 for role in (*self._inputs, "estop", "enable")
             },
-            FEEDBACK: node.resolve_topic_name(FEEDBACK),
+            FEEDBACK: fed.topic_name,
             "commands": self._outputs.controller.topic_name,
         }
         for name in ("stop", "reset", "engage"):
             entry = getattr(self.governor, name)
             node.create_service(Trigger, f"~/{name}", partial(self._on_trigger, entry))
-        # Each chore with its period in seconds, and when it is next due.
-        self._chores: list[list[Any]] = [
-            [self._show_tool, 0.02, 0.0],
-            [self._poll, 0.1, 0.0],
-            [self._report, 1.0, 0.0],
-        ]
+        self._chores = Chore(self._show_tool, 0.02), Chore(self._poll, 0.1), Chore(self._report, 1)
 
     def request(self, entry: Callable[..., Decision], *arguments: Any) -> Decision:
         """Call one of the governor's entries now, and act on its decision."""
@@ -111,59 +106,45 @@ class Relay:
         decision = self.governor.tick(now)
         if decision.positions or decision.events:
             self._act(decision, now)
-        steady = time.monotonic()
         for chore in self._chores:
-            do, period, due = chore
-            if steady >= due:
-                chore[2] = due + period if steady - due < period else steady + period
-                do()
+            chore.do_if_due()
         # However slow the output, timeouts and reports must not wait long.
         rate = self.governor.config.settings.output_rate or TICK_RATE
         return min(1.0 / rate, 1.0)
 
-    def _on_joints(self, message: JointState, info: Mapping[str, Any]) -> None:
-        self._controller.glance()
-        now, stamp = self.clock(), message.header.stamp
-        decision = self.governor.joint_command(
-            message.name, message.position, seconds(stamp), now, self._wall_time()
-        )
-        self._act(decision, now, "joint_command", message, stamp)
-        self._inputs["joint_command"].note(info)
-
-    def _on_array(self, message: Float64MultiArray, info: Mapping[str, Any]) -> None:
+    def _on_command(
+        self,
+        topic: str,
+        govern: Callable[[Any, float], Decision],
+        message: Any,
+        info: Mapping[str, Any],
+    ) -> None:
         self._controller.glance()
         now = self.clock()
-        self._act(self.governor.array_command(message.data, now), now, "array_command", message)
-        self._inputs["array_command"].note(info)
+        self._act(govern(message, now), now, topic, message)
+        self._inputs[topic].note(info)
 
-    def _on_pose(self, message: PoseStamped, info: Mapping[str, Any]) -> None:
-        self._controller.glance()
-        now, header = self.clock(), message.header
-        p, q = message.pose.position, message.pose.orientation
-        decision = self.governor.pose_command(
-            (p.x, p.y, p.z),
-            (q.x, q.y, q.z, q.w),
-            header.frame_id,
-            seconds(header.stamp),
-            now,
-            self._wall_time(),
+    def _govern_joints(self, message: JointState, now: float) -> Decision:
+        stamp = seconds(message.header.stamp)
+        return self.governor.joint_command(
+            message.name, message.position, stamp, now, self._wall_time()
         )
-        self._act(decision, now, "pose_command", message, header.stamp)
-        self._inputs["pose_command"].note(info)
 
-    def _on_gripper(self, message: Float64, info: Mapping[str, Any]) -> None:
-        self._controller.glance()
-        now = self.clock()
-        self._act(self.governor.gripper_command(message.data, now), now, "gripper_command", message)
-        self._inputs["gripper_command"].note(info)
+    def _govern_array(self, message: Float64MultiArray, now: float) -> Decision:
+        return self.governor.array_command(message.data, now)
+
+    def _govern_pose(self, message: PoseStamped, now: float) -> Decision:
+        header, p, q = message.header, message.pose.position, message.pose.orientation
+        pose = (p.x, p.y, p.z), (q.x, q.y, q.z, q.w), header.frame_id
+        return self.governor.pose_command(*pose, seconds(header.stamp), now, self._wall_time())
+
+    def _govern_gripper(self, message: Float64, now: float) -> Decision:
+        return self.governor.gripper_command(message.data, now)
 
     def _on_feedback(self, message: JointState) -> None:
         now = self.clock()
         decision = self.governor.feedback(message.name, message.position, now)
         self._act(decision, now, FEEDBACK, message)
-        if not self._fed:
-            self._fed = True
-            self._controller.feedback_began()
 
     def _on_enable(self, message: Bool) -> None:
         self.request(self.governor.enable, bool(message.data))
@@ -173,19 +154,12 @@ class Relay:
         response.success, response.message = not decision.refused, decision.message
         return response
 
-    def _act(
-        self,
-        decision: Decision,
-        now: float,
-        topic: str = "",
-        message: Any = None,
-        stamp: Any = None,
-    ) -> None:
+    def _act(self, decision: Decision, now: float, topic: str = "", message: Any = None) -> None:
         """Publish the command, and only then keep the books."""
         if decision.output is not None:
             self._outputs.command(decision.output)
         if decision.band and not decision.reason:
-            self._outputs.accepted(stamp, now)
+            self._outputs.accepted(message, now)
         if decision.positions is not None:
             self._outputs.governed(decision.positions, now)
         self.diagnostics.add(decision)

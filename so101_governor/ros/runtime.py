@@ -7,6 +7,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from threading import Event
 from typing import Any
 
@@ -42,6 +43,21 @@ def ros_session(ros_args: Sequence[str]) -> Iterator[Event]:
         rclpy.shutdown()
 
 
+@dataclass
+class Chore:
+    """Something for a tick to do every `period` seconds of the steady clock."""
+
+    do: Callable[[], None]
+    period: float
+    due: float = 0.0
+
+    def do_if_due(self) -> None:
+        """Do it, if its time has come."""
+        if (now := time.monotonic()) >= self.due:
+            self.due = _next_due(self.due, self.period, now)
+            self.do()
+
+
 class Loop:
     """Serves one node on one thread, with a tick on the steady clock.
 
@@ -66,7 +82,7 @@ class Loop:
             now = time.monotonic()
             if now >= due:
                 period = tick()
-                due = due + period if now - due < period else now + period
+                due = _next_due(due, period, now)
                 if list(self._node.subscriptions) != self._subscriptions:
                     self._gather()
             self._serve(max(0.0, due - time.monotonic()))
@@ -96,6 +112,11 @@ class Loop:
         if waits.get_ready_entities("service") or waits.get_ready_entities("client"):
             self._executor.spin_once(timeout_sec=0)
             self._gather()
+
+
+def _next_due(due: float, period: float, now: float) -> float:
+    """Keep the beat, but make up no missed beats in a burst."""
+    return due + period if now - due < period else now + period
 
 
 def _taker(subscription: Any) -> Callable[[], None]:

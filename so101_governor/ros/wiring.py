@@ -5,7 +5,7 @@ from typing import Any
 
 from rclpy.node import Node
 
-from so101_governor.ros.controller import node_name
+from so101_governor.ros.graph import node_name
 
 
 def wiring_faults(node: Node, output: str, inputs: Iterable[str], shadow: bool) -> list[str]:

@@ -1,0 +1,59 @@
+"""The publishers and subscriptions of the ROS graph, as far as discovery has told of them."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+# An endpoint is matched some time before the name of its node is known.
+UNNAMED = "_NODE_NAME_UNKNOWN_"
+
+
+class Endpoint(NamedTuple):
+    """A publisher or a subscription: its node's full name ("" if not known yet), and its DDS id."""
+
+    node: str
+    gid: bytes
+
+    @property
+    def process(self) -> bytes:
+        """The prefix that the ids of one process share."""
+        return self.gid[:12]
+
+
+def endpoints(infos: Sequence[Any], matched: int) -> list[Endpoint]:
+    """Return what rclpy lists for a topic, and a blank for each of `matched` that it does not."""
+    listed = [
+        Endpoint("" if info.node_name == UNNAMED else node_name(info), bytes(info.endpoint_gid))
+        for info in infos
+    ]
+    return listed + [Endpoint("", b"")] * (matched - len(listed))
+
+
+def suspects(
+    controller: str, listeners: Sequence[Endpoint], followers: Sequence[Endpoint]
+) -> frozenset[Endpoint]:
+    """Return the endpoints that are the controller, may turn out to be, or foretell it.
+
+    Args:
+        controller: Its node's full name.
+        listeners: The subscriptions to the governor's output.
+        followers: The publishers of the feedback.
+    """
+    listening = {end.process for end in listeners if end.node}
+    feeding = {end.process for end in followers}
+    found = {end for end in listeners if end.node == controller}
+    # Once the follower listens, any other process is an onlooker: a recording must not interrupt.
+    settled = bool(found or listening & feeding)
+    found |= {end for end in listeners if not end.node and (end.process in feeding or not settled)}
+    # ros2_control's feedback comes first, and its controller could get an array before we know.
+    found |= {
+        end
+        for end in followers
+        if end.process not in listening
+        and (end.node in ("", controller) or end.node.endswith("broadcaster"))
+    }
+    return frozenset(found)
+
+
+def node_name(info: Any) -> str:
+    """Return the full name of the node that rclpy lists for an endpoint."""
+    return f"{info.node_namespace.rstrip('/')}/{info.node_name}"
