@@ -77,12 +77,14 @@ def test_jacobians_agree_with_finite_differences(robot):
             assert chain.angular_jacobian(frames)[joint] == pytest.approx(spin, abs=1e-5)
 
 
-def test_bundled_model_agrees_with_the_makers(data):
+def test_the_bundled_model_is_the_makers(data):
     ours, settings = chain_of({})
-    theirs, _ = chain_of({"urdf_file": str(data / "urdf" / "so101_new_calib.urdf")})
+    theirs, makers = chain_of({"urdf_file": str(data / "urdf" / "so101_new_calib.urdf")})
+    assert settings.joint == makers.joint
     for positions in postures(settings, 500).tolist():
-        apart = np.subtract(ours.frames(positions).points, theirs.frames(positions).points)
-        assert np.linalg.norm(apart, axis=1).max() < 1e-5
+        a, b = ours.frames(positions), theirs.frames(positions)
+        assert np.abs(np.subtract(a.points, b.points)).max() < 1e-6
+        assert np.abs(matrix(a.pose) - matrix(b.pose)).max() < 2e-7
 
 
 def test_a_chain_may_start_and_end_anywhere_along_the_arm():

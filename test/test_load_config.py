@@ -1,7 +1,5 @@
 """The bundled model under the names in use, and the layers of `load_config`."""
 
-import math
-import random
 from pathlib import Path
 
 import pytest
@@ -104,17 +102,3 @@ def test_a_live_change_reads_no_file(tmp_path):
     after = description.config({**given, "max_lead": 0.5})
     assert after.settings.joint == before.settings.joint
     assert set(after.hashes) == set(given)
-
-
-def test_the_bundled_model_is_the_makers(data):
-    ours, theirs = (
-        load_config(),
-        load_config({"urdf_file": str(data / "urdf/so101_new_calib.urdf")}),
-    )
-    assert ours.settings.joint == theirs.settings.joint
-    rng = random.Random(0)
-    for _ in range(200):
-        q = [rng.uniform(-2, 2) for _ in range(6)]
-        a, b = ours.kinematics.tool_pose(q), theirs.kinematics.tool_pose(q)
-        assert math.dist(a.position, b.position) < 1e-7
-        assert a.orientation == pytest.approx(b.orientation, abs=1e-7)

@@ -17,14 +17,15 @@ from so101_governor.robot.calibration import Calibration, read_calibration
 from so101_governor.robot.frames import under_user_names
 from so101_governor.robot.from_calibration import limits_layer
 from so101_governor.robot.from_urdf import urdf_layer
-from so101_governor.robot.ik import build_kinematics
+from so101_governor.robot.ik import Solver
+from so101_governor.robot.kinematics import Chain
 from so101_governor.robot.layer import Layer
 from so101_governor.robot.model import Joint, chain
 from so101_governor.robot.parameter_file import read_parameters
 from so101_governor.robot.transmissions import Transmissions
 from so101_governor.robot.units import MID_TURN, Conversion, conversions, input_map
 from so101_governor.robot.urdf import Urdf, read_urdf
-from so101_governor.robot.workspace import build_workspace
+from so101_governor.robot.workspace import Workspace, build_workspace
 
 _LIMITS = ("min_position", "max_position")
 _GEARING = ("reduction", ".offset", ".reversed")
@@ -79,7 +80,8 @@ class Description:
         values = {**implied.values, **parameters}
         settings = read_settings(values)
         joints = under_user_names(self.urdf.joints, settings)
-        kinematics, no_kinematics = _kinematics(joints, settings, implied)
+        workspace = build_workspace(joints, settings)
+        kinematics, no_kinematics = _kinematics(joints, settings, workspace, implied)
         transmissions = Transmissions(settings)
         applied = settings.apply_transmissions and not transmissions.is_identity
         return Config(
@@ -88,7 +90,7 @@ class Description:
             transmission=transmissions if applied else None,
             kinematics=kinematics,
             no_kinematics=no_kinematics,
-            workspace=build_workspace(joints, settings),
+            workspace=workspace,
             hashes=self._hashes(),
             warnings=(
                 *misspellings(parameters, settings),
@@ -156,13 +158,13 @@ class Description:
 
 
 def _kinematics(
-    joints: Mapping[str, Joint], settings: Settings, implied: Layer
+    joints: Mapping[str, Joint], settings: Settings, workspace: Workspace | None, implied: Layer
 ) -> tuple[Kinematics | None, str]:
     """Return the arm's chain, or why there is none. Only a frame chosen wrongly is an error."""
     for name in ("base_frame", "tool_frame"):
         if getattr(settings, name) != implied.values.get(name, getattr(Settings, name)):
             chain(joints, settings.base_frame, settings.tool_frame)
     try:
-        return build_kinematics(joints, settings), ""
+        return Solver(Chain(joints, settings), settings, workspace), ""
     except ParameterError as error:
         return None, str(error)

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from so101_governor.core.settings import Settings
-from so101_governor.robot.model import Joint
+from so101_governor.robot.model import Joint, link_names
 from so101_governor.robot.names import bare_frame, match_names
 
 _TOOL_NAME = re.compile(r"(^|[_/])(tool0?|tcp|ee|eef|end_effector)(_|$)", re.IGNORECASE)
@@ -25,7 +25,7 @@ def under_user_names(joints: Mapping[str, Joint], settings: Settings) -> dict[st
     So `Jaw` finds the URDF's `gripper`, and `follower/base_link` its `base_link`.
     """
     names = one_to_one(settings.joints, joints)
-    links = {link for joint in joints.values() for link in (joint.parent, joint.child)}
+    links = link_names(joints)
     frames = {
         bare_frame(f): f for f in (settings.base_frame, settings.tool_frame) if f not in links
     }

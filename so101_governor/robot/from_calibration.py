@@ -25,8 +25,7 @@ def limits_layer(calibration: Calibration, urdf: Urdf, settings: Settings) -> La
     for name in settings.joints:
         servo = servos.get(name)
         if servo is None or name in coupled:
-            why = "has no entry" if servo is None else "shares its motors with another joint"
-            layer.warnings.append(f"{name} {why}, so it keeps the URDF's limits")
+            layer.warnings.append(f"{_why_not(name, settings)}, so it keeps the URDF's limits")
         elif servo.has_stops:
             lower, upper = nominal.get(name, (SHUT, -SHUT))
             low, high = servo.limits(lower, settings.joint[name].reduction)
@@ -94,12 +93,9 @@ def zero_layer(calibration: Calibration, urdf: Urdf, settings: Settings, tick: f
     zeros = zero_ticks(calibration, urdf, settings)
     for name, joint in settings.joint.items():
         if name not in zeros:
-            why = (
-                "shares its motors with another joint"
-                if name in _motors(settings)
-                else "has no entry"
+            raise FileError(
+                calibration.path, f"{_why_not(name, settings)}, so its zero is not known"
             )
-            raise FileError(calibration.path, f"{name} {why}, so its zero is not known")
         offset = (tick - zeros[name]) * TICK / signed_reduction(joint)
         layer.set_joint(name, offset=round(offset, PLACES))
         if joint.offset:
@@ -107,6 +103,13 @@ def zero_layer(calibration: Calibration, urdf: Urdf, settings: Settings, tick: f
                 f"{urdf.label}: {name}: the calibration's zero replaces offset {joint.offset:g}"
             )
     return layer
+
+
+def _why_not(name: str, settings: Settings) -> str:
+    """Say why a calibration has nothing for a joint."""
+    if name in _motors(settings):
+        return f"{name} shares its motors with another joint"
+    return f"{name} has no entry"
 
 
 def _nominal_limits(urdf: Urdf, settings: Settings) -> Mapping[str, tuple[float, float]]:

@@ -8,8 +8,9 @@ from so101_governor.core.settings import GRIPPER_VELOCITY, NO_LIMIT, Settings
 from so101_governor.core.validation import read_settings
 from so101_governor.robot.frames import find_frames, is_tool, one_to_one
 from so101_governor.robot.layer import Layer
+from so101_governor.robot.model import ONE_AXIS, link_names
 from so101_governor.robot.names import match_names, role
-from so101_governor.robot.urdf import ONE_AXIS, Urdf
+from so101_governor.robot.urdf import Urdf
 from so101_governor.robot.urdf_transmissions import (
     KINDS,
     ROS2_CONTROL,
@@ -105,8 +106,7 @@ def _commanded_joints(urdf: Urdf, driven: dict[str, UrdfTransmission], layer: La
 
 
 def _add_frames(layer: Layer, urdf: Urdf, arm: list[str], top: Mapping[str, object]) -> None:
-    links = {link for joint in urdf.joints.values() for link in (joint.parent, joint.child)}
-    if {Settings.base_frame, Settings.tool_frame} <= links:
+    if {Settings.base_frame, Settings.tool_frame} <= link_names(urdf.joints):
         layer.values |= {"base_frame": Settings.base_frame, "tool_frame": Settings.tool_frame}
     elif frames := find_frames(urdf.joints, arm):
         layer.values["base_frame"], layer.values["tool_frame"] = frames

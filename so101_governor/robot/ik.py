@@ -6,7 +6,7 @@ is in a dead end, or late coming back, heads for a better posture (`ik_detours`)
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from so101_governor.core.config import TOOL, Allowance, Solution
 from so101_governor.core.geometry import Pose, angle_between
@@ -28,8 +28,7 @@ from so101_governor.robot.ik_roll import Roll, hand_roll
 from so101_governor.robot.ik_step import Room
 from so101_governor.robot.ik_stride import ALMOST, Stride
 from so101_governor.robot.kinematics import Chain
-from so101_governor.robot.model import Joint
-from so101_governor.robot.workspace import Workspace, build_workspace
+from so101_governor.robot.workspace import Workspace
 
 # The most that following the orientation may cost in position.
 PULL = 1e-4  # m
@@ -46,15 +45,6 @@ LEAST_GAIN = 0.005  # m/rad
 WORTHWHILE = 0.1
 # A command this near to the last solution means that nothing further on is holding the arm back.
 OBEYED = 0.005  # rad
-
-
-def build_kinematics(joints: Mapping[str, Joint], settings: Settings) -> "Solver":
-    """Return the kinematics from `base_frame` to `tool_frame`.
-
-    Raises:
-        ParameterError: If there is no usable chain between them.
-    """
-    return Solver(Chain(joints, settings), settings, build_workspace(joints, settings))
 
 
 class Solver:

@@ -16,9 +16,8 @@ from transforms3d.euler import euler2mat
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose, Quaternion, Vector
 from so101_governor.core.settings import Settings
-from so101_governor.robot.model import Joint, chain
+from so101_governor.robot.model import ONE_AXIS, Joint, chain
 
-KINDS = ("revolute", "continuous", "prismatic")
 # A pan joint and a shoulder come before the elbow, and stay by the base.
 ELBOW = 2
 
@@ -155,10 +154,10 @@ def _flat(transform: NDArray[np.float64]) -> tuple[float, ...]:
 
 def _z_onto_axis(joint: Joint) -> NDArray[np.float64]:
     """Return a 4 x 4 rotation that takes z to the joint's axis."""
-    if joint.kind not in KINDS or not any(joint.axis):
+    if joint.kind not in ONE_AXIS:
         raise ParameterError(
-            f"joint {joint.name} is {joint.kind} with axis {joint.axis}; between base_frame and"
-            f" tool_frame a joint must be fixed, or have an axis and be one of {', '.join(KINDS)}"
+            f"joint {joint.name} is {joint.kind}; between base_frame and tool_frame a joint must be"
+            f" one of fixed, {', '.join(ONE_AXIS)}"
         )
     x, y, z = joint.axis
     turn = np.eye(4)

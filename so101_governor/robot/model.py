@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Vector
 
+ONE_AXIS = ("revolute", "continuous", "prismatic")
+
 
 @dataclass(frozen=True)
 class Joint:
@@ -28,10 +30,15 @@ class Joint:
     mimic: tuple[str, float, float] | None = None
 
 
+def link_names(joints: Mapping[str, Joint]) -> set[str]:
+    """Return every link that `joints` connect."""
+    return {link for joint in joints.values() for link in (joint.parent, joint.child)}
+
+
 def chain(joints: Mapping[str, Joint], base_frame: str, tool_frame: str) -> list[Joint]:
     """Return the joints, fixed ones too, from link `base_frame` out to link `tool_frame`."""
     above = {joint.child: joint for joint in joints.values()}
-    links = sorted({joint.parent for joint in joints.values()} | set(above))
+    links = sorted(link_names(joints))
     for name, link in (("base_frame", base_frame), ("tool_frame", tool_frame)):
         if link not in links:
             raise ParameterError(f"{name} is {link!r}; it must be one of {', '.join(links)}")

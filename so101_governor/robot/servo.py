@@ -4,7 +4,8 @@ import math
 from collections import deque
 from collections.abc import Sequence
 
-TICK = math.tau / 4096  # rad
+from so101_governor.robot.calibration import TICK
+
 # The driver sends speed 2400 and acceleration 50 with every goal.
 SPEED = 2400 * TICK  # rad/s
 ACCELERATION = 50 * 100 * TICK  # rad/s^2

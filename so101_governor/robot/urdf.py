@@ -7,12 +7,11 @@ from xml.etree.ElementTree import Element
 
 from so101_governor.core.errors import FileError
 from so101_governor.core.geometry import Vector
-from so101_governor.robot.model import Joint
+from so101_governor.robot.model import ONE_AXIS, Joint
 from so101_governor.robot.urdf_transmissions import UrdfTransmission, read_transmissions
 from so101_governor.robot.xml_file import Document, numbers, read_xml
 
 BUNDLED = Path(__file__).with_name("so101.urdf")
-ONE_AXIS = ("revolute", "continuous", "prismatic")
 _KINDS = (*ONE_AXIS, "fixed", "floating", "planar")
 
 
@@ -34,11 +33,6 @@ class Urdf:
     def path(self) -> Path:
         """The file that this was read from."""
         return self.document.source.path
-
-    @property
-    def text(self) -> str:
-        """The XML, with any xacro expanded."""
-        return self.document.source.text
 
     @property
     def label(self) -> str:

@@ -7,8 +7,9 @@ from xml.etree.ElementTree import Element, SubElement
 from so101_governor.core.errors import FileError
 from so101_governor.core.settings import Settings
 from so101_governor.robot.frames import one_to_one
+from so101_governor.robot.model import ONE_AXIS
 from so101_governor.robot.transmissions import signed_reduction
-from so101_governor.robot.urdf import ONE_AXIS, Urdf
+from so101_governor.robot.urdf import Urdf
 from so101_governor.robot.urdf_transmissions import (
     IGNORING_PLUGINS,
     KINDS,
