@@ -258,6 +258,12 @@ def test_any_link_can_be_the_tool(tool):
     assert bench.command[GRIPPER] == READY[GRIPPER]
 
 
+def test_a_tool_that_only_the_gripper_moves_takes_no_poses():
+    config = load_config({"base_frame": "gripper_link", "tool_frame": "moving_jaw_so101_v1_link"})
+    assert config.kinematics is None
+    assert "a joint other than the gripper" in config.no_kinematics
+
+
 def test_the_solver_keeps_no_state_and_its_work_is_bounded(monkeypatch):
     kinematics = load_config({"workspace.floor.height": 0.0}).kinematics
     calls, frames = [], Chain.frames

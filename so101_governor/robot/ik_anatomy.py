@@ -6,6 +6,7 @@ All of it comes from geometry and none from names, and a chain may lack any of t
 import math
 from collections.abc import Sequence
 
+from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Vector
 from so101_governor.core.settings import Settings
 from so101_governor.robot.ik_vectors import across, cross, dot, minus, rotated, scaled
@@ -37,6 +38,9 @@ class Anatomy:
         roll_axis: The direction that it turns the tool about, in the tool's frame.
         placing: The joints that serve position first.
         pan: The first joint.
+
+    Raises:
+        ParameterError: If no joint can place the tool.
     """
 
     def __init__(self, chain: Chain, settings: Settings) -> None:
@@ -64,6 +68,11 @@ class Anatomy:
         x, y, z, w = frames.pose.orientation
         self.roll_axis = rotated(frames.axes[last], (-x, -y, -z, w))
         self.placing = sorted(set(drivers) - {self.roll, settings.gripper_index})
+        if not self.placing:
+            raise ParameterError(
+                f"tool_frame is {settings.tool_frame!r}; a joint other than the gripper must move"
+                f" it in base_frame ({settings.base_frame})"
+            )
 
         self._elbow: int | None = None
         self._straight = 0.0
