@@ -42,9 +42,11 @@ def test_explicit_limits_win_one_by_one(configured):
     assert limits(config, "shoulder_lift") == pytest.approx((1.8, 1200 * TICK - 0.02))
 
 
-def test_a_reduction_shortens_the_joints_range(configured):
+def test_a_reduction_scales_the_joints_range(configured):
     config = configured(given={"joint.shoulder_pan.reduction": 2})
     assert limits(config, "shoulder_pan")[1] == pytest.approx((800 * TICK - 0.02) / 2)
+    config = configured(given={"joint.shoulder_pan.reduction": 0.05})
+    assert limits(config, "shoulder_pan") == (-13, 13)
 
 
 def test_it_is_matched_to_other_names(configured):

@@ -78,6 +78,19 @@ def test_a_continuous_joint_has_no_limits_and_says_so(load):
     assert said(config.warnings, "a has no position limit")
 
 
+def test_limits_in_degrees_limit_nothing_and_say_so(load):
+    text = robot(joints="a").replace('upper="2"', 'upper="90"')
+    config = load(text)
+    assert (config.settings.joint["a"].min_position, config.settings.joint["a"].max_position) == (
+        -1,
+        13,
+    )
+    assert said(
+        config.warnings, "a has no position limit within 13 rad", "set joint.a.max_position"
+    )
+    assert not load(text, {"joint.a.max_position": 1.5}).warnings
+
+
 @pytest.mark.parametrize(
     "extra",
     [

@@ -11,7 +11,7 @@ from pathlib import Path
 from so101_governor.core.config import Config, Kinematics
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.parameters import read_group
-from so101_governor.core.settings import Settings
+from so101_governor.core.settings import NO_LIMIT, Settings
 from so101_governor.core.validation import idle_limits, misspellings, read_settings
 from so101_governor.robot.calibration import Calibration, read_calibration
 from so101_governor.robot.frames import under_user_names
@@ -47,6 +47,11 @@ def load_config(
     return Description.read(given).config(given)
 
 
+def without_limits(parameters: Mapping[str, object]) -> dict[str, object]:
+    """Leave out the position limits, which may agree only once a calibration's are beneath them."""
+    return {name: value for name, value in parameters.items() if not name.endswith(_LIMITS)}
+
+
 @dataclass(frozen=True)
 class Description:
     """The files that a set of parameters names, read once."""
@@ -67,9 +72,8 @@ class Description:
         """Return the values that the files put beneath `parameters`."""
         layer = urdf_layer(self.urdf, parameters)
         if self.calibration:
-            # Limits are left out here: a pair may agree only once the calibration's are in.
-            others = {k: v for k, v in parameters.items() if not k.endswith(_LIMITS)}
-            limits = limits_layer(self.calibration, self.urdf, read_settings(layer.values | others))
+            settings = read_settings(layer.values | without_limits(parameters))
+            limits = limits_layer(self.calibration, self.urdf, settings)
             layer.values |= limits.values
             layer.warnings += limits.warnings
         return layer
@@ -122,7 +126,7 @@ class Description:
             missing = [key for end in _LIMITS if (key := f"joint.{name}.{end}") not in values]
             if missing:
                 yield (
-                    f"{name} has no position limit in {self.urdf.label};"
+                    f"{name} has no position limit within {NO_LIMIT:g} rad in {self.urdf.label};"
                     f" if it has stops, set {' and '.join(missing)}"
                 )
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.settings import Settings
 from so101_governor.robot.calibration import SHUT, TICK, Calibration
-from so101_governor.robot.layer import Layer
+from so101_governor.robot.layer import Layer, within_range
 from so101_governor.robot.names import match_names
 from so101_governor.robot.transmissions import signed_reduction
 from so101_governor.robot.urdf import Urdf
@@ -28,7 +28,7 @@ def limits_layer(calibration: Calibration, urdf: Urdf, settings: Settings) -> La
             layer.warnings.append(f"{_why_not(name, settings)}, so it keeps the URDF's limits")
         elif servo.has_stops:
             lower, upper = nominal.get(name, (SHUT, -SHUT))
-            low, high = servo.limits(lower, settings.joint[name].reduction)
+            low, high = map(within_range, servo.limits(lower, settings.joint[name].reduction))
             layer.set_joint(name, min_position=round(low, PLACES), max_position=round(high, PLACES))
             if not servo.is_gripper and abs(lower + upper) / 2 > OFF_CENTRE:
                 layer.warnings.append(

@@ -7,7 +7,7 @@ from so101_governor.core.parameters import read_group
 from so101_governor.core.settings import GRIPPER_VELOCITY, NO_LIMIT, Settings
 from so101_governor.core.validation import read_settings
 from so101_governor.robot.frames import find_frames, is_tool, one_to_one
-from so101_governor.robot.layer import Layer
+from so101_governor.robot.layer import Layer, within_range
 from so101_governor.robot.model import ONE_AXIS, link_names
 from so101_governor.robot.names import match_names, role
 from so101_governor.robot.urdf import Urdf
@@ -126,8 +126,12 @@ def _add_limits(
     """
     joint = urdf.joints[own]
     if joint.limits:
-        lower, upper = (max(-NO_LIMIT, min(limit, NO_LIMIT)) for limit in joint.limits)
-        layer.set_joint(name, min_position=lower, max_position=upper)
+        lower, upper = map(within_range, joint.limits)
+        # An end that limits nothing stays unset, so that it is reported as missing.
+        if lower > -NO_LIMIT:
+            layer.set_joint(name, min_position=lower)
+        if upper < NO_LIMIT:
+            layer.set_joint(name, max_position=upper)
         if lower == upper:
             layer.warnings.append(f"{own} cannot move: both of its limits are {lower:g}")
     velocity = urdf.velocities.get(own)

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+from so101_governor.core.settings import NO_LIMIT
+
 
 @dataclass
 class Layer:
@@ -13,3 +15,8 @@ class Layer:
     def set_joint(self, name: str, **values: object) -> None:
         """Set `joint.<name>.*` values."""
         self.values.update({f"joint.{name}.{key}": value for key, value in values.items()})
+
+
+def within_range(limit: float) -> float:
+    """Return the nearest position limit that a parameter can hold."""
+    return max(-NO_LIMIT, min(limit, NO_LIMIT))
