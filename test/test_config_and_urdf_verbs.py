@@ -106,6 +106,15 @@ def test_a_driver_that_disagrees_with_the_file_is_named(cli, tmp_path):
     assert not said(cli.errors, "tick 2048")
 
 
+def test_a_urdfs_offset_on_top_of_a_calibrations_zero_is_named(cli, tmp_path):
+    text = robot(simple("shoulder_pan", 1, 0.25), joints=["shoulder_pan"])
+    urdf, servos = save(tmp_path, "r.urdf", text), save(tmp_path, "a.json", calibration())
+    cli("config", "--urdf", urdf, "--calibration", servos)
+    assert said(cli.errors, "offset 0.25", "set joint.shoulder_pan.offset to 0.0")
+    cli("config", "--urdf", urdf, "--calibration", servos, "--zero-tick", 2048)
+    assert not said(cli.errors, "set joint.shoulder_pan.offset")
+
+
 def test_the_file_explains_hardware_that_applies_transmissions(cli, tmp_path):
     urdf = save(tmp_path, "r.urdf", robot(control(simple2("a", 50), plugin="vendor/System")))
     text = Path(cli("config", "--urdf", urdf)).read_text()
@@ -180,6 +189,39 @@ def test_a_file_on_one_line_with_an_empty_transmission(export):
     written = export(text, {"joints": ["a", "b"], "joint.a.reversed": True})
     assert load_config({"urdf_file": str(written)}).transmission.to_motor([1.0, 1.0]) == [-1, 1]
     assert '<transmission name="x"/>' in written.read_text()
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("kind", ["SimpleTransmission", "CableTransmission"])
+def test_a_transmission_that_is_left_to_the_hardware_is_not_reset(export, kind, form):
+    vendor = control(simple2("a", 50, kind=kind), plugin="vendor/System", joints="a")
+    text = robot(vendor, control(simple2("b", 3), joints="b"))
+    written = export(text, {"joint.b.reversed": True}, "--form", form)
+    assert vendor in written.read_text()
+    assert load_config({"urdf_file": str(written)}).transmission.to_motor([1.0, 1.0]) == [1, -3]
+    assert vendor not in export(text, {"joint.a.reduction": 1.0}, "--form", form).read_text()
+
+
+@pytest.mark.parametrize("word", ["EffortJointInterface", "PosVelJointInterface"])
+@pytest.mark.parametrize(
+    "change", [{"joint.a.reversed": True}, {"transmission.w.joints": ["b", "a"]}]
+)
+def test_a_changed_transmission_keeps_its_actuators_and_interfaces(export, word, change):
+    interface = f"<hardwareInterface>hardware_interface/{word}</hardwareInterface>"
+    written = export(robot(*(simple(name, interface=interface) for name in "ab")), change)
+    assert written.read_text().count(interface) == 2
+    pairs = (
+        zip(t.gearing.joints, t.actuators, strict=True) for t in read_urdf(written).transmissions
+    )
+    assert sorted(pair for some in pairs for pair in some) == [("a", "a_servo"), ("b", "b_servo")]
+
+
+def test_a_limit_that_only_a_calibration_allows_does_not_stop_an_export(export, tmp_path):
+    values = {
+        "calibration_file": save(tmp_path, "a.json", calibration()),
+        "joint.shoulder_lift.min_position": 1.8,  # past the URDF's upper
+    }
+    assert len(read_urdf(export(BUNDLED.read_text(), values)).transmissions) == 6
 
 
 def test_applying_twice_or_never_is_warned_of(export, cli):

@@ -103,9 +103,15 @@ def _header(
 def _driver_conflicts(
     description: Description, settings: Settings, zero_tick: float | None
 ) -> Iterator[str]:
-    """Name what the URDF tells its driver that would put a zero or a sign in twice, or never."""
+    """Name what the URDF says that would put a zero or a sign in twice, or never."""
     urdf, calibration = description.urdf, description.calibration
     zeros = zero_ticks(calibration, urdf, settings) if calibration else {}
+    for shifted in zeros if zero_tick is None else ():
+        if own := settings.joint[shifted].offset:
+            yield (
+                f"{urdf.label}: {shifted}: offset {own:g} would move the calibration's zero again,"
+                f" and the servo past its stop; set joint.{shifted}.offset to 0.0"
+            )
     names = one_to_one(settings.joints, urdf.joints)
     for block in urdf.document.root.findall("ros2_control"):
         for joint in block.findall("joint"):

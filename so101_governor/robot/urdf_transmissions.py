@@ -12,6 +12,10 @@ KINDS = {
     "differential": "DifferentialTransmission",
     "four_bar": "FourBarLinkageTransmission",
 }
+ROS1_INTERFACES = {
+    kind: f"hardware_interface/{kind.title()}JointInterface"
+    for kind in ("position", "velocity", "effort")
+}
 # Hardware plugins that never look at <transmission>. Any other is taken to apply them.
 MOCK_PLUGIN = "mock_components/GenericSystem"
 FEETECH_PLUGIN = "feetech_ros2_driver/FeetechHardwareInterface"
@@ -62,7 +66,8 @@ class UrdfTransmission:
 
     Attributes:
         actuators: Their names, in the order of the joints. ros2_control lets a simple one omit it.
-        interfaces: For each joint, how it can be commanded: position, velocity or effort.
+        interfaces: For each joint, how it can be commanded: a key of `ROS1_INTERFACES`, or the
+            file's own word.
         plugin: The hardware plugin, in the ros2_control form.
         doubts: What the file seems to say, and its form does not take that way.
     """
@@ -198,9 +203,10 @@ def _by_role(members: list[Element], stem: str) -> list[Element]:
 
 def _interfaces(joint: Element, actuators: list[Element]) -> tuple[str, ...]:
     """Read `hardware_interface/PositionJointInterface` as `position`. Old files put it lower."""
+    kinds = {text.rpartition("/")[2]: kind for kind, text in ROS1_INTERFACES.items()}
     for member in (joint, *actuators):
         if words := [(item.text or "").strip() for item in member.findall("hardwareInterface")]:
-            return tuple(w.rpartition("/")[2].removesuffix("JointInterface").lower() for w in words)
+            return tuple(kinds.get(word.rpartition("/")[2], word) for word in words)
     return ()
 
 

@@ -1,7 +1,7 @@
 """Writing transmissions into a URDF's text. Every byte outside them stays as it was."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement
 
 from so101_governor.core.errors import FileError
@@ -15,6 +15,7 @@ from so101_governor.robot.urdf_transmissions import (
     KINDS,
     MOCK_PLUGIN,
     ROS1,
+    ROS1_INTERFACES,
     ROS2_CONTROL,
     Form,
     Gearing,
@@ -25,11 +26,14 @@ from so101_governor.robot.urdf_transmissions import (
 from so101_governor.robot.xml_editor import Editor
 
 
-def write_transmissions(urdf: Urdf, settings: Settings, form: Form) -> tuple[bytes, list[str]]:
+def write_transmissions(
+    urdf: Urdf, settings: Settings, stated: Collection[str], form: Form
+) -> tuple[bytes, list[str]]:
     """Return the URDF with the transmissions of `settings.joints` in `form`, and any warnings.
 
     Every joint gets one, since a joint without one is read as passive. One that is right already
-    is left alone; one that is replaced keeps its names and interfaces.
+    is left alone; one that is replaced keeps its names and interfaces. `stated` names the
+    parameters that are more than defaults.
 
     Raises:
         FileError: If the file is xacro, or has no place for a joint.
@@ -38,7 +42,7 @@ def write_transmissions(urdf: Urdf, settings: Settings, form: Form) -> tuple[byt
         raise FileError(urdf.label, "is xacro, which cannot be edited safely; expand it first")
     editor = Editor(urdf.document)
     robot = urdf.document.root
-    gearings = list(_gearings(urdf, settings))
+    gearings = list(_gearings(urdf, settings, stated))
     joints = {joint for _, gearing in gearings for joint in gearing.joints}
     old = [t for t in urdf.transmissions if joints & set(t.gearing.joints)]
     kept = [t for t in old if t.form is form and any(t.gearing == g for _, g in gearings)]
@@ -67,7 +71,9 @@ def write_transmissions(urdf: Urdf, settings: Settings, form: Form) -> tuple[byt
         while name in taken:
             name += "_"
         taken.add(name)
-        element = _element(name, gearing, form, before)
+        element = _element(name, gearing, form, [before, *old] if before else old)
+        if before:
+            element.extend(map(copy.deepcopy, before.element.findall("param")))
         if home is mock:
             home.append(element)
         elif before and before.element in home:
@@ -82,8 +88,13 @@ def write_transmissions(urdf: Urdf, settings: Settings, form: Form) -> tuple[byt
     return editor.result(), [f"{urdf.label}: {warning}" for warning in dict.fromkeys(warnings)]
 
 
-def _gearings(urdf: Urdf, settings: Settings) -> Iterator[tuple[str, Gearing]]:
-    """Yield each transmission in `settings` with a name, its joints being named as in the URDF."""
+def _gearings(
+    urdf: Urdf, settings: Settings, stated: Collection[str]
+) -> Iterator[tuple[str, Gearing]]:
+    """Yield each transmission in `settings` with a name, its joints being named as in the URDF.
+
+    One that the hardware applies may be missing from `settings`. Defaults do not replace it.
+    """
     own = {name: own for own, name in one_to_one(settings.joints, urdf.joints).items()}
     for name in settings.joints:
         if name not in own or urdf.joints[own[name]].kind not in ONE_AXIS:
@@ -100,8 +111,12 @@ def _gearings(urdf: Urdf, settings: Settings) -> Iterator[tuple[str, Gearing]]:
         )
 
     coupled = {name for pair in settings.transmission.values() for name in pair.joints}
+    in_hardware = {j for t in urdf.transmissions if t.applied_by_hardware for j in t.gearing.joints}
     for name in settings.joints:
-        if name not in coupled:
+        is_stated = any(
+            f"joint.{name}.{key}" in stated for key in ("reduction", "offset", "reversed")
+        )
+        if name not in coupled and (is_stated or own[name] not in in_hardware):
             yield f"{own[name]}_transmission", gearing("simple", [name])
     for name, pair in settings.transmission.items():
         motors = pair.actuator1_reduction, pair.actuator2_reduction
@@ -144,6 +159,13 @@ def _interfaces(joint: str, old: Sequence[UrdfTransmission]) -> tuple[str, ...]:
     return ("position",)
 
 
+def _actuator(joint: str, old: Sequence[UrdfTransmission]) -> str:
+    for t in old:
+        if found := dict(zip(t.gearing.joints, t.actuators, strict=False)).get(joint):
+            return found
+    return f"{joint}_motor"
+
+
 def _mock_system(
     name: str, gearings: Sequence[tuple[str, Gearing]], old: Sequence[UrdfTransmission]
 ) -> Element:
@@ -157,7 +179,8 @@ def _mock_system(
     return block
 
 
-def _element(name: str, gearing: Gearing, form: Form, before: UrdfTransmission | None) -> Element:
+def _element(name: str, gearing: Gearing, form: Form, old: Sequence[UrdfTransmission]) -> Element:
+    """Return a `<transmission>`. Each joint keeps its actuator and interfaces from `old`."""
     element = Element("transmission", name=name)
     SubElement(element, form.kind_tag).text = f"transmission_interface/{KINDS[gearing.kind]}"
     simple = gearing.kind == "simple"
@@ -176,13 +199,9 @@ def _element(name: str, gearing: Gearing, form: Form, before: UrdfTransmission |
         child = member("joint", joint, i + 1, gearing.reductions[i])
         SubElement(child, "offset").text = repr(gearing.offsets[i])
         if form is ROS1:
-            for interface in _interfaces(joint, [before] if before else []):
-                text = f"hardware_interface/{interface.title()}JointInterface"
+            for interface in _interfaces(joint, old):
+                text = ROS1_INTERFACES.get(interface, interface)
                 SubElement(child, "hardwareInterface").text = text
-    motors = dict(zip(before.gearing.joints, before.actuators, strict=False)) if before else {}
     for i, reduction in enumerate(gearing.actuator_reductions or gearing.reductions):
-        joint = gearing.joints[i]
-        member("actuator", motors.get(joint) or f"{joint}_motor", i + 1, reduction)
-    if before:
-        element.extend(map(copy.deepcopy, before.element.findall("param")))
+        member("actuator", _actuator(gearing.joints[i], old), i + 1, reduction)
     return element

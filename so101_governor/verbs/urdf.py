@@ -3,7 +3,7 @@
 import argparse
 
 from so101_governor.core.validation import misspellings, read_settings
-from so101_governor.robot.config import Description
+from so101_governor.robot.config import Description, without_limits
 from so101_governor.robot.parameter_file import read_parameters
 from so101_governor.robot.urdf import read_urdf
 from so101_governor.robot.urdf_transmissions import ROS1, ROS2_CONTROL
@@ -37,9 +37,10 @@ def run(args: argparse.Namespace) -> int:
     given = read_parameters(args.params)
     # What the file leaves unsaid comes from its own URDF, as it does in the node.
     source = Description(read_urdf(str(given.get("urdf_file") or args.urdf or "")))
-    settings = read_settings({**source.implied(given).values, **given})
+    values = source.implied(given).values | without_limits(given)
+    settings = read_settings(values)
     urdf = read_urdf(args.urdf) if args.urdf and given.get("urdf_file") else source.urdf
     usual = ROS1 if urdf.document.root.find("ros2_control") is None else ROS2_CONTROL
-    data, warnings = write_transmissions(urdf, settings, FORMS.get(args.form, usual))
+    data, warnings = write_transmissions(urdf, settings, values, FORMS.get(args.form, usual))
     deliver(data, [*misspellings(given, settings), *warnings], args.output)
     return 0
