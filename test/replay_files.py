@@ -41,6 +41,14 @@ def write_csv(path, rows, header=("time", *SO101_JOINTS)):
     return path
 
 
+def write_calibration(path):
+    """Each servo has half a turn."""
+    servo = {"drive_mode": 0, "homing_offset": 5, "range_min": 1024, "range_max": 3072}
+    servos = {name: {"id": i, **servo} for i, name in enumerate(SO101_JOINTS, 1)}
+    path.write_text(json.dumps(servos))
+    return path
+
+
 def write_dataset(folder, episodes, version=3, names=None, meta=True, rate=RATE):
     """Write a LeRobot dataset. Each episode is `(actions, states)`."""
     import pyarrow as pa

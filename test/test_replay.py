@@ -168,8 +168,9 @@ def test_a_failure_leaves_the_old_report_and_the_input(clean, tmp_path, capsys):
     report, before = tmp_path / "r.html", clean.read_text()
     report.write_text("mine")
     refusal(capsys, clean, "--report", report, "--commands", "absent")
-    assert "one of the inputs" in refusal(capsys, clean, "--report", clean)
+    assert "is an input" in refusal(capsys, clean, "--report", clean)
     assert "folder does not exist" in refusal(capsys, clean, "--report", tmp_path / "no" / "r.html")
+    assert "too long" in refusal(capsys, clean, "--report", tmp_path / ("x" * 300))
     assert (report.read_text(), clean.read_text()) == ("mine", before)
 
 

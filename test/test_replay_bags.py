@@ -155,6 +155,10 @@ def test_a_flight_record_has_its_own_parameters_unless_told_otherwise(tmp_path, 
     assert replayed(capsys, path, "-p", "max_joint_velocity:=3")["clamped"] == 0
     (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters:\n    max_age: 0.3\n")
     assert replayed(capsys, path, "--params", tmp_path / "p.yaml")["clamped"] == 0
+    (tmp_path / "p.yaml").write_text("/**:\n  ros__parameters: {}\n")
+    assert replayed(capsys, path, "--params", tmp_path / "p.yaml")["clamped"] == 0
+    damaged = {**flight(), "so101_governor.parameters": '{"joints": 3}'}
+    assert "damaged" in refusal(capsys, write_bag(tmp_path / "bad", session(), custom=damaged))
     newer = write_bag(tmp_path / "newer", session(), custom=flight(version="2"))
     assert "format 2" in refusal(capsys, newer)
 
@@ -188,6 +192,14 @@ def test_a_recorded_stop_and_reset_are_repeated(tmp_path, capsys):
     reports = [(f"{NODE}/status", START + time, status(state=state)) for time, state in states]
     found = replayed(capsys, write_bag(tmp_path / "bag", in_order(session(spike=None), reports)))
     assert (found["reasons"], found["events"]) == ({"stopped": 14}, {"stop": 1})
+
+
+def test_a_heartbeat_counts_as_given_except_where_the_status_says_disabled(tmp_path, capsys):
+    states = [(0.51, "disabled"), (0.99, "idle")]
+    reports = [(f"{NODE}/status", START + time, status(state=state)) for time, state in states]
+    entries = in_order(session(spike=None), reports)
+    path = write_bag(tmp_path / "bag", entries, custom=flight({"require_enable": True}))
+    assert replayed(capsys, path)["reasons"] == {"stopped": 14}
 
 
 @pytest.mark.parametrize(("storage", "suffix"), [("MCAP", "mcap"), ("SQLITE3", "db3")])

@@ -1,17 +1,26 @@
 """CSV files and LeRobot datasets: each everyday form gives the clean result, or names its fault."""
 
 import argparse
-import json
 import math
 import sys
 from datetime import datetime, timedelta
 
 import pytest
-from replay_files import counts, frames, refusal, replayed, wave, write_csv, write_dataset
+from replay_files import (
+    counts,
+    frames,
+    refusal,
+    replayed,
+    wave,
+    write_calibration,
+    write_csv,
+    write_dataset,
+)
 
 from so101_governor.core.settings import SO101_JOINTS
-from so101_governor.offline.options import add_reading_arguments
-from so101_governor.offline.reading import joint_frames
+from so101_governor.offline.options import Options, add_reading_arguments
+from so101_governor.offline.reading import joint_frames, open_recordings
+from so101_governor.robot.config import load_config
 
 HEADER = ["time", *SO101_JOINTS]
 ROWS = [[round(value, 6) for value in row] for row in frames(20)]
@@ -71,6 +80,7 @@ VARIANTS = {
         ["", *HEADER, *named("{}_temp")[1:], "note"],
         [[i, *row, *[31] * 6, '"a, b"'] for i, row in enumerate(ROWS)],
     ),
+    "unit given twice": timed("time_ms", lambda t: t * 1000).replace("\n", "\nms,-,-,-,-,-,-\n", 1),
     "milliseconds": timed("Time (ms)", lambda t: t * 1000),
     "epoch": timed("timestamp", lambda t: 1.7e9 + t),
     "epoch nanoseconds": timed("timestamp", lambda t: round((1.7e9 + t) * 1e9)),
@@ -117,6 +127,10 @@ FAULTY = {
     "line 4 has more cells": text(rows=[*ROWS[:2], [0, 7, *[0] * 6], *ROWS[3:]]),
     "'gripper' has no values": text(rows=[[*row[:6], ""] for row in ROWS]),
     "decimal mark is in doubt": text(rows=[[row[0], '"2,048"', *row[2:]] for row in ROWS]),
+    "look like degrees": text(
+        ["t", "x", "y", "z", "roll", "pitch", "yaw"],
+        [[0.0, 0.3, 0, 0, "", 0, 0], [0.1, 0.3, 0, 0, 170, 0, 0]],
+    ),
     "convert them to metres": text(
         ["t", "x", "y", "z", "roll", "pitch", "yaw"], [[0.1, 300, 0, 0, 0, 0, 0]]
     ),
@@ -133,6 +147,30 @@ def test_a_faulty_file_is_refused_with_its_cause(cause, tmp_path, capsys):
 def test_what_is_no_recording_is_refused(tmp_path, capsys):
     assert "No such file" in refusal(capsys, tmp_path / "absent.csv")
     assert "no LeRobot dataset" in refusal(capsys, tmp_path)
+    assert "too long" in refusal(capsys, tmp_path / ("x" * 300))
+
+
+@pytest.mark.parametrize(("separator", "mark"), [(",", ","), (";", ".")])
+def test_thousands_of_ticks_are_not_read_as_decimals(separator, mark, tmp_path, capsys):
+    path = tmp_path / "a.csv"
+    rows = [[33 * i, 980, *[f'"2{mark}048"'] * 5] for i in range(20)]
+    path.write_text(text(["time_ms", *SO101_JOINTS], rows, separator))
+    assert "thousands separators" in refusal(capsys, path, "--units", "ticks")
+    path.write_text(text(rows=[[i / 30, 3, *[2048.5] * 5] for i in range(20)]))
+    assert read(path, "--units", "ticks")[0].positions[1] == pytest.approx(math.pi / 4096)
+
+
+def test_an_infinite_angle_is_a_rejected_frame_and_no_sign_of_degrees(tmp_path, capsys):
+    rows = [[i / 30, 0.3, 0, 0.2, math.inf if i == 5 else 0.1, 0, 0] for i in range(20)]
+    path = write_csv(tmp_path / "a.csv", rows, ["t", "x", "y", "z", "roll", "pitch", "yaw"])
+    assert replayed(capsys, path, "--relative")["reasons"] == {"non_finite": 1}
+
+
+def test_one_column_is_read_whole(tmp_path):
+    path = write_csv(tmp_path / "a.csv", [[i, 7, 45] for i in range(5)], ["n", "m", "elbow_flex"])
+    joints = {"joints": ["elbow_flex"], "gripper_joint": ""}
+    (recording,) = open_recordings(path, Options(units="degrees", rate=30.0, overrides=joints))
+    assert list(recording.messages())[-1].values == pytest.approx([math.pi / 4])
 
 
 def test_flags_settle_time_and_columns(tmp_path):
@@ -159,13 +197,28 @@ def test_units_become_radians(units, values, pan, gripper, tmp_path):
 
 
 def test_a_calibration_gives_normalised_values_their_range(tmp_path):
-    servo = {"drive_mode": 0, "homing_offset": 5, "range_min": 1024, "range_max": 3072}
-    calibration = tmp_path / "follower.json"
-    servos = {name: {"id": i, **servo} for i, name in enumerate(SO101_JOINTS, 1)}
-    calibration.write_text(json.dumps(servos))
+    calibration = write_calibration(tmp_path / "follower.json")
     path = write_csv(tmp_path / "a.csv", [[t, *[50] * 6] for t in (0.0, 0.1)])
     first = read(path, "--units", "normalised", "--calibration", calibration)[0]
     assert first.positions[0] == pytest.approx(math.pi / 4, abs=1e-3)
+
+
+@pytest.mark.parametrize(("leader", "pan"), [(False, math.pi / 8), (True, math.pi / 4)])
+def test_only_the_followers_servos_turn_through_its_reductions(leader, pan, tmp_path):
+    calibration = str(write_calibration(tmp_path / "arm.json"))
+    given = {
+        "input_units": "normalised",
+        "calibration_file": calibration,
+        "input_calibration_file": calibration * leader,
+        "joint.shoulder_pan.reduction": 2.0,
+    }
+    scale, offset = load_config(given).input_map[0]
+    assert scale * 50 + offset == pytest.approx(pan, abs=1e-3)  # as in the node
+    header = [*HEADER, *named("measured.{}")[1:]]
+    path = write_csv(tmp_path / "a.csv", [[t, *[50] * 12] for t in (0.0, 0.1)], header)
+    (recording,) = open_recordings(path, Options(measured_units="normalised", overrides=given))
+    *_, measured, command = recording.messages()
+    assert (command.values[0], measured.values[0]) == pytest.approx((pan, math.pi / 8), abs=1e-3)
 
 
 def test_normalised_values_ignore_the_limit_parameters(tmp_path, capsys):

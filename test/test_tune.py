@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from replay_files import frames, refusal, replayed, run, wave, write_csv
+from replay_files import frames, refusal, replayed, run, wave, write_calibration, write_csv
 
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.robot.config import load_config
@@ -106,6 +106,31 @@ def test_given_parameters_stay_and_opened_limits_do_not(tune):
     elbow = settings.joint["elbow_flex"]
     assert (settings.stall_time, elbow.max_position) == (0.7, 1.69)
     assert elbow.max_velocity == settings.max_joint_velocity
+    assert "Warning: joint.elbow_flex.max_velocity was 0.1" in tune.out
+
+
+def test_a_joint_keeps_its_own_limit_if_no_joint_speed_is_fitted(tune):
+    rows = [[i / 30, *[0.0] * 6] for i in range(20)]
+    settings = tune(rows, "-p", "joint.elbow_flex.max_velocity:=0.1")
+    assert settings.joint["elbow_flex"].max_velocity == 0.1
+
+
+def test_a_required_heartbeat_is_kept_and_holds_no_frame_back(tune):
+    assert tune(frames(), "-p", "require_enable:=true").require_enable
+    assert "100.00 %  100.00 %" in tune.out
+
+
+def test_before_and_after_differ_only_in_the_limits(tune):
+    rows = [[i / 30, i / 50, *[0.0] * 11] for i in range(60)]  # the recorded arm is stuck
+    header = (*EPISODES[1:], *(f"measured.{joint}" for joint in SO101_JOINTS))
+    tune(rows, "-p", "shadow:=false", header=header)
+    assert "100.00 %  100.00 %" in tune.out
+
+
+def test_the_file_finds_its_calibration_from_any_folder(tune, tmp_path, monkeypatch):
+    calibration = write_calibration(tmp_path / "arm.json")
+    monkeypatch.chdir(tmp_path)
+    assert tune(frames(), "--calibration", "arm.json").calibration_file == str(calibration)
 
 
 def test_poses_tune_the_pose_bands(tune):
@@ -132,7 +157,7 @@ def test_nothing_but_glitches_is_refused_and_nothing_is_overwritten(tmp_path, ca
     file = tmp_path / "mine.yaml"
     file.write_text("mine")
     assert "free of glitches" in refusal(capsys, path, "-o", file, verb="tune")
-    assert "one of the inputs" in refusal(capsys, path, "-o", path, verb="tune")
+    assert "is an input" in refusal(capsys, path, "-o", path, verb="tune")
     assert file.read_text() == "mine"
 
 

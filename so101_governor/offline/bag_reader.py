@@ -28,7 +28,10 @@ NANOSECOND = 1e-9
 
 def read_bag(path: Path, options: Options) -> list[Recording]:
     """Return each arm of a bag: a folder, or one of its files."""
-    path = _locate(path)
+    try:
+        path = _locate(path)
+    except OSError as error:
+        raise FileError(path, error.strerror or str(error)) from None
     with _opened(path) as bag:
         types = {c.topic: c.msgtype for c in bag.connections if c.msgcount}
         custom = bag.storage.metadata.custom or {}
@@ -36,7 +39,7 @@ def read_bag(path: Path, options: Options) -> list[Recording]:
     try:
         parameters = Parameters(options, stored)
     except FileError as error:
-        if stored and not options.parameters:
+        if stored and options.parameters is None:
             raise FileError(
                 path, f"with its stored parameters, {error}; -p overrides one"
             ) from None
@@ -63,11 +66,11 @@ class _Reader:
             self._measured = parameters.plain_conversion(options.measured_units, notes)
         if wiring.measured:
             notes.append(f"The measured arm is the topic {wiring.measured}.")
-        if is_flight and not options.parameters:
+        if is_flight and options.parameters is None:
             notes.append("This is a flight record, and its stored parameters apply.")
         if is_flight:
             notes.append("A flight record may begin in mid-motion, where the replay must engage.")
-        changed = options.parameters or options.overrides or options.open_limits
+        changed = options.parameters is not None or options.overrides or options.open_limits
         obeyed_us = (is_flight or wiring.governed) and not (changed or settings.shadow)
         self._config = parameters.for_governor(bool(wiring.measured) and not obeyed_us)
 
@@ -166,10 +169,11 @@ def _stored_parameters(path: Path, custom: Mapping[str, str]) -> dict[str, objec
         raise FileError(path, f"flight records of format {version} need a newer so101_governor")
     try:
         stored = dict(json.loads(custom["so101_governor.parameters"]))
+        joints = list(stored.get("joints", ()))
     except (KeyError, TypeError, ValueError):
         raise FileError(path, f"the stored parameters in its {METADATA} are damaged") from None
     # A joint that only inherited its speed limit must follow `-p max_joint_velocity` too.
-    for joint in stored.get("joints", ()):
+    for joint in joints:
         own = f"joint.{joint}.max_velocity"
         inherited = stored.get(own) == stored.get("max_joint_velocity")
         if inherited and joint != stored.get("gripper_joint"):

@@ -235,7 +235,8 @@ def _time_column(header: Sequence[str]) -> tuple[int | None, str]:
     for column, name in enumerate(header):
         parts = words(name)
         unit = TIME_UNIT_WORDS.get(parts[-1], "") if parts else ""
-        stem = "".join(parts[:-1] if unit else parts)
+        # A row of units may repeat the one in the name.
+        stem = "".join(part for part in parts if TIME_UNIT_WORDS.get(part) != unit)
         if stem in TIME_NAMES or (unit and not stem and len(parts[-1]) > 1):
             candidates.append((TIME_NAMES.index(stem or "datetime"), column, unit))
     return min(candidates)[1:] if candidates else (None, "")

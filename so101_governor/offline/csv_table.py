@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timezone
 from itertools import islice, pairwise
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +55,7 @@ class CsvTable:
 
     def rows(self, columns: Sequence[int], episode: int | None) -> Iterator[Row]:
         """Read these columns from the start."""
-        pick, comma = itemgetter(*columns), self._has_decimal_commas(columns)
+        comma = self._has_decimal_commas(columns)
         width = len(self.header)
         # Rows may all end in a separator, or leave out a last column that is not needed.
         needed = max(*columns, episode or 0) + 1
@@ -65,7 +64,7 @@ class CsvTable:
             try:
                 if comma or short or len(cells) != width:
                     raise ValueError
-                values = list(map(float, pick(cells)))
+                values = [float(cells[i]) for i in columns]
             except ValueError:
                 if self._is_filler(cells):
                     continue

@@ -14,6 +14,8 @@ MOST = 0.9
 # The largest value of each unit, in the order in which they are tried. No joint turns further
 # than once, and a normalised value is clipped.
 LARGEST = {"radians": math.tau, "normalised": 100.0, "degrees": 360.0, "ticks": math.inf}
+# A tick with thousands separators reads as a fraction below this.
+SEPARATED_TICKS = 100.0
 # Times since 1970 have this many seconds, from 2001 to 2286, and so show their unit.
 EPOCH = (1e9, 1e10)
 # Rows this far apart in seconds are more likely counted in something smaller.
@@ -37,6 +39,8 @@ def settle_units(
         rows: The first rows of the arm's joints, without the gripper, or of Euler angles.
         notes: Takes what the user should know.
     """
+    if stated == "ticks":
+        _check_ticks(path, what, flag, rows)
     size = _usual_size(rows)
     looks = next(units for units, largest in LARGEST.items() if size <= largest)
     guess = "degrees or normalised values" if looks == "normalised" else looks
@@ -83,6 +87,17 @@ def settle_time(path: Path, column: str, stated: str, times: Sequence[float]) ->
     raise FileError(
         path, f"{column!r} steps by {step:.4g} and {looks}; say --time-unit {likely}, {rate}"
     )
+
+
+def _check_ticks(path: Path, what: str, flag: str, rows: Sequence[Sequence[float]]) -> None:
+    """Refuse ticks whose only fractions are small, as 2,048 is when it is read as a decimal."""
+    fractions = [abs(v) for row in rows for v in row if math.isfinite(v) and v % 1.0]
+    if fractions and max(fractions) < SEPARATED_TICKS:
+        raise FileError(
+            path,
+            f"{what} have values such as {fractions[0]:g}, which are no ticks; save them without"
+            f" thousands separators, or say other {flag}",
+        )
 
 
 def _usual_size(rows: Sequence[Sequence[float]]) -> float:

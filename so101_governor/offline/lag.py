@@ -18,13 +18,12 @@ class Lag:
     a frame without one. The servo's own lag is not part of it.
 
     Attributes:
-        total: The sum over all frames, in seconds.
-        worst: The largest.
-        by_limit: The sum by parameter.
+        worst: The largest, in seconds.
+        by_limit: The sum over all frames, by parameter.
     """
 
     def __init__(self, settings: Settings) -> None:
-        self.total = self.worst = 0.0
+        self.worst = 0.0
         self.by_limit: defaultdict[str, float] = defaultdict(float)
         self._settings = settings
         self._history: deque[tuple[float, Sequence[float]]] = deque(maxlen=HISTORY)
@@ -46,7 +45,6 @@ class Lag:
             self._history.clear()  # the source changed between joints and poses
         self._history.append((time, target))
         seconds, clamp = max((time - self._passed(i, output[i]), held[i]) for i in held)
-        self.total += seconds
         self.worst = max(self.worst, seconds)
         self.by_limit[limit_name(clamp, self._settings)] += seconds
 

@@ -19,7 +19,7 @@ class Options:
     """One field for each flag below. Empty means that the recording must say.
 
     Attributes:
-        parameters: Those of `--params`, by their full names.
+        parameters: Those of `--params`, by their full names; None without that flag.
         overrides: Those of `-p`.
     """
 
@@ -33,7 +33,7 @@ class Options:
     arm: str = ""
     relative: bool = False
     open_limits: bool = False
-    parameters: Mapping[str, object] = field(default_factory=dict)
+    parameters: Mapping[str, object] | None = None
     overrides: Mapping[str, object] = field(default_factory=dict)
 
     @classmethod
@@ -83,7 +83,10 @@ def _units(text: str) -> str:
 
 
 def _rate(text: str) -> float:
-    rate = parse_value(text)
-    if not (isinstance(rate, int | float) and 0.0 < rate < math.inf):
+    try:
+        rate = float(text)
+    except ValueError:
+        rate = math.nan
+    if not 0.0 < rate < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of rows a second")
-    return float(rate)
+    return rate

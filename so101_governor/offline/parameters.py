@@ -1,6 +1,7 @@
 """The parameters of one replay, and the conversions into joint space that they imply."""
 
 import dataclasses
+import os
 from collections.abc import Callable, Mapping, Sequence
 
 from so101_governor.core.config import Config
@@ -23,9 +24,12 @@ class Parameters:
 
     def __init__(self, options: Options, stored: Mapping[str, object] | None = None) -> None:
         self._options = options
-        self.values = {**(options.parameters or stored or {}), **options.overrides}
-        if options.calibration and not self.values.get("calibration_file"):
-            self.values["calibration_file"] = options.calibration
+        base = stored if options.parameters is None else options.parameters
+        self.values = {**(base or {}), **options.overrides}
+        # In full, since `tune` writes it into a file that is used from other folders.
+        self._calibration = options.calibration and _in_full(options.calibration)
+        if self._calibration and not self.values.get("calibration_file"):
+            self.values["calibration_file"] = self._calibration
         self._description = Description.read(self.values)
         self.config = self._description.config(self.values)
         if options.open_limits:
@@ -35,14 +39,16 @@ class Parameters:
     def for_governor(self, arm_obeyed_others: bool) -> Config:
         """Return the configuration for messages that are in joint space already.
 
+        No recording has the `~/enable` heartbeat, so none is required. A recorded status shows
+        where it was missed.
+
         Args:
             arm_obeyed_others: The measured arm followed commands that this replay does not send.
                 Shadow mode then keeps that difference from counting as lead or as a stall.
         """
-        shadow = self.config.settings.shadow if "shadow" in self._options.overrides else None
-        settings = dataclasses.replace(
-            self.config.settings, shadow=arm_obeyed_others if shadow is None else shadow
-        )
+        settings = self.config.settings
+        shadow = settings.shadow if "shadow" in self._options.overrides else arm_obeyed_others
+        settings = dataclasses.replace(settings, shadow=shadow, require_enable=False)
         return dataclasses.replace(
             self.config, settings=settings, input_map=None, transmission=None
         )
@@ -50,23 +56,27 @@ class Parameters:
     def command_conversion(self, units: str, notes: list[str]) -> Convert | None:
         """Return the way from commands in `units` to joint space, with each `input_*` parameter."""
         settings = self.config.settings
-        leader = self._options.calibration or settings.input_calibration_file
-        calibration = leader or settings.calibration_file
-        return _applying(input_map(settings, self._to_radians(units, calibration, notes)))
+        leader = "" if self._calibration else settings.input_calibration_file
+        return _applying(input_map(settings, self._to_radians(units, notes, leader)))
 
     def plain_conversion(self, units: str, notes: list[str]) -> Convert | None:
         """Return the same for arrays and the measured arm, which those do not describe."""
-        if units == "radians":
-            return None
-        calibration = self._options.calibration or self.config.settings.calibration_file
-        return _applying(self._to_radians(units, calibration, notes))
+        return None if units == "radians" else _applying(self._to_radians(units, notes))
 
-    def _to_radians(self, units: str, calibration: str, notes: list[str]) -> list[Conversion]:
+    def _to_radians(self, units: str, notes: list[str], leader: str = "") -> list[Conversion]:
+        """As in the node, only the follower's servos turn the joints through its reductions."""
+        settings = self.config.settings
+        calibration = leader or self._calibration or settings.calibration_file
+        geared = not leader and _in_full(calibration) == _in_full(settings.calibration_file)
         note = "" if calibration else _UNCALIBRATED.get(units, "")
         if note and note not in notes:
             notes.append(note)
         servos = read_calibration(calibration) if calibration else None
-        return conversions(units, self.config.settings, self._description.urdf, servos)
+        return conversions(units, settings, self._description.urdf, servos, geared=geared)
+
+
+def _in_full(path: str) -> str:
+    return os.path.abspath(os.path.expanduser(path))
 
 
 def _applying(pairs: Sequence[Conversion] | None) -> Convert | None:

@@ -43,7 +43,10 @@ def open_recordings(path: str | Path, options: Options) -> list[Recording]:
         GovernorError: If it cannot be read, or leaves doubt about what its numbers mean.
     """
     path = Path(path)
-    table = _table(path)
+    try:
+        table = _table(path)
+    except OSError as error:
+        raise FileError(path, error.strerror or str(error)) from None
     if table is None:
         from so101_governor.offline.bag_reader import read_bag  # rosbags is slow to import
 

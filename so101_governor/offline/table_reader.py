@@ -166,8 +166,7 @@ class _Reader:
         doubts.check_metres(path, [row[:3] for row in rows])
         if self._width == 7:
             return lambda values: values
-        angles = [row[3:] for row in rows]
-        if not units and max(abs(angle) for row in angles for angle in row) > math.tau:
+        if not units and any(math.tau < abs(angle) < math.inf for row in rows for angle in row[3:]):
             raise FileError(path, "the Euler angles look like degrees; say --units degrees")
         if units not in ("", "radians", "degrees"):
             raise FileError(path, f"Euler angles are radians or degrees, not {units}")

@@ -81,8 +81,10 @@ class Tuner:
         self._settings = settings = recordings[0].config.settings
         if any(recording.config.settings.joints != settings.joints for recording in recordings):
             raise GovernorError("the recordings are of different joints; tune each by itself")
-        own = {f"joint.{settings.joints[i]}.max_velocity" for i in settings.arm_indices}
-        self._kept = {k: v for k, v in recordings[0].parameters.items() if k not in own}
+        self._given = recordings[0].parameters
+        self._own_speeds = [
+            f"joint.{settings.joints[i]}.max_velocity" for i in settings.arm_indices
+        ]
         episodes = (m for m in recordings[0].messages() if m.kind is Kind.EPISODE)
         self._by_episode = len(paths) > 1 or len(list(islice(episodes, 2))) > 1
         self._all, self._fitted = Survey(settings), Survey(settings)
@@ -100,16 +102,22 @@ class Tuner:
                 f"only {self._all.frames} frames are free of glitches, too few to fit limits to;"
                 " `replay` shows what is wrong with the others"
             )
-        before = self._score(self._recordings)
+        before = self._try({})
         unseen = None
         if LEAST_FRAMES <= self._fitted.frames < self._all.frames:
             unseen = before[1], self._try(self._fit(self._fitted, share).values)[1]
         proposal = self._fit(self._all, share)
         after = self._try(proposal.values)
+        kept, was = self._kept(proposal.values), self._settings.values()
+        proposal.warnings += [
+            f"{name} was {was[name]:g}, and now follows max_joint_velocity."
+            for name in self._own_speeds
+            if name in self._given and name not in kept
+        ]
         unit = "episode" if self._by_episode else f"{BLOCK:g} s"
         notes = (n for r in self._recordings for n in (*r.config.warnings, *r.notes))
         return Tuned(
-            self._kept,
+            kept,
             proposal,
             (before[0] + before[1], after[0] + after[1]),
             unseen,
@@ -161,10 +169,15 @@ class Tuner:
         allow_lead(proposal, self._settings, score(high).lead)
         return proposal
 
+    def _kept(self, values: Mapping[str, float]) -> dict[str, object]:
+        """Return the given parameters that `values` leave standing."""
+        replaced = {*values, *(self._own_speeds if "max_joint_velocity" in values else ())}
+        return {name: value for name, value in self._given.items() if name not in replaced}
+
     def _try(self, values: Mapping[str, float]) -> tuple[Score, Score]:
         key = tuple(values.items())
         if key not in self._scores:
-            parameters = {**self._kept, **values}
+            parameters = {**self._kept(values), **values}
             options = dataclasses.replace(self._options, parameters=parameters, overrides={})
             self._scores[key] = self._score(list(self._open(options)))
         return self._scores[key]

@@ -4,17 +4,17 @@ import argparse
 import json
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path
 
 from so101_governor.core.errors import FileError
 from so101_governor.offline import fault_results, report, results
-from so101_governor.offline.files import check_writable, write_text
+from so101_governor.offline.files import check_writable
 from so101_governor.offline.options import Options, add_governing_arguments, add_reading_arguments
 from so101_governor.offline.player import Step, replay
 from so101_governor.offline.progress import with_progress
 from so101_governor.offline.reading import open_recordings
 from so101_governor.offline.summary import Summary
 from so101_governor.offline.trace import Trace
+from so101_governor.verbs._output import deliver, refuse_to_overwrite
 
 FAILED = 1
 
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("path", metavar="PATH", help="LeRobot dataset, bag, flight record or CSV file")
     add("--json", action="store_true", help="print one JSON object")
-    add("--report", type=Path, metavar="FILE.html", help="write a page with plots")
+    add("--report", metavar="FILE.html", help="write a page with plots")
     add("--inject", action="store_true", help="also add faults, and show what becomes of each")
     add("--seed", type=int, default=0, help="where the faults strike (default: 0)")
     add(
@@ -39,7 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Replay each arm, and print the results."""
     if args.report:
-        check_writable(args.report, (args.path, args.params, args.calibration))
+        check_writable(args.report)
+        refuse_to_overwrite(args.report, args.path, args.params, args.calibration)
     options = Options.from_args(args)
     arms, faults = [], []
     for recording in open_recordings(args.path, options):
@@ -57,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
 
     found = results.gather([trace.summary for trace in arms])
     if args.report:
-        write_text(args.report, report.render(arms))
+        deliver(report.render(arms).encode(errors="replace"), (), args.report)
     if args.json:
         print(json.dumps({**found, "faults": faults} if args.inject else found, indent=2))
     else:

@@ -6,11 +6,12 @@ import sys
 from pathlib import Path
 
 from so101_governor.core.decision import Band
-from so101_governor.offline.files import check_writable, write_text
+from so101_governor.offline.files import check_writable
 from so101_governor.offline.options import Options, add_governing_arguments, add_reading_arguments
 from so101_governor.offline.results import notes_text, percent, printable, wrapped
 from so101_governor.offline.tuning import Score, Tuned, Tuner
 from so101_governor.robot.parameter_file import format_parameters
+from so101_governor.verbs._output import deliver, refuse_to_overwrite
 
 COMMENT_WIDTH = 92
 
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the flags."""
     add = parser.add_argument
     add("paths", nargs="+", metavar="PATH", help="LeRobot datasets, bags or CSV files")
-    add("-o", "--output", type=Path, metavar="FILE", help="write here, not to standard output")
+    add("-o", "--output", metavar="FILE", help="write here, not to standard output")
     add(
         "--share",
         type=_percentage,
@@ -34,22 +35,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Write the file, and show what it changes."""
     if args.output:
-        check_writable(args.output, (*args.paths, args.params, args.calibration))
+        check_writable(args.output)
+        refuse_to_overwrite(args.output, *args.paths, args.params, args.calibration)
     tuned = Tuner(args.paths, Options.from_args(args)).tune(args.share / 100)
     outcome, proposal = _outcome(tuned, args.share), tuned.proposal
     names = ", ".join(Path(path).resolve().name for path in args.paths)
     aim = f"Fitted by `so101-governor tune` to leave {args.share:g} % untouched of: {names}"
     comments = {name: wrapped(text, "", COMMENT_WIDTH) for name, text in proposal.comments.items()}
     comments[""] = printable("\n".join([wrapped(aim, "", COMMENT_WIDTH), "", *outcome]))
-    kept = {name: value for name, value in tuned.kept.items() if name not in proposal.values}
-    if kept:
-        comments[next(iter(kept))] = "The rest are as they were given."
-    text = format_parameters({**proposal.values, **kept}, comments)
+    if tuned.kept:
+        comments[next(iter(tuned.kept))] = "The rest are as they were given."
+    text = format_parameters({**proposal.values, **tuned.kept}, comments)
 
     warnings = [wrapped(f"Warning: {warning}", "") for warning in proposal.warnings]
     lines = [*outcome, "", *warnings, *[""] * bool(warnings), *notes_text(tuned.notes)]
     if args.output:
-        write_text(args.output, text)
+        deliver(text.encode(), (), args.output)
         changes = [f"  {name}: {value:g}" for name, value in proposal.values.items()]
         print(printable("\n".join([f"Wrote {args.output}:", *changes, "", *lines])))
     else:
