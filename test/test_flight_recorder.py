@@ -149,6 +149,19 @@ def test_the_oldest_go_first_but_rejections_do_not_push_out_a_stop(tmp_path, mon
     assert numbers[1:] == list(range(12 - len(numbers), 11))
 
 
+def test_where_only_one_record_fits_it_is_the_latest_stop(tmp_path):
+    s = Session(tmp_path, flight_max_bytes=60_000, rate=200)
+    spike(s)
+    s.incident()
+    spike(s)
+    assert triggers(tmp_path) == ["stop"]
+    assert (
+        "no room for the flight record of rejected.jump" in log_lines(tmp_path, "lost")[0].values()
+    )
+    s.incident()
+    assert [path.name[:6] for path in flights(tmp_path)] == ["000003"]
+
+
 def test_a_node_that_keeps_starting_badly_does_not_push_out_incidents(tmp_path):
     s = Session(tmp_path / "first", flight_max_bytes=150_000, rate=20)
     for _ in range(6):

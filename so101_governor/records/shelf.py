@@ -34,7 +34,7 @@ def shelve(
     """Make room in `folder` for `size` bytes, and have `write` make the record.
 
     Returns:
-        The record's folder; None for an idle record that would push out a better one.
+        The record's folder; None for a record that would push out a better one.
     """
     folder.mkdir(exist_ok=True)
     _clear_unfinished(folder)
@@ -72,11 +72,13 @@ def _choose_doomed(
         return sum(record.size for each in ranks for record in kept[each]) + size * (rank in ranks)
 
     doomed = []
-    if rank != Rank.IDLE:
-        # The kind that takes more space pays, so no run of rejections wipes out the stops.
-        real = (Rank.REJECTION, Rank.INCIDENT)
-        while used(*real) > max_bytes * (1 - IDLE_SHARE) and any(kept[each] for each in real):
-            doomed.append(kept[max((each for each in real if kept[each]), key=used)].pop(0))
+    real = (Rank.REJECTION, Rank.INCIDENT)
+    # A rejection leaves the latest incident alone, even if that takes most of the space.
+    spared = {Rank.REJECTION: 0, Rank.INCIDENT: int(rank == Rank.REJECTION)}
+    while rank != Rank.IDLE and used(*real) > max_bytes * (1 - IDLE_SHARE):
+        if not (payers := [each for each in real if len(kept[each]) > spared[each]]):
+            break
+        doomed.append(kept[max(payers, key=used)].pop(0))  # the kind that takes more space
     while used(*Rank) > max_bytes and kept[Rank.IDLE]:
         doomed.append(kept[Rank.IDLE].pop(0))
     return doomed if used(*Rank) <= max_bytes else None
