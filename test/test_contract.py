@@ -129,6 +129,12 @@ def test_a_misspelt_edge_or_parameter_is_a_warning(check):
     assert "did you mean max_lead?" in text
 
 
+def test_shadow_mode_keeps_no_promise_and_is_a_warning(check):
+    status, text = check(parameters={"shadow": True})
+    assert status == 0
+    assert "warn  commands: shadow is true" in text
+
+
 def test_the_namespace_picks_an_arm_from_the_parameter_file(check):
     two = (
         "/**: {ros__parameters: {command_timeout: 0.5}}\n"

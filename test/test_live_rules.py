@@ -64,8 +64,7 @@ def test_an_offset_clock_matters_only_when_clocks_are_said_to_be_synced(survey):
 def test_a_second_publisher_to_the_controller_is_expected_in_shadow_mode(survey):
     survey.traffic["commands"].publishers = [Peer("/policy", PORTS["commands"].message_type)]
     assert "FAIL commands: /policy bypasses" in said(survey)
-    assert said(survey, shadow=True).startswith("warn commands: shadow is true")
-    assert "FAIL" not in said(survey, shadow=True)
+    assert said(survey, shadow=True) == ""
 
 
 def test_a_controller_that_dropped_out_or_runs_slowly_fails(survey):
@@ -90,7 +89,13 @@ def test_the_governors_own_state_and_rejections_are_passed_on(survey):
     survey.last |= {"rejected": "7", "last_rejection": "jump: too far; mend the source"}
     assert said(survey).endswith("rejected 3 frames, the last as jump: too far -> mend the source")
     survey.last["state"], survey.message = "inactive", "inactive: not active; activate the node"
-    assert "ros2 lifecycle set /so101_governor activate" in said(survey)
+    for lifecycle, remedy in (
+        ("unconfigured", "ros2 lifecycle set /so101_governor configure, then activate"),
+        ("inactive", "ros2 lifecycle set /so101_governor activate"),
+        ("finalized", "start it again"),
+    ):
+        survey.last["lifecycle"] = lifecycle
+        assert said(survey).endswith(f"-> {remedy}")
 
 
 def test_two_nodes_of_one_name_fail(survey):

@@ -1,5 +1,6 @@
 """What a check has to say."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 
@@ -20,6 +21,11 @@ def failure(subject: str, problem: str, remedy: str) -> Finding:
 def warning(subject: str, problem: str, remedy: str) -> Finding:
     """Return a finding that is worth knowing."""
     return Finding(False, subject, problem, remedy)
+
+
+def parameter_warnings(messages: Iterable[str]) -> list[Finding]:
+    """Return a finding for each of the governor's own warnings about its parameters."""
+    return [warning("parameters", *split_remedy(message)) for message in messages]
 
 
 def split_remedy(message: str) -> tuple[str, str]:

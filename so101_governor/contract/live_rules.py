@@ -4,7 +4,13 @@ import statistics
 from collections.abc import Iterator, Mapping
 
 from so101_governor.contract.edges import ARRAY, JOINT_STATE, PORTS, SOURCES
-from so101_governor.contract.findings import Finding, failure, split_remedy, warning
+from so101_governor.contract.findings import (
+    Finding,
+    failure,
+    parameter_warnings,
+    split_remedy,
+    warning,
+)
 from so101_governor.contract.survey import Survey, Traffic
 from so101_governor.core.decision import State
 from so101_governor.core.settings import Settings
@@ -12,6 +18,7 @@ from so101_governor.core.validation import misspellings
 
 _READY = (State.IDLE, State.ENGAGING, State.FOLLOWING)
 _CANDIDATES_SHOWN = 4
+_TO_ACTIVE = {"unconfigured": "configure, then activate", "inactive": "activate"}
 
 
 def judge_graph(survey: Survey, settings: Settings) -> Iterator[Finding]:
@@ -30,9 +37,7 @@ def judge_graph(survey: Survey, settings: Settings) -> Iterator[Finding]:
 def compare_parameters(given: Mapping[str, object], settings: Settings) -> Iterator[Finding]:
     """Yield a failure for each parameter of a file that the running node has otherwise."""
     running, definitions = settings.values(), settings.definitions()
-    yield from (
-        warning("parameters", *split_remedy(text)) for text in misspellings(given, settings)
-    )
+    yield from parameter_warnings(misspellings(given, settings))
     for name in given:
         if name not in running:
             continue
@@ -104,10 +109,7 @@ def _ages(edge: str, ages: list[float], settings: Settings) -> Iterator[Finding]
 
 def _output(survey: Survey, settings: Settings) -> Iterator[Finding]:
     traffic = survey.traffic["commands"]
-    if settings.shadow:
-        problem = "shadow is true, so the governor sends nothing and guards nothing"
-        yield warning("commands", problem, "set shadow to false once the counts look right")
-    elif traffic.publishers:
+    if traffic.publishers and not settings.shadow:
         problem = f"{_names(traffic)} bypasses the governor by publishing on {traffic.topic}"
         remedy = f"remap it to {survey.traffic['array_command'].topic}"
         yield failure("commands", problem, remedy)
@@ -141,16 +143,13 @@ def _governor(survey: Survey) -> Iterator[Finding]:
     if last["state"] not in _READY:
         problem, remedy = split_remedy(survey.message.partition(" | ")[0])
         if last["state"] == State.INACTIVE and problem.startswith(State.INACTIVE):
-            steps = (
-                "configure, then activate" if last["lifecycle"] == "unconfigured" else "activate"
-            )
-            remedy = f"ros2 lifecycle set {survey.node} {steps}"
+            steps = _TO_ACTIVE.get(last["lifecycle"])
+            remedy = f"ros2 lifecycle set {survey.node} {steps}" if steps else "start it again"
         yield failure("governor", problem, remedy)
     elif rejected := int(last["rejected"]) - int(first["rejected"]):
         problem, remedy = split_remedy(last["last_rejection"])
         yield warning("governor", f"it rejected {rejected} frames, the last as {problem}", remedy)
-    for text in filter(None, last.get("parameter_warnings", "").split(" | ")):
-        yield warning("parameters", *split_remedy(text))
+    yield from parameter_warnings(filter(None, last.get("parameter_warnings", "").split(" | ")))
 
 
 def _missing(traffic: Traffic, wanted: list[str]) -> str:

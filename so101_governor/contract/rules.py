@@ -22,6 +22,10 @@ def judge_contract(contract: Contract, settings: Settings) -> list[Finding]:
         if port := PORTS.get(name):
             findings += _message(name, edge, port, settings)
             findings += _silence(name, edge, port, settings)
+    if settings.shadow:
+        problem = "shadow is true, so the governor sends nothing and guards nothing"
+        remedy = "set shadow to false once the counts look right"
+        findings.append(warning("commands", problem, remedy))
     return [*findings, *_rates(contract.edges, settings)]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from so101_governor.contract import live_rules, live_timing
 from so101_governor.contract.document import Contract, bundled_contract, read_contract
-from so101_governor.contract.findings import Finding, failure, split_remedy, warning
+from so101_governor.contract.findings import Finding, failure, parameter_warnings
 from so101_governor.contract.rules import judge_contract
 from so101_governor.core.errors import GovernorError
 from so101_governor.core.validation import read_settings
@@ -60,8 +60,7 @@ def _offline(contract: Contract, args: argparse.Namespace) -> list[Finding]:
         deadline = f"{e.deadline:g}" if e.deadline else "none"
         rows.append((name, e.message_type, e.clock, rate, deadline, e.failure_action, e.owner))
     _print_table(*rows)
-    warnings = [warning("parameters", *split_remedy(text)) for text in config.warnings]
-    return judge_contract(contract, config.settings) + warnings
+    return judge_contract(contract, config.settings) + parameter_warnings(config.warnings)
 
 
 def _full_name(namespace: str | None, node: str) -> str:
