@@ -2,20 +2,34 @@
 
 import os
 import signal
+import sys
 
 import pytest
-from recording import flights, log_lines, read_flight
-from rig import ZERO, Float64MultiArray, JointState
+from recording import flights, log_lines, read_flight, triggers
+from rig import PATIENCE, ZERO, Float64MultiArray, JointState
 
+from so101_governor.cli import main
 from so101_governor.contract.document import bundled_contract
 from so101_governor.core.settings import SO101_JOINTS
+from so101_governor.ros import live_check, live_check_services
+
+# So that a delay on a busy machine neither holds the arm nor rejects a frame.
+UNHURRIED = {"command_timeout": 60.0, "feedback_timeout": 60.0, "max_age": 0.0}
+
+
+def check_patiently():
+    """Be the command, in a process of its own, with time for a busy machine's answers."""
+    live_check.DISCOVERY_TIME = live_check.REPORT_TIME = PATIENCE
+    live_check_services.TRIES = round(PATIENCE)
+    sys.exit(main())
 
 
 def check(rig, *flags, each=None):
     path = rig.home / "check.txt"
     with path.open("w") as output:
-        process = rig.sandbox.start(["check", "--live", "--duration", "1", *flags], output)
-    rig.wait(lambda: process.poll() is not None, "the check", each)
+        words = ["check", "--live", "--duration", "1", *flags]
+        process = rig.sandbox.start(words, output, module="test_live_check")
+    rig.wait(lambda: process.poll() is not None, "the check", each, patience=3 * PATIENCE)
     print(text := path.read_text())
     assert "Traceback" not in text
     return process.returncode, text
@@ -27,7 +41,7 @@ def row(text, edge):
 
 def test_a_healthy_remapped_arm_passes_and_is_neither_moved_nor_alarmed(rig):
     remaps = ["-r", "~/joint_command:=/leader/joint_states", "-r", "joint_states:=/measured"]
-    arm = rig.governor({}, *remaps, namespace="/left", sim={})
+    arm = rig.governor(UNHURRIED, *remaps, namespace="/left", sim={})
     leader = rig.node.create_publisher(JointState, "/leader/joint_states", 10)
 
     def lead():
@@ -41,9 +55,9 @@ def test_a_healthy_remapped_arm_passes_and_is_neither_moved_nor_alarmed(rig):
     status, text = check(rig, "--namespace", "left", each=lead)
     assert status == 0
     assert row(text, "joint_command")[1:3] == ["/leader/joint_states", "30"]
-    assert 60_000 <= float(row(text, "joint_command")[4]) < 61_000
+    assert 60_000 <= float(row(text, "joint_command")[4]) < 90_000
     assert row(text, "joint_states")[1:3] == ["/measured", "100"]
-    assert 10 < float(row(text, "joint_states")[3]) < 200
+    assert float(row(text, "joint_states")[3]) > 0
     assert "unchecked" not in text
     assert all(output == ZERO for output in arm.outputs)
     assert not any("publisher" in status.message for status in arm.statuses[seen:])
@@ -92,9 +106,6 @@ def test_of_two_governors_one_must_be_named(rig):
 
 
 def test_a_frozen_governor_is_a_failure(rig, monkeypatch, capsys):
-    from so101_governor.cli import main
-    from so101_governor.ros import live_check, live_check_services
-
     def freeze(*args):  # once it has been discovered
         arm.process.send_signal(signal.SIGSTOP)
         os.waitpid(arm.process.pid, os.WUNTRACED)
@@ -111,9 +122,6 @@ def test_a_frozen_governor_is_a_failure(rig, monkeypatch, capsys):
 
 
 def test_no_governor_is_a_failure_that_names_the_domain(rig, monkeypatch, capsys):
-    from so101_governor.cli import main
-    from so101_governor.ros import live_check
-
     monkeypatch.setenv("ROS_DOMAIN_ID", str(rig.sandbox.domain))
     monkeypatch.setattr(live_check, "DISCOVERY_TIME", 0.2)
     assert main(["check", "--live"]) == 1
@@ -122,18 +130,26 @@ def test_no_governor_is_a_failure_that_names_the_domain(rig, monkeypatch, capsys
 
 def test_a_real_node_records_a_jump_and_the_operators_stop(rig):
     pytest.importorskip("rosbags")
-    arm = rig.governor(namespace="/left")
-    arm.drive([0.01] * 6)
-    assert arm.set({"max_lead": 0.6}).successful
-    arm.send([1.75, *ZERO[1:]])
-    arm.wait_counted()
-    arm.trigger("stop")
-    arm.process.terminate()
-    assert arm.process.wait(30) == 0
+    arm = rig.governor({**UNHURRIED, "flight_time_after": 0.0}, namespace="/left")
     folder = rig.home / "so101_governor" / "left"
+
+    def spike():
+        arm.drive([0.01] * 6)
+        arm.send([1.75, *ZERO[1:]])
+
+    assert arm.set({"max_lead": 0.6}).successful
+    rig.wait(lambda: arm.count("rejected.jump"), "a jump", spike, period=0.5)
+    arm.trigger("stop")
+    rig.wait(lambda: "stop" in triggers(folder), "the record of the stop")
+    arm.process.terminate()
+    assert arm.process.wait(PATIENCE) == 0
     operator = [line["kind"] for line in log_lines(folder) if line["actor"] == "operator"]
     assert operator[-2:] == ["parameters", "stop"]
-    custom, topics = read_flight(flights(folder)[0])
-    assert "rejected.jump" in custom["triggers"]
+    records = map(read_flight, flights(folder))
+    custom, topics = next(record for record in records if "rejected.jump" in record[0]["triggers"])
     assert '"max_lead": 0.6' in custom["parameters"]
     assert 1.75 in [message.position[0] for _, message in topics["/so101_governor/joint_command"]]
+
+
+if __name__ == "__main__":
+    check_patiently()

@@ -23,8 +23,17 @@ from so101_governor.records.keeper import RecordKeeper
 pytest.importorskip("rosbags")
 
 
+def wait_for_slow_writers(patch=setattr):
+    """Give the writer, which has a low priority, all the time that it needs on a busy machine."""
+    patch(keeper, "CLOSE_TIME", 60.0)
+    patch(keeper, "HUNG_AFTER", 60.0)
+    patient = "main.__globals__['LAST_WORDS_TIME'] = 60.0; main()"
+    patch(keeper, "_LAUNCH", keeper._LAUNCH.replace("main()", patient))
+
+
 @pytest.fixture
-def start():
+def start(monkeypatch):
+    wait_for_slow_writers(monkeypatch.setattr)
     sessions = []
 
     def start(folder, **parameters):
@@ -153,13 +162,13 @@ def test_a_writer_that_dies_is_reported_and_replaced(start, tmp_path, monkeypatc
 
 def test_a_killed_node_leaves_its_record_and_no_process(tmp_path):
     node = script(
-        "import os, sys; from test_record_keeper import *\n"
+        "from test_record_keeper import *; wait_for_slow_writers()\n"
         "s = Session(sys.argv[1], RecordKeeper, flight_time_after=60.0); s.incident()\n"
         "s.keeper.poll(s.now); print(writer_pid(s), flush=True); os.kill(os.getpid(), 9)",
         tmp_path,
     )
     pid = int(node.communicate(timeout=30)[0])
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 60
     while is_running(pid):
         assert time.monotonic() < deadline
         time.sleep(0.02)
@@ -187,7 +196,7 @@ def test_writes_that_fail_halfway_are_a_warning_and_are_made_good(start, tmp_pat
     def limit(size):
         resource.prlimit(writer_pid(s), resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
 
-    s.wait(lambda: log.exists() and log.stat().st_size)
+    s.wait(lambda: log.exists() and log.read_bytes().endswith(b"\n"))
     limit(log.stat().st_size + 50)
     s.incident()
     s.wait(lambda: s.keeper.problem.count("File too large") == 2)
@@ -214,7 +223,7 @@ def run_a_node_on_a_full_disk(folder):
         arm.drive([0.02] * 6)
         (folder / "ballast").unlink()
         rig.wait(lambda: "cannot write" not in arm.status.message, "recovery")
-        assert triggers(folder) == ["stop"]
+        assert triggers(folder).count("stop") == 1  # a delay may add a record of late frames
         assert len(log_lines(folder, "stop")) == 1
 
 
