@@ -1,11 +1,10 @@
 """The governor alone, for a stack that already runs its own controller."""
 
-from launch.actions import DeclareLaunchArgument
-from launch.substitutions import LaunchConfiguration, PathJoinSubstitution
+from launch.launch_description import LaunchDescription
+from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import LifecycleNode
-from launch_ros.substitutions import FindPackageShare
 
-from launch import LaunchDescription
+from so101_governor.ros.bringup_launch import config_folder, declare
 
 # Launch argument: the topic that it renames, and what that is.
 TOPICS = {
@@ -20,26 +19,19 @@ TOPICS = {
 
 def generate_launch_description() -> LaunchDescription:
     """Start the node, which configures and activates itself unless `autostart` is false."""
-    defaults = PathJoinSubstitution([FindPackageShare("so101_governor"), "config", "governor.yaml"])
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument("params_file", default_value=defaults, description="parameters"),
-            DeclareLaunchArgument("namespace", default_value="", description="one for each arm"),
-            *(
-                DeclareLaunchArgument(name, default_value=topic, description=what)
-                for name, (topic, what) in TOPICS.items()
-            ),
-            LifecycleNode(
-                package="so101_governor",
-                executable="governor",
-                name="so101_governor",
-                namespace=LaunchConfiguration("namespace"),
-                # As `parameters`, a file that is missing would be passed over with a warning.
-                ros_arguments=["--params-file", LaunchConfiguration("params_file")],
-                remappings=[
-                    (topic, LaunchConfiguration(name)) for name, (topic, _) in TOPICS.items()
-                ],
-                output="screen",
-            ),
-        ]
+    arguments = {
+        "params_file": (str(config_folder() / "governor.yaml"), "the governor's parameters"),
+        "namespace": ("", "one for each arm"),
+        **TOPICS,
+    }
+    governor = LifecycleNode(
+        package="so101_governor",
+        executable="governor",
+        name="so101_governor",
+        namespace=LaunchConfiguration("namespace"),
+        # As `parameters`, a file that is missing would be passed over with a warning.
+        ros_arguments=["--params-file", LaunchConfiguration("params_file")],
+        remappings=[(topic, LaunchConfiguration(name)) for name, (topic, _) in TOPICS.items()],
+        output="screen",
     )
+    return LaunchDescription([*declare(arguments), governor])

@@ -14,11 +14,16 @@ from so101_governor.core.errors import GovernorError
 from so101_governor.robot.config import load_config
 from so101_governor.robot.parameter_file import format_parameters
 from so101_governor.robot.urdf import BUNDLED
-from so101_governor.ros import bringup, bringup_presets
-from so101_governor.ros.bringup_bus import read_homing_offsets
+from so101_governor.ros import bringup, bringup_bus, bringup_presets
 
 CONFIG = Path(__file__).parents[1] / "config"
 TICK = math.tau / 4096
+
+
+@pytest.fixture(autouse=True)
+def _wait_for_slow_servos(monkeypatch):
+    """On a busy machine the emulated ones answer later than any real one."""
+    monkeypatch.setattr(bringup_bus, "_REPLY_TIME", 2.0)
 
 
 @pytest.fixture(scope="module")
@@ -183,6 +188,8 @@ def test_input_settings_that_would_misread_the_leader_are_refused(plan, pair, wr
         ({"calibration_file": "/nowhere/arm.json"}, "/nowhere/arm.json"),
         ({"params_file": "/nowhere/slow.yaml"}, "/nowhere/slow.yaml"),
         ({"controllers_file": "/nowhere/c.yaml"}, "controllers_file is /nowhere/c.yaml"),
+        ({"urdf_file": "~typo/arm.urdf"}, "~typo/arm.urdf"),
+        ({"controllers_file": "~typo/c.yaml"}, "~typo/c.yaml"),
         ({"leader_calibration_file": ""}, "needs both leader_port and leader_calibration_file"),
         ({"leader_port": ""}, "needs both leader_port and leader_calibration_file"),
         ({"hardware": "real"}, "must be mock or feetech"),
@@ -234,24 +241,43 @@ def test_servos_without_any_calibration_get_a_warning(plan, follower):
 
 
 def test_silent_servos_are_named(plan, follower, monkeypatch):
-    monkeypatch.setattr("so101_governor.ros.bringup_bus._TRIES", 1)
-    with ServoBus({}, []) as bus, pytest.raises(GovernorError, match="follower's power supply"):
-        plan(follower, port=bus.port)
+    monkeypatch.setattr(bringup_bus, "_TRIES", 1)
     five = {name: FOLLOWER[name] for name in JOINTS[:5]}
     with ServoBus(five, [2048] * 5) as bus, pytest.raises(GovernorError, match=r"gripper \(id 6\)"):
+        plan(follower, port=bus.port)
+    monkeypatch.setattr(bringup_bus, "_REPLY_TIME", 0.01)
+    with ServoBus({}, []) as bus, pytest.raises(GovernorError, match="follower's power supply"):
         plan(follower, port=bus.port)
 
 
 def test_one_lost_reply_is_not_a_missing_servo(buses):
     buses[0].lose_replies(3)
-    assert read_homing_offsets(buses[0].port, [2, 3]) == {2: 35, 3: -910}
+    assert bringup_bus.read_homing_offsets(buses[0].port, [2, 3]) == {2: 35, 3: -910}
 
 
 def test_arguments_without_effect_get_a_warning(plan):
-    warnings = plan(port="/dev/ttyACM0", param_file="slow.yaml", use_rviz="true").warnings
-    assert len(warnings) == 2
-    assert "param_file is ignored; did you mean params_file?" in warnings[0]
-    assert "add hardware:=feetech" in warnings[1]
+    assert "add hardware:=feetech" in plan(port="/dev/ttyACM0").warnings[0]
+    given = {"param_file": "slow.yaml", "port": "", "use_rviz": "true", "ros_namespace": "/left"}
+    (warning,) = bringup.misspelt_arguments(given, bringup.ARGUMENTS)
+    assert "param_file is ignored; did you mean params_file?" in warning
+
+
+@pytest.mark.parametrize(
+    ("planner", "given"),
+    [
+        (bringup.plan, {"namespace": "cell/left"}),
+        (bringup.plan, {"ros_namespace": "/cell", "namespace": "left"}),
+        (bringup.plan, {"ros_namespace": "/cell/left"}),
+        (bringup_presets.plan, {"ros_namespace": "/cell/left", "stack": "ros_physical_ai_demos"}),
+    ],
+)
+def test_an_arm_gets_its_own_limits_in_a_namespace_that_a_parent_pushed(tmp_path, planner, given):
+    (file := tmp_path / "arms.yaml").write_text(
+        "/**: {ros__parameters: {max_lead: 0.5}}\n"
+        "/cell/left/so101_governor: {ros__parameters: {max_joint_velocity: 0.7}}\n"
+    )
+    settings = governor(planner({**given, "params_file": str(file)}, CONFIG, tmp_path)).settings
+    assert (settings.max_lead, settings.max_joint_velocity) == (0.5, 0.7)
 
 
 def test_a_namespace_holds_both_arms_and_prefixes_their_frames(plan, pair):
@@ -318,6 +344,16 @@ def test_the_slow_profile_slows_every_joint_of_a_preset(stack, tmp_path):
     speeds = [joint.max_velocity for joint in config.settings.joint.values()]
     assert speeds == [joint.max_velocity for joint in slow]
     assert list(config.warnings) == []
+
+
+def test_the_slow_profile_slows_a_gripper_of_another_name_unless_that_has_a_limit(plan, write):
+    urdf = write("jaw.urdf", BUNDLED.read_text().replace('"gripper"', '"Jaw"'))
+    config = governor(plan(urdf_file=urdf, params_file=str(CONFIG / "slow.yaml")))
+    assert (config.settings.joint["Jaw"].max_velocity, list(config.warnings)) == (1.0, [])
+    both = write("both.yaml", {"joint.Jaw.max_velocity": 0.3, "joint.gripper.max_velocity": 1.0})
+    assert (
+        governor(plan(urdf_file=urdf, params_file=both)).settings.joint["Jaw"].max_velocity == 0.3
+    )
 
 
 def test_an_unknown_stack_lists_the_known_ones(tmp_path):

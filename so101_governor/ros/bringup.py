@@ -7,7 +7,7 @@ stops lets it fall.
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -19,6 +19,7 @@ from so101_governor.core.settings import Settings
 from so101_governor.robot.calibration import read_calibration
 from so101_governor.robot.config import Description
 from so101_governor.robot.from_calibration import direction_layer
+from so101_governor.robot.names import match_names
 from so101_governor.robot.parameter_file import NODE, format_parameters, read_parameters
 from so101_governor.ros import bringup_arms as arms
 from so101_governor.ros.bringup_bus import require_port
@@ -27,6 +28,8 @@ from so101_governor.ros.bringup_description import describe, feetech_hardware, m
 CONTROLLER = "forward_position_controller"
 BROADCASTER = "joint_state_broadcaster"
 MANAGER_TIMEOUT = 30  # s; the manager offers no services if its hardware fails to start
+# Where a parent launch file's PushRosNamespace keeps its namespace, among the arguments.
+PUSHED_NAMESPACE = "ros_namespace"
 
 ARGUMENTS = {  # name: (default, description)
     "hardware": ("mock", "mock for no arm at all, or feetech for the arm on `port`"),
@@ -76,9 +79,13 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
     """
     args = {name: given.get(name, default) for name, (default, _) in ARGUMENTS.items()}
     namespace = _namespace(args["namespace"])
-    values = _given_parameters(args, f"{namespace}/{NODE}")
+    values = read_params_file(given, namespace)
+    values |= {name: _path(args[name]) for name in ("urdf_file", "calibration_file") if args[name]}
+    # Neither of the two hardware plugins applies transmissions, whatever the URDF's own one did.
+    values["apply_transmissions"] = True
     files = Description.read(values)
     follower, leader = _arms(args, files)
+    values = respell(values, files.config(values).settings.joints)
     urdf, settings = files.urdf, files.config(values).settings
 
     if follower:
@@ -101,23 +108,55 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
         processes += stack.control("leader", inner, describe(urdf, hardware))
         remappings.append(("~/joint_command", "leader/joint_states"))
 
-    warnings = [*misspelt_arguments(given, ARGUMENTS)]
+    warnings = []
     if args["port"] and not follower:
         warnings.append(f"hardware is mock, so {args['port']} is not used; add hardware:=feetech")
     if _choice(args, "check_servos", "true", "false") == "true":
         for arm, other in ((follower, leader), (leader, follower)):
             warnings += arms.check_servos(arm, other, settings) if arm else []
 
-    parameters = stack.write("governor", format_parameters(values))
+    return Plan([*processes, governor(values, folder, remappings, namespace)], warnings)
+
+
+def read_params_file(given: Mapping[str, str], namespace: str = "") -> dict[str, object]:
+    """Return what the argument `params_file` holds for the governor in `namespace`."""
+    parts = (given.get(PUSHED_NAMESPACE, "").strip("/"), namespace, NODE)
+    file = given.get("params_file")
+    return read_parameters(file, "/".join(filter(None, parts))) if file else {}
+
+
+def respell(values: Mapping[str, object], joints: Sequence[str]) -> dict[str, object]:
+    """Give `joint.gripper.*` to a gripper called `Jaw`, and so on, so that one file fits all.
+
+    A value that has the joint's own name already wins.
+    """
+
+    def spelling(name: str) -> str:
+        if not name.startswith("joint."):
+            return name
+        joint, _, key = name.removeprefix("joint.").rpartition(".")
+        return f"joint.{match_names([joint], joints).get(joint, joint)}.{key}"
+
+    return {spelling(name): values.get(spelling(name), value) for name, value in values.items()}
+
+
+def governor(
+    values: Mapping[str, object],
+    folder: Path,
+    remappings: list[tuple[str, str]],
+    namespace: str = "",
+) -> Process:
+    """Return the governor's process, with `values` written to a file in `folder`."""
+    parameters = folder / "governor.yaml"
+    parameters.write_text(format_parameters(values), encoding="utf-8")
     failure = "The governor has ended. The follower holds its last command, with torque on."
-    governor = Process(NODE, "governor", namespace, failure, [parameters], remappings=remappings)
-    return Plan([*processes, governor], warnings)
+    return Process(NODE, "governor", namespace, failure, [parameters], remappings=remappings)
 
 
 def misspelt_arguments(given: Mapping[str, str], known: Mapping[str, object]) -> Iterator[str]:
     """Name each near miss. `ros2 launch` takes any argument, and a parent file adds its own."""
-    for name in given:
-        if name not in known and (meant := get_close_matches(name, known, n=1, cutoff=0.75)):
+    for name in sorted(given.keys() - {*known, PUSHED_NAMESPACE}):
+        if meant := get_close_matches(name, known, n=1, cutoff=0.8):
             yield f"the launch argument {name} is ignored; did you mean {meant[0]}?"
 
 
@@ -164,27 +203,13 @@ class _Stack:
             ),
         ]
 
-    def write(self, name: str, text: str) -> Path:
-        """Write a parameter file."""
-        path = self.folder / f"{name}.yaml"
-        path.write_text(text, encoding="utf-8")
-        return path
-
     def _parameters(self, name: str, node: str, **values: object) -> Path:
+        path = self.folder / f"{name}.yaml"
         # Quoted throughout, since ROS would read a joint called 1 as a number and one called y as
         # true.
-        return self.write(
-            name, yaml.safe_dump({node: {"ros__parameters": values}}, default_style='"')
-        )
-
-
-def _given_parameters(args: Mapping[str, str], node: str) -> dict[str, object]:
-    values = read_parameters(args["params_file"], node) if args["params_file"] else {}
-    for name in ("urdf_file", "calibration_file"):
-        if args[name]:
-            values[name] = str(Path(args[name]).expanduser().absolute())
-    # Neither of the two hardware plugins applies transmissions, whatever the URDF's own one did.
-    return values | {"apply_transmissions": True}
+        text = yaml.safe_dump({node: {"ros__parameters": values}}, default_style='"')
+        path.write_text(text, encoding="utf-8")
+        return path
 
 
 def _arms(args: Mapping[str, str], files: Description) -> tuple[arms.Arm | None, arms.Arm | None]:
@@ -215,10 +240,14 @@ def _arms(args: Mapping[str, str], files: Description) -> tuple[arms.Arm | None,
 
 
 def _controllers_file(given: str, config: Path) -> Path:
-    path = Path(given).expanduser().absolute() if given else config / "controllers.yaml"
+    path = Path(_path(given)) if given else config / "controllers.yaml"
     if not path.is_file():
         raise ParameterError(f"controllers_file is {path}, which is no file")
     return path
+
+
+def _path(given: str) -> str:
+    return str(Path(os.path.expanduser(given)).absolute())  # Path's own raises on `~typo`
 
 
 def _namespace(given: str) -> str:
