@@ -133,6 +133,7 @@ def test_the_file_explains_hardware_that_applies_transmissions(cli, tmp_path):
         (["--calibration", "arm.json", "--zero-tick", 0, "--joints", "1", "x"], "x has no entry"),
         (["--calibration", "arm.json", "-o", "arm.json"], "is an input"),
         (["--calibration", "arm.json", "-o", "none/p.yaml"], "cannot be written"),
+        (["--calibration", "arm.json", "-o", "~no-such-user/p.yaml"], "cannot be written"),
         (["--urdf", "none.urdf", "-o", "arm.json"], "none.urdf: cannot be read"),
     ],
 )

@@ -207,9 +207,14 @@ def test_a_good_gripper_command_ends_the_hold_for_a_bad_one_but_not_for_a_bad_po
     assert scene.send_gripper(0.0, 0.2).state == "holding"
 
 
+def test_one_bad_gripper_command_among_good_ones_is_no_change_of_state():
+    scene = Scene(kinematics=Gantry())
+    assert len({scene.send_gripper(p).state for p in (0.0, math.nan, 0.0)}) == 1
+
+
 def test_with_an_output_rate_the_gripper_joins_the_glide():
     scene, _ = following({"output_rate": 100})
-    scene.send_pose(((0.05, 0, 0), UPRIGHT), 0.1)
+    assert scene.send_pose(((0.05, 0, 0), UPRIGHT), 0.1).solution.positions[PAN] == 0.05
     assert scene.send_gripper(0.2, 0.0).output is None
     scene.wait(0.055)
     assert 0.015 < scene.command[PAN] < 0.035

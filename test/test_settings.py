@@ -128,7 +128,7 @@ def test_values_on_the_edge_are_allowed(given):
         ("transmission.kind", "transmission.<name>.kind"),
     ],
 )
-def test_a_misspelt_name_gets_the_nearest_real_one(name, meant):
+def test_a_misspelt_name_gets_the_nearest_parameter(name, meant):
     assert misspellings([name, "use_sim_time", "max_lead"], read_settings({name: 1.0})) == [
         f"{name} is not a parameter and is ignored; did you mean {meant}?"
     ]
@@ -145,6 +145,11 @@ def test_a_misspelt_name_gets_the_nearest_real_one(name, meant):
 )  # fmt: skip
 def test_a_limit_that_can_never_act_gets_a_warning(given, words):
     assert [words in warning for warning in load_config(given).warnings] == [True] * bool(words)
+
+
+def test_an_arm_may_be_one_coupled_pair():
+    settings = read_settings({"joints": ["a", "b"], "transmission.both.joints": ["b", "a"]})
+    assert settings.transmission["both"].joints == ("b", "a")
 
 
 def test_even_a_name_like_no_other_gets_a_suggestion():

@@ -305,6 +305,37 @@ def test_a_stall_under_poses_is_one_stall_until_the_hand_comes_back():
     assert (len(scene.happened("stall")), scene.state) == (1, "following")
 
 
+def test_a_grip_and_a_stall_last_through_gripper_commands_and_the_timer():
+    scene = Scene(follower=None)
+    for _ in range(45):
+        decision = scene.send_gripper(1.0)
+    assert (decision.output, decision.clamps) == (at(GRIPPER, 0.3), [("gripper", "squeeze")])
+    assert scene.send_gripper(-0.1, 0.1).output == at(GRIPPER, -0.1)
+
+    scene = stuck(0.5)
+    scene.wait(0.6)
+    scene.send(at(LIFT, 0.3, at(PAN, 0.5)), 0.01)
+    scene.send(at(LIFT, -0.3, at(PAN, 0.5)), 0.1)
+    scene.wait(0.3)
+    assert (scene.command, scene.state) == (at(LIFT, -0.3, at(PAN, 0.15)), "stalled")
+
+
+def test_a_gripper_command_that_engages_ends_the_cap_of_a_joint_moved_by_hand():
+    scene = Scene(follower=None).engaged()
+    scene.measured = at(PAN, 0.5)
+    scene.wait(1.1)
+    assert scene.state == "stalled"
+    assert scene.send_gripper(0.0).output == at(PAN, 0.5)
+    assert len(scene.happened("stall_released")) == 1
+
+
+def test_lifting_a_block_that_was_never_set_does_not_end_relief():
+    scene = stuck(0.5)
+    scene.request("block", "")
+    scene.wait(0.6)
+    assert scene.command == at(PAN, 0.15)
+
+
 def test_the_servo_model_has_the_drivers_lag_acceleration_speed_and_ticks():
     arm = SimulatedArm(ZERO, 0.0)
     arm.command(at(PAN, 3.0), 0.0)

@@ -17,7 +17,7 @@ def deliver(data: bytes, warnings: Iterable[str], path: str | None) -> None:
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
         return
-    target = Path(path).expanduser()
+    target = Path(os.path.expanduser(path))  # Path's own raises on `~typo`
     try:
         if target.exists() and not target.is_file():  # a pipe or a device cannot be replaced
             target.write_bytes(data)
