@@ -262,7 +262,8 @@ def test_poses_can_share_the_receivers_wall_clock():
 def test_the_gripper_may_stand_anywhere_in_the_controllers_order():
     scene = Scene({"joints": ["gripper", "shoulder_pan", "elbow_flex"]}, [0.0, 0.1, 0.2])
     assert scene.send_gripper(0.001).output == [0.001, 0.1, 0.2]
-    assert Scene({"joints": ["gripper"]}, [0.0]).send([1.7]).band == "clamped"
+    alone = Scene({"joints": ["gripper"]}, [0.0])
+    assert [alone.send([p]).band for p in (1.7, -0.17)] == ["clamped"] * 2
 
 
 def test_a_joint_that_comes_back_within_the_lead_is_not_held_up():

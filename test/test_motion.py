@@ -49,6 +49,14 @@ def test_the_ramp_ends_when_every_joint_has_caught_up():
     assert scene.send(at(LIFT, 0.09, at(PAN, 0.3))).band == "passed"
 
 
+def test_a_change_of_limits_does_not_end_the_ramp():
+    scene = Scene()
+    scene.send(at(PAN, 0.9))
+    scene.change({"max_lead": 0.7})
+    assert scene.send(at(PAN, 0.9)).clamps == [("shoulder_pan", "engage")]
+    assert steps(scene) == pytest.approx([0.5 * FRAME], abs=1e-5)
+
+
 def test_time_spent_holding_does_not_advance_the_ramp():
     scene = Scene()
     scene.send(at(PAN, 0.9))
@@ -378,3 +386,8 @@ def test_joints_and_controller_are_mapped_in_and_out():
         governor.feedback(JOINTS, at(PAN, -0.5), now)
     decision = governor.joint_command(["base", *JOINTS[1:]], at(PAN, -0.375), 0.0, 1.02)
     assert (decision.positions, decision.output) == (at(PAN, 0.5), at(PAN, -0.5))
+
+
+def test_the_input_map_leaves_arrays_alone():
+    scene = Scene({"joint.shoulder_pan.input_reversed": True})
+    assert scene.send_array(at(PAN, 0.001)).output == at(PAN, 0.001)
