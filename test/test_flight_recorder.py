@@ -51,6 +51,17 @@ def test_a_record_holds_the_frame_that_triggered_it_and_the_time_around(tmp_path
     assert log_lines(tmp_path, "flight")[0]["message"] == f"flights/{path.name}"
 
 
+def test_a_recorded_status_has_the_level_of_the_live_one(tmp_path):
+    s = Session(tmp_path)
+    s.run(0.6)
+    s.request("stop")
+    s.request("deactivate")
+    s.keeper.close()
+    statuses = read_flight(flights(tmp_path)[0])[1][STATUS]
+    levels = {message.values[0].value: message.level for _, message in statuses}
+    assert levels == {"following": 0, "stopped": 2, "inactive": 1}
+
+
 def test_the_mcap_library_and_rclpy_read_every_input_as_it_was_received(tmp_path):
     mcap = pytest.importorskip("mcap.reader")
     from geometry_msgs.msg import PoseStamped

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, IntEnum
 from typing import NamedTuple
 
 from so101_governor.core.config import Solution
@@ -41,6 +41,21 @@ class State(Word):
     """Approaching the target slowly."""
     FOLLOWING = "following"
     """Following the input."""
+
+
+class Level(IntEnum):
+    """How grave a status is, numbered as in REP 107."""
+
+    OK = 0
+    WARN = 1
+    ERROR = 2
+
+
+LEVELS = {
+    **dict.fromkeys((State.STOPPED, State.BLOCKED, State.NO_FEEDBACK, State.STALLED), Level.ERROR),
+    **dict.fromkeys((State.INACTIVE, State.DISABLED, State.GAP, State.HOLDING), Level.WARN),
+    **dict.fromkeys((State.IDLE, State.ENGAGING, State.FOLLOWING), Level.OK),
+}
 
 
 class Band(Word):

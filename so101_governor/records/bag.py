@@ -11,7 +11,7 @@ import numpy as np
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from so101_governor.core.decision import State
+from so101_governor.core.decision import LEVELS, Level, State
 from so101_governor.records.entry import Entry, unpack
 from so101_governor.records.recorder import Flight
 
@@ -32,10 +32,6 @@ TYPES = {
 MESSAGE_OVERHEAD = 48  # bytes
 # More than the schemas, channels and metadata of all the topics take, the custom data apart.
 BAG_OVERHEAD = 16_000  # bytes
-
-OK, WARN, ERROR = 0, 1, 2
-_ERROR_STATES = (State.STOPPED, State.BLOCKED, State.NO_FEEDBACK, State.STALLED)
-_WARN_STATES = (State.DISABLED, State.GAP, State.HOLDING)
 
 
 class _Message(NamedTuple):
@@ -183,7 +179,6 @@ def _status(entry: Entry, node: str) -> Any:
         pairs += [("reason", entry.reason), ("source", entry.source)]
     pairs += [(f"event.{kind}", text) for kind, text, _ in entry.events]
     values = [_make("diagnostic_msgs", "KeyValue", *pair) for pair in pairs]
-    warn = entry.reason or entry.state in _WARN_STATES
-    level = ERROR if entry.state in _ERROR_STATES else WARN if warn else OK
+    level = int(max(LEVELS[State(entry.state)], Level.WARN if entry.reason else Level.OK))
     message = entry.message or "; ".join(text for _, text, _ in entry.events) or entry.state
     return _make("diagnostic_msgs", "DiagnosticStatus", level, node, message, "", values)

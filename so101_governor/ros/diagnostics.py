@@ -11,17 +11,12 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from so101_governor.core.config import Solution
-from so101_governor.core.decision import Cause, Decision, Reason, State
+from so101_governor.core.decision import LEVELS, Cause, Decision, Level, Reason, State
 from so101_governor.core.governor import Governor
 from so101_governor.core.tally import Tally
 from so101_governor.ros.messages import LATEST, RELIABLE
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
-LEVELS = {
-    **dict.fromkeys((State.STOPPED, State.BLOCKED, State.NO_FEEDBACK, State.STALLED), ERROR),
-    **dict.fromkeys((State.INACTIVE, State.DISABLED, State.GAP, State.HOLDING), WARN),
-    **dict.fromkeys((State.IDLE, State.ENGAGING, State.FOLLOWING), OK),
-}
+OK, WARN, ERROR = Level
 # A parked arm rests on a position limit, all motion begins with an engage, and grips squeeze.
 ORDINARY = (Cause.POSITION, Cause.ENGAGE, Cause.SQUEEZE)
 # The state says as much while these last, and they are no reason to warn afterwards.
@@ -107,7 +102,7 @@ class Diagnostics:
             level, summary = ERROR, f"{self.lifecycle}: {self.failure}"
         name = self._node.get_fully_qualified_name().lstrip("/")
         return DiagnosticStatus(
-            level=level,
+            level=bytes([level]),
             name=f"{name}: governor",
             message=_text(" | ".join([summary, *warnings])),
             hardware_id=name,

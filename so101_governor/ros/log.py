@@ -5,9 +5,9 @@ import time
 
 from rclpy.node import Node
 
-from so101_governor.core.decision import Decision, Happening
+from so101_governor.core.decision import LEVELS, Decision, Happening, Level
 from so101_governor.core.governor import Governor
-from so101_governor.ros.diagnostics import LEVELS, OK, TOLD_BY_STATE
+from so101_governor.ros.diagnostics import TOLD_BY_STATE
 
 REJECTION_PERIOD = 5.0  # s between two lines for one reason
 EVENT_PERIOD = 1.0  # s between two lines for one kind of event, or for one state
@@ -37,7 +37,7 @@ class Log:
         state = governor.state
         if state != self._state and self._is_due(state, EVENT_PERIOD):
             self._state = state
-            self._say(f"{state}: {governor.explain()}", warn=LEVELS[state] != OK)
+            self._say(f"{state}: {governor.explain()}", warn=LEVELS[state] is not Level.OK)
 
     def standing(self, warnings: list[str]) -> None:
         """Log each of these warnings that was not among the last call's."""
