@@ -115,19 +115,21 @@ def _open(path: Path, units: str, open_limits: bool = True) -> Recording:
 def _generated(folder: Path) -> Mapping[str, tuple[Path, str]]:
     from replay_files import frames, write_csv
 
-    print("The public recordings are not here (--data), so this is on generated motion.")
+    print("Without the public recordings (--data), this is on generated motion.")
     return {"generated": (write_csv(folder / "generated.csv", frames(900, 1.5)), "radians")}
 
 
 def main() -> None:
     """Print the tables, and draw the plot."""
-    default = os.environ.get("SO101_TEST_DATA", ROOT.parent / "shared" / "data")
+    default = os.environ.get("SO101_TEST_DATA") or None
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path(default), help="holds recordings/")
+    parser.add_argument("--data", type=Path, default=default, help="holds recordings/")
     parser.add_argument("--plot", type=Path, help="default, with the recordings: the docs' picture")
     args = parser.parse_args()
-    folder = args.data / "recordings"
-    real = folder.is_dir()
+    real = args.data is not None
+    folder = Path(args.data or "", "recordings")
+    if real and not folder.is_dir():
+        parser.error(f"there is no {folder}")
 
     with tempfile.TemporaryDirectory() as scratch:
         files = {name: (folder / file, units) for name, (file, units) in HONEST.items()}

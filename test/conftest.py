@@ -25,11 +25,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def data():
     """The folder of real recordings, calibrations and URDFs, which is not part of the project."""
-    default = Path(__file__).resolve().parents[2] / "shared" / "data"
-    folder = Path(os.environ.get("SO101_TEST_DATA", default))
-    if not folder.is_dir():
-        pytest.skip("needs real recordings and URDFs in ../shared/data or $SO101_TEST_DATA")
-    return folder
+    if not (folder := os.environ.get("SO101_TEST_DATA")):
+        pytest.skip("needs SO101_TEST_DATA, a folder of real recordings and URDFs")
+    return Path(folder).resolve(strict=True)
 
 
 @pytest.fixture
