@@ -78,12 +78,17 @@ def test_the_governor_is_killed_and_restarted_in_mid_motion(rig):
     arm.process.kill()
     arm.process.wait()
     killed = time.time()
-    rig.wait(lambda: abs(arm.measured[PAN] - arm.outputs[-1][PAN]) < 0.002, "the arm to stop")
+    samples = rig.collect(JointState, "/joint_states", 1)
+    # Activated once it has discovered us, so that we hear its very first output.
+    arm.process = rig.start("run", {"autostart": False})
+    rig.wait(lambda: arm.values["lifecycle"] == "unconfigured" and arm.count("rejected.inactive"))
+    rig.wait(lambda: samples[30:] and samples[-30].position == samples[-1].position, "stillness")
     stood = arm.measured[PAN]
-    arm.process = rig.start("run")
+    assert arm.transition("configure")
+    assert arm.transition("activate")
     rig.wait(lambda: arm.output_times[-1] > killed)
     after = [(t, o) for t, o in zip(arm.output_times, arm.outputs, strict=True) if t > killed]
-    assert abs(after[0][1][PAN] - stood) < 0.2  # discovery may cost us its first few outputs
+    assert abs(after[0][1][PAN] - stood) < 0.02
     assert keeps_speed(arm)
 
 
