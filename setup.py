@@ -20,7 +20,8 @@ EXTRAS = {
         "ros-jazzy-std-srvs==5.3.6",
     ],
     "plot": ["matplotlib"],
-    "parquet": ["pyarrow"],
+    # Newer releases install beside Ubuntu 24.04's numpy 1.26, and then refuse to be imported.
+    "parquet": ["pyarrow<26"],
     # Newer releases of pytest crash on the plugin of Jazzy's launch_testing.
     "test": ["pytest>=7.4,<8", "hypothesis", "pytest-xdist"],
     "lint": ["ruff==0.17.8", "mypy==2.5.0", "types-PyYAML"],

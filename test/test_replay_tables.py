@@ -309,7 +309,12 @@ def test_a_damaged_dataset_is_refused(episodes, tmp_path, capsys):
     assert "info.json: this is not JSON" in refusal(capsys, tmp_path)
 
 
-def test_without_pyarrow_the_line_that_installs_it_is_given(tmp_path, capsys, monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyarrow", None)
+@pytest.mark.parametrize("cause", ["No module named 'pyarrow'", "pyarrow requires NumPy 2.0"])
+def test_without_a_working_pyarrow_the_cause_and_the_remedy_are_given(
+    tmp_path, capsys, monkeypatch, cause
+):
+    (tmp_path / "pyarrow.py").write_text(f"raise ImportError({cause!r})")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "pyarrow", raising=False)
     (tmp_path / "a.parquet").write_bytes(b"PAR1")
-    assert "pip install pyarrow" in refusal(capsys, tmp_path / "a.parquet")
+    assert f'({cause}): run `pip install "pyarrow<26"`' in refusal(capsys, tmp_path / "a.parquet")

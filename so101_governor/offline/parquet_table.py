@@ -105,8 +105,9 @@ def _opened(path: Path) -> Iterator[Any]:
     try:
         import pyarrow
         import pyarrow.parquet
-    except ImportError:
-        raise GovernorError("reading Parquet needs pyarrow: run `pip install pyarrow`") from None
+    except ImportError as error:
+        remedy = 'run `pip install "pyarrow<26"`'
+        raise GovernorError(f"reading Parquet needs pyarrow ({error}): {remedy}") from None
     check_readable(path)
     try:
         with pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
