@@ -79,6 +79,16 @@ def test_a_controller_that_is_slow_to_answer_is_waited_for(rig):
     arm.drive(ZERO)
 
 
+def test_the_log_tells_of_a_wrong_order_that_follows_the_wait(rig):
+    controller, _ = add_controller(rig, sorted(JOINTS))
+    executor = controller.executor
+    executor.remove_node(controller)
+    arm = rig.governor(ready=False)
+    rig.wait(lambda: WAITING in rig.log(arm.process))
+    executor.add_node(controller)
+    assert rig.wait(lambda: "has the joints [elbow_flex," in rig.log(arm.process))
+
+
 def test_a_controller_that_has_no_joints_to_tell_is_trusted(rig):
     _, heard = add_controller(rig, None)
     rig.governor(ready=False).drive(at(PAN, 0.01), until=lambda: heard)

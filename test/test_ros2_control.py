@@ -94,7 +94,8 @@ class Bench:
         return "Read timeout" in self.launch.output
 
     def _spawned(self):
-        return len(re.findall(r"\[spawner-\d+\]: process has finished", self.launch.output))
+        # By its last words, since a spawner that has done its work can hang on its way out.
+        return len(re.findall(r"and activated \S*joint_state_broadcaster", self.launch.output))
 
 
 @pytest.fixture
@@ -132,7 +133,9 @@ def test_a_parked_arm_does_not_move_at_start_up(bench):
     assert bench.follower.torque() == [True] * 6
     assert bench.launch.interrupt() == 0
     assert bench.follower.torque() == [False] * 6
-    assert "process has died" not in bench.launch.output
+    assert not re.search(
+        r"(governor|ros2_control_node)-\d+\]: process has died", bench.launch.output
+    )
 
 
 @feetech

@@ -5,7 +5,7 @@ import time
 
 from rclpy.node import Node
 
-from so101_governor.core.decision import LEVELS, Decision, Happening, Level
+from so101_governor.core.decision import LEVELS, Decision, Happening, Level, State
 from so101_governor.core.governor import Governor
 from so101_governor.ros.diagnostics import TOLD_BY_STATE
 
@@ -35,8 +35,10 @@ class Log:
     def state(self, governor: Governor) -> None:
         """Log the state if it is not the last one logged. Polled, so the last word is true."""
         state = governor.state
-        if state != self._state and self._is_due(state, EVENT_PERIOD):
-            self._state = state
+        # A block begins as a wait, and only then is its cause known.
+        news = governor.explain() if state is State.BLOCKED else state
+        if news != self._state and self._is_due(state, EVENT_PERIOD):
+            self._state = news
             self._say(f"{state}: {governor.explain()}", warn=LEVELS[state] is not Level.OK)
 
     def standing(self, warnings: list[str]) -> None:
