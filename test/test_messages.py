@@ -84,7 +84,11 @@ def test_unusable_feedback_is_explained_until_it_is_mended():
 @pytest.mark.parametrize(
     ("moves", "advice"),
     [
-        (False, "No joint responds: the controller or the torque is probably off."),
+        (
+            False,
+            "No joint responds: the controller or the torque is probably off. If both are on,"
+            " look for an obstacle.",
+        ),
         (True, "Clear the obstacle or command it back; if there is none, check the torque."),
     ],
 )

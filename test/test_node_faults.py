@@ -199,6 +199,8 @@ def test_shadow_mode_counts_and_sends_nothing(rig):
     assert (arm.count("rejected"), arm.count("clamped.lead"), arm.count("stalls")) == (2, 0, 0)
     assert rests(rig, arm)
     assert arm.outputs == []
+    for text in (arm.status.message, rig.log(arm.process)):
+        assert "shadow mode: nothing is sent" in text
 
 
 def test_output_rate_smooths_a_slow_policy(rig):

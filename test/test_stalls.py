@@ -175,7 +175,7 @@ def test_a_small_stall_error_is_its_own_cap_and_0_lets_go():
 def test_an_arm_that_never_moves_probably_has_no_torque():
     scene = stuck(0.5)
     scene.wait(0.6)
-    assert scene.governor.explain().endswith("the controller or the torque is probably off.")
+    assert "the controller or the torque is probably off." in scene.governor.explain()
 
 
 def test_a_gripper_that_was_opened_by_hand_is_not_gripping():

@@ -172,7 +172,8 @@ class Stalls:
     def _describe(self, i: int) -> str:
         cap = self.caps[i]
         advice = (
-            "No joint responds: the controller or the torque is probably off."
+            "No joint responds: the controller or the torque is probably off. If both are on,"
+            " look for an obstacle."
             if self._torque_off
             else "Clear the obstacle or command it back; if there is none, check the torque."
         )

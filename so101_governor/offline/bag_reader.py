@@ -69,7 +69,9 @@ class _Reader:
         if is_flight and options.parameters is None:
             notes.append("This is a flight record, and its stored parameters apply.")
         if is_flight:
-            notes.append("A flight record may begin in mid-motion, where the replay must engage.")
+            notes.append(
+                "A replay starts with an engage, even where the node was already following."
+            )
         changed = options.parameters is not None or options.overrides or options.open_limits
         obeyed_us = (is_flight or wiring.governed) and not (changed or settings.shadow)
         self._config = parameters.for_governor(bool(wiring.measured) and not obeyed_us)

@@ -24,6 +24,7 @@ TOLD_BY_STATE = (Reason.INACTIVE, Reason.STOPPED, Reason.NO_FEEDBACK)
 # How long one rejection or clamp keeps the level up: enough for two reports to show it.
 RECENT = 2.0  # s
 AGE_SAMPLES = 1000
+SHADOW = "shadow mode: nothing is sent to the controller, and the arm is not guarded"
 
 
 class Diagnostics:
@@ -98,6 +99,8 @@ class Diagnostics:
         warnings = self._warnings()
         level = max(LEVELS[governor.state], WARN if warnings else OK)
         summary = f"{governor.state}: {governor.explain()}"
+        if governor.config.settings.shadow:
+            summary += f" | {SHADOW}"
         if self.failure:
             level, summary = ERROR, f"{self.lifecycle}: {self.failure}"
         name = self._node.get_fully_qualified_name().lstrip("/")

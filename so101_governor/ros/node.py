@@ -14,6 +14,7 @@ from so101_governor.core.config import Config
 from so101_governor.core.errors import GovernorError, ParameterError
 from so101_governor.records.keeper import RecordKeeper
 from so101_governor.robot.config import load_config
+from so101_governor.ros.diagnostics import SHADOW
 from so101_governor.ros.parameters import Parameters, is_ours
 from so101_governor.ros.relay import Relay
 from so101_governor.ros.runtime import Loop, ros_session
@@ -76,8 +77,10 @@ class GovernorNode(LifecycleNode):
 
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Allow output, and say under which limit, in case the parameter file never arrived."""
-        limit = self.relay.governor.config.settings.max_joint_velocity
-        self.get_logger().info(f"active, with max_joint_velocity {limit:g} rad/s")
+        settings, log = self.relay.governor.config.settings, self.get_logger()
+        log.info(f"active, with max_joint_velocity {settings.max_joint_velocity:g} rad/s")
+        if settings.shadow:
+            log.warning(SHADOW)
         return self._enter("active")
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
