@@ -21,6 +21,7 @@ from std_msgs.msg import Float64, Float64MultiArray
 
 from so101_governor import load_config
 from so101_governor.ros.messages import COMMANDS, seconds, stamp_at
+from so101_governor.ros.relay import FEEDBACK_QUEUE
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
@@ -317,6 +318,11 @@ def test_real_teleoperation_goes_through_the_live_node_untouched(rig, data):
                 lambda: (arm.state, arm.count("command_timeouts")) == ("idle", timeouts),  # noqa: B023
                 each=lambda: set_time(now, measured),  # noqa: B023
             )
+            # That idle may rest on older samples. Flush the node's queue of them with new ones,
+            # each followed by a round trip, by which it has been taken.
+            for _ in range(FEEDBACK_QUEUE + 2):
+                arm.feed()
+                arm.lifecycle()
             rejected.append(arm.count("rejected"))
         set_time(now, measured)
         targets.append([float(row[name]) for name in JOINTS])
