@@ -24,9 +24,14 @@ def check_readable(path: Path) -> bytes:
     return start
 
 
+def in_full(path: str) -> str:
+    """Return a path that means the same from any folder. `~` is the home folder."""
+    return os.path.abspath(os.path.expanduser(path))
+
+
 def check_writable(path: str) -> None:
     """Refuse, before any long work, a place where no file can be."""
-    whole = os.path.abspath(os.path.expanduser(path))
+    whole = in_full(path)
     if os.path.isdir(whole):
         raise FileError(path, "this is a folder")
     if not os.path.isdir(os.path.dirname(whole)):

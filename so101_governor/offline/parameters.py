@@ -1,11 +1,11 @@
 """The parameters of one replay, and the conversions into joint space that they imply."""
 
 import dataclasses
-import os
 from collections.abc import Callable, Mapping, Sequence
 
 from so101_governor.core.config import Config
 from so101_governor.core.settings import NO_LIMIT
+from so101_governor.offline.files import in_full
 from so101_governor.offline.options import Options
 from so101_governor.robot.calibration import read_calibration
 from so101_governor.robot.config import Description
@@ -27,7 +27,7 @@ class Parameters:
         base = stored if options.parameters is None else options.parameters
         self.values = {**(base or {}), **options.overrides}
         # In full, since `tune` writes it into a file that is used from other folders.
-        self._calibration = options.calibration and _in_full(options.calibration)
+        self._calibration = options.calibration and in_full(options.calibration)
         if self._calibration and not self.values.get("calibration_file"):
             self.values["calibration_file"] = self._calibration
         self._description = Description.read(self.values)
@@ -67,16 +67,12 @@ class Parameters:
         """As in the node, only the follower's servos turn the joints through its reductions."""
         settings = self.config.settings
         calibration = leader or self._calibration or settings.calibration_file
-        geared = not leader and _in_full(calibration) == _in_full(settings.calibration_file)
+        geared = not leader and in_full(calibration) == in_full(settings.calibration_file)
         note = "" if calibration else _UNCALIBRATED.get(units, "")
         if note and note not in notes:
             notes.append(note)
         servos = read_calibration(calibration) if calibration else None
         return conversions(units, settings, self._description.urdf, servos, geared=geared)
-
-
-def _in_full(path: str) -> str:
-    return os.path.abspath(os.path.expanduser(path))
 
 
 def _applying(pairs: Sequence[Conversion] | None) -> Convert | None:
