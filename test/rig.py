@@ -12,7 +12,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from rcl_interfaces.srv import GetParameters, SetParametersAtomically
+from rcl_interfaces.srv import GetParameters, ListParameters, SetParametersAtomically
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter, parameter_value_to_python
 from sensor_msgs.msg import JointState
@@ -25,6 +25,8 @@ from so101_governor.ros.sandbox import Sandbox
 
 PATIENCE = 30.0  # s; only a failing test waits this long
 ZERO = [0.0] * 6
+# For a test that counts exactly: a delay on a busy machine neither holds the arm nor costs a frame.
+UNHURRIED = {"command_timeout": 60.0, "feedback_timeout": 60.0, "max_age": 0.0}
 
 
 class Rig:
@@ -87,8 +89,7 @@ class Rig:
             shared = {**(parameters or {}), **sim}
             arm.sim = self.start("sim", shared, *ros_args, namespace=namespace)
         if ready:
-            arm.wait_connected()
-            arm.wait_state("idle")
+            arm.wait_ready()
         return arm
 
     def wait(self, condition, what="", each=None, period=0.02, patience=PATIENCE):
@@ -119,9 +120,25 @@ class Rig:
         self.node.create_subscription(kind, topic, lambda message: messages.append(message), qos)
         return messages
 
+    def meet(self, node):
+        """Wait until `node` has discovered all our publishers, subscriptions and clients so far.
+
+        That we have discovered its own says nothing of this, and until then a message or an answer
+        is lost. Ours are announced in order, so an answer to a new client vouches for the rest.
+        """
+        client, asked = self.node.create_client(ListParameters, f"{node}/list_parameters"), []
+        self.wait(client.service_is_ready, node)
+        self.wait(
+            lambda: any(request.done() for request in asked),
+            f"{node} to discover us",
+            each=lambda: asked.append(client.call_async(ListParameters.Request())),
+            period=0.5,
+        )
+
     def call(self, kind, service, **fields):
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, service)
+            self.meet(service.rpartition("/")[0])
         client = self._clients[service]
         self.wait(client.service_is_ready, service)
         future = client.call_async(kind.Request(**fields))
@@ -152,6 +169,7 @@ class Arm:
         self.heard_follower = False
         self.sent = 0
         self._publishers = {}
+        self._met = set()
         node = rig.node
         self._commands = node.create_subscription(
             Float64MultiArray, f"{namespace}/{COMMANDS}", self._on_output, 1000
@@ -176,6 +194,8 @@ class Arm:
         """Publish on one of the governor's own topics, once it listens."""
         publisher = self.publisher(topic, type(message))
         self.rig.wait(publisher.get_subscription_count, f"a subscriber on {topic}")
+        if topic not in self._met:
+            self._meet()
         publisher.publish(message)
         self.sent += topic.endswith("_command")
 
@@ -220,9 +240,22 @@ class Arm:
         return int(self.values.get(key, 0))
 
     def wait_connected(self):
-        """Wait until the governor has matched our subscription to its output."""
+        """Wait until we and the governor have discovered each other."""
         self.rig.wait(self._commands.get_publisher_count, "the governor's output")
+        self._meet()
         self.rig.wait(lambda: self.statuses, "the first status")
+
+    def wait_ready(self, state="idle"):
+        """Wait until the governor has checked all who listen to its output, and is in `state`."""
+        self.wait_connected()
+        name, seen = f"{self.name[1:]}: governor", len(self.diagnostics)
+
+        def reported():  # each report follows a look at the graph
+            statuses = (array.status[0] for array in self.diagnostics[seen:])
+            return any(s.name == name and s.message.startswith(state) for s in statuses)
+
+        self.rig.wait(reported, lambda: f"{state}, not {self.status.message}")
+        self.wait_state(state)
 
     def wait_state(self, state, each=None):
         self.rig.wait(
@@ -261,6 +294,10 @@ class Arm:
     def get(self, name):
         values = self.rig.call(GetParameters, f"{self.name}/get_parameters", names=[name]).values
         return parameter_value_to_python(values[0]) if values else None
+
+    def _meet(self):
+        self.rig.meet(self.name)
+        self._met = set(self._publishers)
 
     def _stamp(self, seconds):
         return stamp_at(time.time_ns() if seconds is None else round(seconds * 1e9))

@@ -108,6 +108,15 @@ def test_ros2_control_is_waited_for_and_so_is_a_controller_that_comes_after_the_
     assert arm.state == "blocked"
 
 
+def test_the_first_feedback_of_an_unchecked_follower_does_not_make_the_governor_idle(rig):
+    arm = rig.governor({"output_rate": 1}, ready=False)  # so that it comes between two ticks
+    arm.measured = None
+    arm.wait_ready("no_feedback")
+    start_broadcaster(rig)
+    arm.wait_message(WAITING)
+    assert not any(status.message.startswith("idle") for status in arm.statuses)
+
+
 def test_a_controller_that_replaces_a_killed_one_is_asked_too(rig):
     arm = rig.governor(sim={})
     arm.drive(ZERO)

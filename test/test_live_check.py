@@ -6,15 +6,12 @@ import sys
 
 import pytest
 from recording import flights, log_lines, read_flight, triggers
-from rig import PATIENCE, ZERO, Float64MultiArray, JointState
+from rig import PATIENCE, UNHURRIED, ZERO, Float64MultiArray, JointState
 
 from so101_governor.cli import main
 from so101_governor.contract.document import bundled_contract
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.ros import live_check, live_check_services
-
-# So that a delay on a busy machine neither holds the arm nor rejects a frame.
-UNHURRIED = {"command_timeout": 60.0, "feedback_timeout": 60.0, "max_age": 0.0}
 
 
 def check_patiently():

@@ -60,7 +60,7 @@ def test_normal_motion_arrives_untouched_and_bad_frames_move_nothing(rig):
 def test_a_position_limit_raises_no_level_and_missing_stamps_do(rig):
     arm = rig.governor(ready=False)
     arm.measured = at(PAN, 1.95)
-    arm.wait_state("idle")
+    arm.wait_ready()
     arm.drive(
         at(PAN, 1.97), until=lambda: arm.count("clamped.position") > 10 and arm.status.level == OK
     )

@@ -31,8 +31,7 @@ def drive_until(arm, positions, outputs, **options):
 def test_commands_and_feedback_go_through_a_transmission(rig):
     arm = rig.governor(GEARED, ready=False)
     arm.measured = pan(0.5)
-    arm.wait_connected()
-    arm.wait_state("idle")
+    arm.wait_ready()
     drive_until(arm, pan(0.0), pan(0.5))
     assert all(output == pan(0.5) for output in arm.outputs)  # a reported 0.5 is joint 0
     arm.drive(pan(0.25), until=lambda: arm.outputs[-1] == pan(0.0))
@@ -53,8 +52,7 @@ def test_pan_stops_short_of_its_recorded_end(rig, request, tmp_path, real):
         end = (2876 - 1297) / 2 * TICK
     arm = rig.governor({"calibration_file": path, "engage_velocity": 3.0}, ready=False)
     arm.measured = pan(1.0)
-    arm.wait_connected()
-    arm.wait_state("idle")
+    arm.wait_ready()
     for target in (1.0, 1.3, 1.6, 1.9):
         seen = len(arm.outputs)
         arm.drive(pan(target), until=lambda seen=seen: len(arm.outputs) > seen + 10)

@@ -22,8 +22,7 @@ def rig():
 def arm(rig):
     arm = Arm(rig, "", JOINTS, feeds=True)
     arm.launch = rig.launch("governor.launch.py")
-    arm.wait_connected()
-    arm.wait_state("idle")
+    arm.wait_ready()
     return arm
 
 

@@ -120,7 +120,7 @@ def most_ahead(path, speed):
 @feetech
 def test_a_parked_arm_does_not_move_at_start_up(bench):
     arm = bench.start(PARKED)
-    arm.wait_state("idle")
+    arm.wait_ready()
     bench.wait_writes(50)
     where = [(tick - zero) * TICK for tick, zero in zip(PARKED, FOLLOWER_ZERO, strict=True)]
     assert arm.measured == pytest.approx(where)
@@ -225,7 +225,7 @@ def test_a_lost_reply_ends_in_a_diagnosed_hold(bench):
 @feetech
 def test_a_driver_that_dies_is_not_started_again(bench):
     arm = bench.start(FOLLOWER_ZERO)
-    arm.wait_state("idle")
+    arm.wait_ready()
     started = r"\[ros2_control_node-\d+\]: process started with pid \[(\d+)\]"
     os.kill(int(re.findall(started, bench.launch.output)[0]), signal.SIGKILL)
     arm.wait_state("no_feedback")
@@ -331,7 +331,7 @@ def test_a_controller_with_another_order_blocks_the_governor(bench):
 
 @needs("diagnostic_aggregator")
 def test_the_aggregator_shows_a_publisher_that_bypasses_the_governor(bench):
-    bench.start().wait_state("idle")
+    bench.start().wait_ready()
     file = share("so101_governor") / "config/diagnostic_aggregator.yaml"
     bench.rig.background(
         "run", "diagnostic_aggregator", "aggregator_node", "--ros-args", "--params-file", file

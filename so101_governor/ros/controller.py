@@ -57,7 +57,7 @@ class ControllerCheck:
         self._judge()
 
     def glance(self) -> None:
-        """Notice a newcomer before it is sent anything. Cheap enough for each command."""
+        """Notice a newcomer before it is sent anything. Cheap enough for each message."""
         matched = self._output.get_subscription_count(), self._feedback.get_publisher_count()
         if matched != self._matched or not self._suspects <= self._cleared:
             self._matched = matched

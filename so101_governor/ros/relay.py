@@ -142,6 +142,7 @@ class Relay:
         return self.governor.gripper_command(message.data, now)
 
     def _on_feedback(self, message: JointState) -> None:
+        self._controller.glance()  # or a new follower would make us `idle` before it is checked
         now = self.clock()
         decision = self.governor.feedback(message.name, message.position, now)
         self._act(decision, now, FEEDBACK, message)
