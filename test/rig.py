@@ -25,8 +25,10 @@ from so101_governor.ros.sandbox import Sandbox
 
 PATIENCE = 30.0  # s; only a failing test waits this long
 ZERO = [0.0] * 6
-# For a test that counts exactly: a delay on a busy machine neither holds the arm nor costs a frame.
-UNHURRIED = {"command_timeout": 60.0, "feedback_timeout": 60.0, "max_age": 0.0}
+# For tests that count exactly. Under the first, a pause of the machine costs no frame; under the
+# second it does not end the motion either.
+LENIENT = {"feedback_timeout": 60.0, "max_age": 0.0}
+UNHURRIED = {**LENIENT, "command_timeout": 60.0}
 
 
 class Rig:
@@ -190,26 +192,29 @@ class Arm:
             )
         return self._publishers[topic]
 
-    def publish(self, topic, message):
-        """Publish on one of the governor's own topics, once it listens."""
+    def publish(self, topic, message, stamp=None):
+        """Publish on one of the governor's own topics, once it listens.
+
+        A header gets `stamp`, in seconds, or else the time at which it leaves.
+        """
         publisher = self.publisher(topic, type(message))
         self.rig.wait(publisher.get_subscription_count, f"a subscriber on {topic}")
         if topic not in self._met:
             self._meet()
+        if hasattr(message, "header"):
+            message.header.stamp = stamp_at(time.time_ns() if stamp is None else round(stamp * 1e9))
         publisher.publish(message)
         self.sent += topic.endswith("_command")
 
     def send(self, positions, stamp=None, names=None):
-        """Send a joint command. `stamp` is in seconds, and now by default."""
         message = JointState(name=names or self.joints, position=[float(p) for p in positions])
-        message.header.stamp = self._stamp(stamp)
-        self.publish("joint_command", message)
+        self.publish("joint_command", message, stamp)
 
     def send_array(self, positions):
         self.publish("array_command", Float64MultiArray(data=[float(p) for p in positions]))
 
     def send_pose(self, pose, frame_id="", stamp=None):
-        self.publish("pose_command", pose_message(pose, frame_id, self._stamp(stamp)))
+        self.publish("pose_command", pose_message(pose, frame_id, stamp_at(0)), stamp)
 
     def tool_poses(self):
         return self.rig.collect(PoseStamped, f"{self.name}/tool_pose")
@@ -298,9 +303,6 @@ class Arm:
     def _meet(self):
         self.rig.meet(self.name)
         self._met = set(self._publishers)
-
-    def _stamp(self, seconds):
-        return stamp_at(time.time_ns() if seconds is None else round(seconds * 1e9))
 
     def _on_output(self, message, info):
         self.outputs.append(list(message.data))

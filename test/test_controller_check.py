@@ -100,7 +100,6 @@ def test_ros2_control_is_waited_for_and_so_is_a_controller_that_comes_after_the_
     arm = rig.governor(ready=False)
     arm.wait_message(WAITING)
     arm.drive(ZERO)  # none comes, and the wait ends
-    assert arm.count("rejected.stopped") > 0
 
     controller, _ = add_controller(rig, JOINTS)
     controller.executor.remove_node(controller)

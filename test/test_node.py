@@ -14,6 +14,7 @@ from geometry_msgs.msg import PoseStamped
 from promises import check_speed
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.qos import qos_profile_sensor_data
+from rig import LENIENT
 from rosgraph_msgs.msg import Clock
 from scene import JOINTS, OPEN_LIMITS, PAN, ZERO, at
 from sensor_msgs.msg import JointState
@@ -27,7 +28,7 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 
 
 def test_normal_motion_arrives_untouched_and_bad_frames_move_nothing(rig):
-    arm = rig.governor({"max_age": 0}, sim={})
+    arm = rig.governor(LENIENT, sim={})
     governed = rig.collect(JointState, f"{arm.name}/governed_joints")
     arm.drive(ZERO, until=lambda: governed)
     # Steps that pass even if a busy machine sends two frames within min_dt.
@@ -70,7 +71,7 @@ def test_a_position_limit_raises_no_level_and_missing_stamps_do(rig):
 
 
 def test_best_effort_publishers_and_arrays_are_heard(rig):
-    arm = rig.governor()
+    arm = rig.governor(LENIENT)
     arm.publisher("array_command", Float64MultiArray, qos_profile_sensor_data)
     arm.drive(at(PAN, 0.1), send=arm.send_array)
     arm.send_array([0.0] * 5)
@@ -100,7 +101,7 @@ def test_frames_that_never_arrived_are_counted_as_lost(rig):
 
 
 def test_poses_and_the_gripper_come_in_and_are_shown(rig):
-    arm = rig.governor()
+    arm = rig.governor(LENIENT)
     arm.publisher("pose_command", PoseStamped)
     arm.publisher("gripper_command", Float64)
     tools = arm.tool_poses()
@@ -159,7 +160,7 @@ def test_two_namespaces_are_two_arms(rig):
 
 
 def test_under_simulated_time_speeds_and_timeouts_follow_the_clock(rig):
-    arm = rig.governor({"use_sim_time": True, "max_joint_velocity": 0.5})
+    arm = rig.governor({**LENIENT, "use_sim_time": True, "max_joint_velocity": 0.5})
     clock = rig.node.create_publisher(Clock, "/clock", 10)
     rig.wait(clock.get_subscription_count)
     now, times = 0.0, []

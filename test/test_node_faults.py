@@ -10,6 +10,7 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from promises import check_speed
+from rig import LENIENT, UNHURRIED
 from rosgraph_msgs.msg import Clock
 from scene import PAN, ZERO, at
 from sensor_msgs.msg import JointState
@@ -44,7 +45,7 @@ def rests(rig, arm):
 
 
 def test_the_source_freezes_resumes_and_is_killed(rig):
-    arm = rig.governor(sim={})
+    arm = rig.governor(LENIENT, sim={})
     leader = swinging(rig, arm)
     leader.send_signal(signal.SIGSTOP)
     rig.wait(lambda: arm.count("command_timeouts") == 1 and arm.state == "idle")
@@ -64,10 +65,10 @@ def test_the_follower_is_killed(rig):
     arm = rig.governor(sim={})
     swinging(rig, arm)
     arm.sim.kill()
-    arm.wait_state("no_feedback")
+    # More than a pause of the machine could cost.
+    rig.wait(lambda: arm.count("rejected.no_feedback") > 50 and arm.state == "no_feedback")
     assert "no feedback on joint_states" in arm.status.message
     assert rests(rig, arm)
-    assert arm.count("rejected.no_feedback") > 0
     assert max(abs(output[PAN] - arm.measured[PAN]) for output in arm.outputs[-10:]) <= 0.85
     assert keeps_speed(arm)
 
@@ -93,7 +94,7 @@ def test_the_governor_is_killed_and_restarted_in_mid_motion(rig):
 
 
 def test_a_stop_gets_through_a_flood_and_outlasts_the_lifecycle(rig):
-    arm = rig.governor(sim={})
+    arm = rig.governor(UNHURRIED, sim={})
     swinging(rig, arm, rate=1000)
     assert arm.trigger("stop").success
     answered = time.time()
@@ -138,7 +139,7 @@ def test_the_arm_moves_only_while_the_heartbeat_is_fresh(rig):
 
 
 def test_the_senders_clock_steps(rig):
-    arm = rig.governor()
+    arm = rig.governor({**UNHURRIED, "max_age": 5.0})
     arm.drive(ZERO)
     sent = len(arm.outputs)
     arm.drive(at(PAN, 0.3), send=lambda p: arm.send(p, stamp=time.time() - 3600))
@@ -150,7 +151,7 @@ def test_the_senders_clock_steps(rig):
 
 
 def test_two_sources_at_once(rig):
-    arm = rig.governor({"joint_priority": 1})
+    arm = rig.governor({**UNHURRIED, "joint_priority": 1})
     arm.drive(at(PAN, -0.1), send=arm.send_array)
 
     def both(positions):
@@ -167,7 +168,7 @@ def test_two_sources_at_once(rig):
 
 
 def test_a_gap_is_explained_and_let_in(rig):
-    arm = rig.governor(sim={"start.shoulder_lift": -1.6})
+    arm = rig.governor(UNHURRIED, sim={"start.shoulder_lift": -1.6})
     assert not arm.trigger("engage").success
     arm.drive(ZERO, until=lambda: arm.state == "gap")
     assert "shoulder_lift is at -1.600 rad" in arm.status.message
@@ -178,7 +179,7 @@ def test_a_gap_is_explained_and_let_in(rig):
 
 
 def test_an_obstacle_is_one_stall_and_is_eased_off(rig):
-    arm = rig.governor(sim={"obstacle.shoulder_pan.max": 0.2})
+    arm = rig.governor(UNHURRIED, sim={"obstacle.shoulder_pan.max": 0.2})
     arm.drive(at(PAN, 0.9), until=lambda: arm.count("clamped.stall") > 10)
     rig.wait(lambda: abs(arm.measured[PAN] - 0.2) < 0.002)
     assert arm.outputs[-1][PAN] - arm.measured[PAN] == pytest.approx(0.15)
@@ -189,7 +190,7 @@ def test_an_obstacle_is_one_stall_and_is_eased_off(rig):
 
 
 def test_shadow_mode_counts_and_sends_nothing(rig):
-    arm = rig.governor({"shadow": True})
+    arm = rig.governor({**UNHURRIED, "shadow": True})
     governed = rig.collect(JointState, f"{arm.name}/governed_joints")
     arm.drive(ZERO, until=lambda: governed)
     rig.stream(arm.send, [at(PAN, p) for p in (*(k / 50 for k in range(50)), -1.0, math.nan)])

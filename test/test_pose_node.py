@@ -11,6 +11,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from geometry_msgs.msg import PoseStamped
 from pose_tools import GRIPPER, assert_at, defaults, shifted, spread, turned
+from rig import LENIENT, UNHURRIED
 from std_msgs.msg import Bool, Float64
 
 from benchmarks.ik_paths import joint_sweep, line, reachable_pair
@@ -45,7 +46,7 @@ def settle(arm, send, position):
 
 
 def test_reachable_paths_are_followed_and_the_sign_of_q_changes_nothing(rig):
-    arm = rig.governor(sim={})
+    arm = rig.governor(LENIENT, sim={})
     tools, governed = arm.tool_poses(), rig.collect(PoseStamped, f"{arm.name}/governed_pose")
     home = pose_of(rig.wait(lambda: tools)[-1])
     settle(arm, lambda: arm.send_pose(home, "base_link"), home.position)
@@ -73,8 +74,7 @@ def test_reachable_paths_are_followed_and_the_sign_of_q_changes_nothing(rig):
 
 
 def test_diagnostics_name_the_boundary_the_reach_and_the_frame(rig):
-    # No engage gap, since a busy machine can drop a stretch of the way out.
-    arm = rig.governor({"workspace.keep_in.y_max": 0.05, "max_engage_distance": 0}, sim={})
+    arm = rig.governor({**UNHURRIED, "workspace.keep_in.y_max": 0.05}, sim={})
     home = tool_pose(arm.measured)
     settle(arm, lambda: arm.send_pose(home), home.position)
     wide = list(line(home, shifted(home, x=-0.03, y=0.1), 0.01))
@@ -96,7 +96,7 @@ def test_diagnostics_name_the_boundary_the_reach_and_the_frame(rig):
 def test_the_clutch_of_the_manual_drives_the_arm(rig, request):
     manual = {"__name__": "manual"}
     exec(example("python"), manual)
-    arm = rig.governor(sim={})
+    arm = rig.governor(LENIENT, sim={})
     clutch = manual["Clutch"](context=rig.context, enable_rosout=False)
     rig.node.executor.add_node(clutch)
     request.addfinalizer(clutch.destroy_node)

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from replay_files import replayed, typestore, wave
+from rig import UNHURRIED
 
 from so101_governor.offline.options import Options
 from so101_governor.offline.player import replay
@@ -17,15 +18,13 @@ RATE = 50
 # One record of the whole run. The rest keeps a busy machine from starting the timer, whose ticks
 # are in no record, and from making frames stale.
 PARAMETERS = {
+    **UNHURRIED,
     "flight_time_before": 60.0,
     "flight_time_after": 60.0,
     "max_joint_velocity": 0.7,
     "max_dt": 1.0,
-    "max_age": 0.0,
     "reject_max_linear_step": 0.0,
     "reject_max_angular_step": 0.0,
-    "command_timeout": 30.0,
-    "feedback_timeout": 30.0,
 }
 
 
