@@ -4,8 +4,7 @@
     max_joint_velocity: 0.5
     max_linear_velocity: 0.1
     max_angular_velocity: 0.5
-    # The gripper has a limit of its own, by name. If yours has another name, write that here, or
-    # it stays at 5 rad/s. Only so101.launch.py and preset.launch.py do that for you.
+    # The gripper has a limit of its own. This also reaches one called Jaw, gripper_joint or 6.
     joint:
       gripper: {max_velocity: 1.0}
 

@@ -7,9 +7,12 @@ from robot_files import calibration, robot, said, save
 
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import SO101_JOINTS
+from so101_governor.offline.options import Options
+from so101_governor.offline.parameters import Parameters
 from so101_governor.robot.config import Description, load_config
 from so101_governor.robot.names import match_names, role
 
+SLOW = Path(__file__).parents[1] / "config" / "slow.yaml"
 POSE = [0.3, -0.4, 0.5, 0.6, -0.7, 0.2]
 
 
@@ -37,6 +40,27 @@ def test_other_names_and_orders_get_the_so101(names, order):
     assert config.settings.gripper_joint == (str(names[5]) if 5 in order else "")
     assert config.kinematics.tool_pose([POSE[i] for i in order]) == usual.kinematics.tool_pose(POSE)
     assert not config.warnings
+
+
+@pytest.mark.parametrize("name", ["gripper", "Jaw", "gripper_joint", "6", "left_gripper"])
+def test_the_slow_profile_slows_a_gripper_of_any_name(name):
+    config = load_config({"joints": [*SO101_JOINTS[:5], name]}, file=SLOW)
+    assert (config.settings.joint[name].max_velocity, config.warnings) == (1.0, ())
+
+
+def test_a_joints_own_name_wins_and_another_arms_is_no_parameter():
+    given = {"joint.Jaw.max_velocity": 0.3, "joint.gripper.max_velocity": 2}
+    given |= {"joint.left_gripper.reversed": True, "joint.gripper.max_position": 1}
+    config = load_config({"joints": [*SO101_JOINTS[:5], "Jaw"], **given})
+    jaw = config.settings.joint["Jaw"]
+    assert (jaw.max_velocity, jaw.max_position, jaw.reversed) == (0.3, 1.0, False)
+    assert said(config.warnings, "joint.left_gripper.reversed is not a parameter")
+
+
+def test_a_flag_of_replay_wins_over_a_record_under_either_name():
+    stored = load_config({"joints": [*SO101_JOINTS[:5], "Jaw"]}).settings.values()
+    replayed = Parameters(Options(overrides={"joint.gripper.max_velocity": 2}), stored)
+    assert replayed.config.settings.joint["Jaw"].max_velocity == 2.0
 
 
 @pytest.mark.parametrize("name", ["wrist_rotation", "head_pitch", "arm_6_joint", "joint6", "7"])

@@ -9,6 +9,8 @@ from so101_governor.offline.files import in_full
 from so101_governor.offline.options import Options
 from so101_governor.robot.calibration import read_calibration
 from so101_governor.robot.config import Description
+from so101_governor.robot.from_urdf import joint_names
+from so101_governor.robot.names import respell
 from so101_governor.robot.units import Conversion, conversions, input_map
 
 Convert = Callable[[Sequence[float]], Sequence[float]]
@@ -31,10 +33,11 @@ class Parameters:
         if self._calibration and not self.values.get("calibration_file"):
             self.values["calibration_file"] = self._calibration
         self._description = Description.read(self.values)
+        joints = joint_names(self._description.urdf, self.values)
+        self.values = respell(self.values, joints) | respell(options.overrides, joints)
         self.config = self._description.config(self.values)
         if options.open_limits:
-            opened = open_limits(self.config.settings.joints)
-            self.config = self._description.config(self.values | opened)
+            self.config = self._description.config(self.values | open_limits(joints))
 
     def for_governor(self, arm_obeyed_others: bool) -> Config:
         """Return the configuration for messages that are in joint space already.

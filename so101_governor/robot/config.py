@@ -16,11 +16,12 @@ from so101_governor.core.validation import idle_limits, misspellings, read_setti
 from so101_governor.robot.calibration import Calibration, read_calibration
 from so101_governor.robot.frames import under_user_names
 from so101_governor.robot.from_calibration import limits_layer
-from so101_governor.robot.from_urdf import urdf_layer
+from so101_governor.robot.from_urdf import joint_names, urdf_layer
 from so101_governor.robot.ik import Solver
 from so101_governor.robot.kinematics import Chain
 from so101_governor.robot.layer import Layer
 from so101_governor.robot.model import Joint, chain
+from so101_governor.robot.names import respell
 from so101_governor.robot.parameter_file import read_parameters
 from so101_governor.robot.transmissions import Transmissions
 from so101_governor.robot.units import MID_TURN, Conversion, conversions, input_map
@@ -80,6 +81,7 @@ class Description:
 
     def config(self, parameters: Mapping[str, object]) -> Config:
         """Return the `Config` for `parameters`, without touching a file."""
+        parameters = respell(parameters, joint_names(self.urdf, parameters))
         implied = self.implied(parameters)
         values = {**implied.values, **parameters}
         settings = read_settings(values)

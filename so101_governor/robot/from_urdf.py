@@ -66,6 +66,12 @@ def urdf_layer(urdf: Urdf, given: Mapping[str, object]) -> Layer:
     return layer
 
 
+def joint_names(urdf: Urdf, given: Mapping[str, object]) -> Sequence[str]:
+    """Return the governor's joints: those that `given` lists, else those that `urdf` commands."""
+    listed: Sequence[str] = read_group(Settings, given).get("joints", ())
+    return listed or _commanded_joints(urdf, _transmission_of_each_joint(urdf, Layer()), Layer())
+
+
 def _transmission_of_each_joint(urdf: Urdf, layer: Layer) -> dict[str, UrdfTransmission]:
     """Index the transmissions by joint. ros2_control's form wins, since ROS 2 reads no other."""
     driven: dict[str, UrdfTransmission] = {}

@@ -1,7 +1,7 @@
 """The many names that people give to the SO-101's six joints."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
 from so101_governor.core.settings import SO101_JOINTS
 
@@ -44,6 +44,20 @@ def match_names(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
         elif len(candidates) == 1:
             found[name] = candidates[0]
     return found
+
+
+def respell(parameters: Mapping[str, object], joints: Collection[str]) -> dict[str, object]:
+    """Give `joint.gripper.*` to a gripper called `Jaw`, and so on, so that one file fits all.
+
+    Only LeRobot's names are taken so, and a value under the joint's own name wins.
+    """
+    groups = {f"joint.{a}": f"joint.{b}" for a, b in match_names(SO101_JOINTS, joints).items()}
+    values = {}
+    for name, value in parameters.items():
+        group, dot, field = name.rpartition(".")
+        spelling = groups.get(group, group) + dot + field
+        values[spelling] = parameters.get(spelling, value)
+    return values
 
 
 def bare_frame(frame: str) -> str:

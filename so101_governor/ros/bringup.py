@@ -7,7 +7,7 @@ stops lets it fall.
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
@@ -19,7 +19,8 @@ from so101_governor.core.settings import Settings
 from so101_governor.robot.calibration import read_calibration
 from so101_governor.robot.config import Description
 from so101_governor.robot.from_calibration import direction_layer
-from so101_governor.robot.names import match_names
+from so101_governor.robot.from_urdf import joint_names
+from so101_governor.robot.names import respell
 from so101_governor.robot.parameter_file import NODE, format_parameters, read_parameters
 from so101_governor.ros import bringup_arms as arms
 from so101_governor.ros.bringup_bus import require_port
@@ -85,7 +86,7 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
     values["apply_transmissions"] = True
     files = Description.read(values)
     follower, leader = _arms(args, files)
-    values = respell(values, files.config(values).settings.joints)
+    values = respell(values, joint_names(files.urdf, values))
     urdf, settings = files.urdf, files.config(values).settings
 
     if follower:
@@ -123,21 +124,6 @@ def read_params_file(given: Mapping[str, str], namespace: str = "") -> dict[str,
     parts = (given.get(PUSHED_NAMESPACE, "").strip("/"), namespace, NODE)
     file = given.get("params_file")
     return read_parameters(file, "/".join(filter(None, parts))) if file else {}
-
-
-def respell(values: Mapping[str, object], joints: Sequence[str]) -> dict[str, object]:
-    """Give `joint.gripper.*` to a gripper called `Jaw`, and so on, so that one file fits all.
-
-    A value that has the joint's own name already wins.
-    """
-
-    def spelling(name: str) -> str:
-        if not name.startswith("joint."):
-            return name
-        joint, _, key = name.removeprefix("joint.").rpartition(".")
-        return f"joint.{match_names([joint], joints).get(joint, joint)}.{key}"
-
-    return {spelling(name): values.get(spelling(name), value) for name, value in values.items()}
 
 
 def governor(

@@ -6,7 +6,7 @@ from pathlib import Path
 from so101_governor.core.errors import ParameterError
 from so101_governor.robot.config import load_config
 from so101_governor.robot.parameter_file import read_parameters
-from so101_governor.ros.bringup import Plan, governor, read_params_file, respell
+from so101_governor.ros.bringup import Plan, governor, read_params_file
 
 # The topics that each stack names otherwise than the governor. Its parameters are in
 # config/<stack>.yaml.
@@ -31,5 +31,5 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
     if stack not in STACKS:
         raise ParameterError(f"stack is {stack!r}; it must be {' or '.join(STACKS)}")
     values = read_parameters(config / f"{stack}.yaml") | read_params_file(given)
-    values = respell(values, load_config(values).settings.joints)
+    load_config(values)  # a bad value is refused before anything starts
     return Plan([governor(values, folder, [*STACKS[stack].items()])], [])

@@ -11,6 +11,7 @@ from so101_governor.contract.rules import judge_contract
 from so101_governor.core.errors import GovernorError
 from so101_governor.core.validation import read_settings
 from so101_governor.robot.config import load_config
+from so101_governor.robot.names import respell
 from so101_governor.robot.parameter_file import NODE, read_parameters
 
 DURATION = 3.0  # s
@@ -85,7 +86,7 @@ def _live(contract: Contract, args: argparse.Namespace) -> list[Finding]:
         promises = [finding._replace(failed=False) for finding in promises]
     return [
         *live_rules.judge_graph(survey, settings),
-        *live_rules.compare_parameters(given, settings),
+        *live_rules.compare_parameters(respell(given, settings.joints), settings),
         *promises,
     ]
 

@@ -4,6 +4,8 @@ import argparse
 
 from so101_governor.core.validation import misspellings, read_settings
 from so101_governor.robot.config import Description, without_limits
+from so101_governor.robot.from_urdf import joint_names
+from so101_governor.robot.names import respell
 from so101_governor.robot.parameter_file import read_parameters
 from so101_governor.robot.urdf import read_urdf
 from so101_governor.robot.urdf_transmissions import ROS1, ROS2_CONTROL
@@ -37,6 +39,7 @@ def run(args: argparse.Namespace) -> int:
     given = read_parameters(args.params)
     # What the file leaves unsaid comes from its own URDF, as it does in the node.
     source = Description(read_urdf(str(given.get("urdf_file") or args.urdf or "")))
+    given = respell(given, joint_names(source.urdf, given))
     values = source.implied(given).values | without_limits(given)
     settings = read_settings(values)
     urdf = read_urdf(args.urdf) if args.urdf and given.get("urdf_file") else source.urdf
