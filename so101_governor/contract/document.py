@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from so101_governor.contract.findings import Finding, failure
-from so101_governor.core.errors import FileError, GovernorError, nearest
-from so101_governor.robot.source import read_source
+from so101_governor.core.errors import GovernorError, nearest
+from so101_governor.robot.source import read_source, yaml_errors
 
 VERSION = "1"
 _UNDECIDED = re.compile(r"\b(TBD|TBC|TODO)\b|^(~|null|\?*)$", re.IGNORECASE)
@@ -88,14 +88,9 @@ def read_contract(path: str | Path) -> Contract:
         FileError: If the file is no contract, or one of an unknown version.
     """
     source = read_source(path)
-    try:
+    with yaml_errors(source.path):
         listed = _edges(yaml.compose(source.text, yaml.BaseLoader))
         fields = {name: _mapping(node) for name, node in listed.items()}
-    except yaml.MarkedYAMLError as error:
-        where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise FileError(source.path, f"is not valid YAML: {error.problem}{where}") from None
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
-        raise FileError(source.path, str(error).splitlines()[0]) from None
     contract = Contract(source.path, list(listed), {}, [])
     for name, given in fields.items():
         values: dict[str, Any] = {}

@@ -14,7 +14,7 @@ import yaml
 
 from so101_governor.core.errors import FileError
 from so101_governor.core.settings import Settings
-from so101_governor.robot.source import read_source
+from so101_governor.robot.source import read_source, yaml_errors
 
 NODE = "so101_governor"
 _MARKER = "ros__parameters"
@@ -54,18 +54,13 @@ def read_parameters(path: str | Path, node: str | None = None) -> dict[str, obje
     if source.encoding == "latin-1":
         raise FileError(source.path, "is not UTF-8, so ROS cannot read it; save it as UTF-8")
     sections: _Sections = {}
-    try:
+    with yaml_errors(source.path):
         for event in yaml.parse(source.text, _Loader):
             if isinstance(event, yaml.AliasEvent):
                 raise ValueError(f"{_line(event)}: ROS does not read aliases (*{event.anchor})")
         for document in yaml.compose_all(source.text, _Loader):
             _read_sections(document, "", sections)
         return _select(sections, node)
-    except yaml.MarkedYAMLError as error:
-        where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise FileError(source.path, f"is not valid YAML: {error.problem}{where}") from None
-    except (ValueError, yaml.YAMLError, RecursionError) as error:
-        raise FileError(source.path, str(error).splitlines()[0]) from None
 
 
 def format_parameters(

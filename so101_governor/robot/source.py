@@ -2,8 +2,12 @@
 
 import codecs
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+import yaml
 
 from so101_governor.core.errors import FileError
 
@@ -70,3 +74,15 @@ def read_source(path: str | Path, max_bytes: int = MEGABYTE) -> Source:
         if start.startswith(opening):
             raise FileError(path, cause)
     return Source(path, text, encoding, mark)
+
+
+@contextmanager
+def yaml_errors(path: Path) -> Iterator[None]:
+    """Turn PyYAML's errors, and a reader's own `ValueError`, into one line that names the file."""
+    try:
+        yield
+    except yaml.MarkedYAMLError as error:
+        where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise FileError(path, f"is not valid YAML: {error.problem}{where}") from None
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        raise FileError(path, str(error).splitlines()[0]) from None
