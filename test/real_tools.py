@@ -30,10 +30,12 @@ class Running:
 
     def __init__(self, command, environment, log):
         self._log = log
+        # Without a terminal, launch repeats Ctrl-C to its nodes, and the second can kill them.
+        self._terminal = [os.fdopen(end, "rb") for end in os.openpty()]
         with log.open("w") as output:
             self.process = subprocess.Popen(
                 command,
-                stdin=subprocess.DEVNULL,
+                stdin=self._terminal[1],
                 stdout=output,
                 stderr=subprocess.STDOUT,
                 env=environment,
@@ -55,6 +57,8 @@ class Running:
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.process.pid, signal.SIGKILL)
+            for end in self._terminal:
+                end.close()
 
 
 class RealRig(Rig):

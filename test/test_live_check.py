@@ -17,6 +17,7 @@ from so101_governor.ros import live_check, live_check_services
 def check_patiently():
     """Be the command, in a process of its own, with time for a busy machine's answers."""
     live_check.DISCOVERY_TIME = live_check.REPORT_TIME = PATIENCE
+    live_check.SETTLE_TIME = 10.0  # three rounds of announcements
     live_check_services.TRIES = round(PATIENCE)
     sys.exit(main())
 
