@@ -120,7 +120,7 @@ def test_a_controller_that_replaces_a_killed_one_is_asked_too(rig):
     arm = rig.governor(sim={})
     arm.drive(ZERO)
     arm.sim.kill()
-    arm.wait_state("no_feedback")
+    arm.wait_ready("no_feedback")  # not the brief one, while DDS waits on the dead process
     sent = len(arm.outputs)
     rig.start("sim", {"joints": sorted(JOINTS)})
     arm.wait_message("has the joints [elbow_flex, gripper,", each=lambda: arm.send(at(PAN, 0.1)))

@@ -80,7 +80,7 @@ def test_best_effort_publishers_and_arrays_are_heard(rig):
 
 
 def test_a_flood_of_bad_frames_is_counted_in_full_and_logged_once(rig):
-    arm = rig.governor()
+    arm = rig.governor(LENIENT)
     rig.stream(lambda _: arm.send(ZERO, names=["<b>"] * 6), range(300), rate=500)
     arm.wait_counted()
     assert arm.count("rejected.malformed") + arm.count("frames_lost") == 300
