@@ -248,10 +248,11 @@ def test_a_refused_export_leaves_the_urdf_alone(export, cli, tmp_path, text, cau
     assert (tmp_path / "in.urdf").read_text() == text
 
 
-def test_writing_in_place_and_into_the_bundled_model(export, cli, tmp_path):
+@pytest.mark.parametrize("name", ["Jaw", "gripper"])
+def test_writing_in_place_and_into_the_bundled_model(export, cli, tmp_path, name):
     export(robot(), {"joint.a.offset": 0.5}, "-o", tmp_path / "in.urdf")
     assert load_config({"urdf_file": str(tmp_path / "in.urdf")}).settings.joint["a"].offset == 0.5
-    params = format_parameters({"joints": ["Jaw"], "joint.Jaw.reversed": True})
+    params = format_parameters({"joints": ["Jaw"], f"joint.{name}.reversed": True})
     written = cli("urdf", "--params", save(tmp_path, "p.yaml", params))
     assert load_config({"urdf_file": written}).settings.joint["gripper"].reversed
     assert said(cli.errors, "shoulder_pan", "passive")
