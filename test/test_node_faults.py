@@ -47,8 +47,9 @@ def rests(rig, arm):
 def test_the_source_freezes_resumes_and_is_killed(rig):
     arm = rig.governor(LENIENT, sim={})
     leader = swinging(rig, arm)
-    leader.send_signal(signal.SIGSTOP)
+    leader.send_signal(signal.SIGUSR1)
     rig.wait(lambda: arm.count("command_timeouts") == 1 and arm.state == "idle")
+    rig.wait(lambda: abs(arm.measured[PAN] - arm.outputs[-1][PAN]) < 0.01, "the arm to arrive")
     held = len(arm.outputs)
     leader.send_signal(signal.SIGCONT)
     rig.wait(lambda: len(arm.outputs) > held + 20)
