@@ -105,8 +105,8 @@ class Proximity(Protocol):
     def separation(self, bodies: str) -> tuple[float, bool]:
         """Return the distance between two bodies, and whether they may be touching."""
 
-    def misfit(self) -> str:
-        """Say why a real arm could not be at that pose, or return ""."""
+    def misfit(self, positions: Sequence[float]) -> str:
+        """Say why a real arm could not be at these positions, which it covers, or return ""."""
 
 
 class Contact(Protocol):

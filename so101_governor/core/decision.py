@@ -158,7 +158,7 @@ class Clamp(NamedTuple):
 
 def caught_up(clamps: Sequence[Clamp]) -> bool:
     """Whether a step that met these limits went as far as time could take the arm."""
-    return not any(cause in PASSING for _, cause in clamps)
+    return not clamps or PASSING.isdisjoint(cause for _, cause in clamps)
 
 
 class Event(NamedTuple):

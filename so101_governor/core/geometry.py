@@ -24,6 +24,11 @@ class Pose(NamedTuple):
     orientation: Quaternion
 
 
+def clamp(value: float, low: float, high: float) -> float:
+    """Return the nearest number from `low` to `high`."""
+    return low if value < low else high if value > high else value
+
+
 def normalised(q: Sequence[float]) -> Quaternion | None:
     """Return `q` at unit length, or None if it is zero or not finite."""
     x, y, z, w = q

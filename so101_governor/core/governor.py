@@ -78,7 +78,7 @@ class Governor:
 
     def warnings(self) -> list[str]:
         """Return what an operator should know of the arm, beside its state."""
-        return list(filter(None, [self._motion.end_stop.warning, *self._motion.contacts.warnings]))
+        return list(filter(None, (self._motion.end_stop.warning, *self._motion.contacts.warnings)))
 
     def view(self) -> View:
         """Return what there is to draw of the arm. It is for the node, and no public name."""

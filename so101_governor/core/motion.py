@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
+from operator import sub
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import PASSING, Clamp, Decision, Event, EventKind, caught_up
+from so101_governor.core.geometry import clamp
 from so101_governor.core.limits import LIMITS, propose
 from so101_governor.core.monitors.contact import Contacts
 from so101_governor.core.monitors.end_stop import EndStop
@@ -12,8 +14,9 @@ from so101_governor.core.monitors.feedback import Feedback
 from so101_governor.core.monitors.obedience import Obedience
 from so101_governor.core.monitors.shaking import Shaking
 from so101_governor.core.monitors.stalls import RELIEF, Stalls
+from so101_governor.core.ramp import Ramp
 from so101_governor.core.state import ArmState, Target
-from so101_governor.core.token_bucket import SpeedProfile, TokenBucket
+from so101_governor.core.token_bucket import TokenBuckets
 
 
 class Motion:
@@ -46,8 +49,8 @@ class Motion:
         self._whole_step_at = -math.inf
         self.contacts = Contacts(config, self._events)
         self.stalls = Stalls(config.settings, self._events)
-        buckets = tuple(map(TokenBucket, _speed_profiles(config)))
-        self.state = ArmState((), (0.0,) * len(buckets), -math.inf, False, (), buckets, {})
+        buckets = TokenBuckets.full(_ramps(config), config.settings.max_dt)
+        self.state = ArmState((), (0.0,) * len(buckets.ramps), -math.inf, False, (), buckets, {})
         self.configure(config)
 
     def configure(self, config: Config) -> None:
@@ -59,7 +62,7 @@ class Motion:
         self.contacts.configure(config)
         if not config.settings.hold_on_doubt:
             self.obedience = Obedience(config.settings)
-        buckets = tuple(map(TokenBucket.with_profile, self.state.buckets, _speed_profiles(config)))
+        buckets = self.state.buckets.reconfigured(_ramps(config), config.settings.max_dt)
         self.state = self.state._replace(buckets=buckets, proximity=None)
         self._take_verdicts()
 
@@ -100,15 +103,15 @@ class Motion:
         self.stalls.restart(self.state.command, start)
         if careful:  # it has nothing to do with what shook before
             self._shaking = Shaking(len(start))
-        buckets = [b._replace(careful=careful).at_ramp(0.0) for b in self.state.buckets]
+        ramps = [ramp.at(0.0, careful) for ramp in self.state.buckets.ramps]
         for i, wanted in enumerate(() if careful else goal):
             if abs(wanted - start[i]) <= RELIEF:
-                buckets[i] = buckets[i].at_ramp(None)
+                ramps[i] = ramps[i].ended()
         self.state = self.state._replace(
             command=tuple(start),
             velocity=(0.0,) * len(start),
             time=now,
-            buckets=tuple(buckets),
+            buckets=self.state.buckets.on(ramps),
             caps=self.stalls.caps,
             shaking={},
         )
@@ -141,7 +144,7 @@ class Motion:
     def observe(self, names: Sequence[str], values: Sequence[float], now: float) -> Decision:
         """Take a measured sample, and ease any joint that is stalled."""
         settings = self._config.settings
-        dt = min(max(now - self.feedback.time, settings.min_dt), settings.max_dt)
+        interval = now - self.feedback.time
         believed = self.feedback.update(names, values, now)
         if believed:
             measured, contacts = self.feedback.positions, self.contacts
@@ -165,6 +168,7 @@ class Motion:
         state = self.state
         if not (state.holds and state.caps and (eased := self.stalls.relief(state.command))):
             return Decision()
+        dt = clamp(interval, settings.min_dt, settings.max_dt)
         decision = self._step(Target(eased, dt, now, partial=True))
         if self.state.command == state.command and {c for _, c in decision.clamps} - PASSING:
             self.stalls.end_relief(state.command)
@@ -190,7 +194,7 @@ class Motion:
         """Start again on a receiver's clock that has gone back to `now`."""
         self._lose_feedback()
         self.stalls.restart(self.state.command, self.state.command)
-        buckets = tuple(bucket._replace(empty_at=now) for bucket in self.state.buckets)
+        buckets = self.state.buckets._replace(empty_at=[now] * len(self.state.velocity))
         self.state = self.state._replace(buckets=buckets)
 
     def _step(self, target: Target) -> Decision:
@@ -199,12 +203,12 @@ class Motion:
         if self.contacts.proximity is not self.state.proximity:
             self.state = self.state._replace(proximity=self.contacts.proximity)
         end, clamps = propose(self._limits, self.state, target)
-        if obeyed:
+        if obeyed and clamps:
             self.contacts.commanded(clamps, target.now)
         if target.quiet and tuple(end) == self.state.command:
             return Decision()
         clamps = [*target.clamps, *clamps]
-        self._commit(end, target, caught_up(clamps) and not target.partial)
+        self._commit(end, target, clamps)
         return self._decision(clamps, target)
 
     def _lose_feedback(self) -> None:
@@ -212,19 +216,20 @@ class Motion:
         self.obedience.restart((), (), -math.inf)
         self.state = self.state._replace(measured=(), holds=False)
 
-    def _commit(self, end: Sequence[float], target: Target, arrived: bool) -> None:
-        state, now = self.state, target.now
-        steps = [to - at for at, to in zip(state.command, end, strict=True)]
-        buckets = [b.drained(abs(step), now) for b, step in zip(state.buckets, steps, strict=True)]
-        if state.ramping:
-            buckets = [bucket.ramped(now - state.time, arrived) for bucket in buckets]
-        velocity = tuple([step / target.dt for step in steps])
+    def _commit(self, end: Sequence[float], target: Target, clamps: Sequence[Clamp]) -> None:
+        state, dt, now = self.state, target.dt, target.now
+        steps = list(map(sub, end, state.command))
+        buckets = state.buckets.drained(steps, now)
+        if buckets.ramping:
+            arrived = caught_up(clamps) and not target.partial
+            buckets = buckets.ramped(now - state.time, [arrived] * len(steps))
+        velocity = tuple([step / dt for step in steps])
         if not target.partial:
             self._whole_step_at = now
         elif now - self._whole_step_at < self._config.settings.max_dt:  # the others move on
             velocity = tuple(new or old for new, old in zip(velocity, state.velocity, strict=True))
         self.state = state._replace(
-            command=tuple(end), velocity=velocity, time=now, holds=True, buckets=tuple(buckets)
+            command=tuple(end), velocity=velocity, time=now, holds=True, buckets=buckets
         )
         self.obedience.commanded(end, target.goal)
         self.end_stop.commanded(self._config.settings, end, target.goal, now)
@@ -236,9 +241,8 @@ class Motion:
         state, caps, displaced = self.state, self.stalls.caps, self.obedience.displaced
         if caps is not state.caps or displaced != state.displaced:
             freed = state.caps.keys() - caps.keys() - {self._config.settings.gripper_index}
-            buckets = tuple(
-                b.at_ramp(0.0) if i in freed else b for i, b in enumerate(state.buckets)
-            )
+            ramps = enumerate(state.buckets.ramps)
+            buckets = state.buckets.on(r.restarted() if i in freed else r for i, r in ramps)
             self.state = state._replace(buckets=buckets, caps=caps, displaced=displaced)
 
     def _decision(self, clamps: Sequence[Clamp], target: Target | None) -> Decision:
@@ -252,7 +256,6 @@ class Motion:
         return decision
 
 
-def _speed_profiles(config: Config) -> list[SpeedProfile]:
+def _ramps(config: Config) -> list[Ramp]:
     s = config.settings
-    limits = (joint.max_velocity for joint in s.joint.values())
-    return [SpeedProfile(limit, s.engage_velocity, s.engage_time, s.max_dt) for limit in limits]
+    return [Ramp.up_to(j.max_velocity, s.engage_velocity, s.engage_time) for j in s.joint.values()]

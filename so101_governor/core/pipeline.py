@@ -65,7 +65,7 @@ class Pipeline:
             frame = Frame(wanted, stamps.judge(stamp, wanted, now, wall_time), now)
             if stamps.stepped is not None:
                 supervisor.clock_stepped(source, stamps.stepped, stamps.interrupted)
-            supervisor.admit(source, now)
+            supervisor.admit(source)
             if source.judge(frame, supervisor.gap):
                 start, across_gap = supervisor.engage(source, frame, now)
                 self._motion.engage(start, now, source.first_command(wanted), across_gap)
@@ -84,7 +84,7 @@ class Pipeline:
         source.hear_gripper(now)
         try:
             wanted = source.decode_gripper(position)
-            supervisor.admit(source, now)
+            supervisor.admit(source)
             if supervisor.owner is not source:  # it gets the arm where that stands
                 self._motion.engage(supervisor.start((), now), now)
                 supervisor.hand_over(source)
@@ -119,9 +119,9 @@ class Pipeline:
         if target.quiet:  # a trajectory, which the ticks play
             return self._motion.preview(target)
         if not settings.output_rate:
-            return self._step(
-                source.reference, target._replace(dt=source.usual_dt, leeway=target.dt)
-            )
+            if source.usual_dt != target.dt:
+                target = target._replace(dt=source.usual_dt, leeway=target.dt)
+            return self._step(source.reference, target)
         # The ticks do the moving. The frame is only judged, allowing for their lag.
         source.reference.interpolate(target.goal, now + source.period, caught_up(target.clamps))
         dt = min(source.dt + source.period + 1 / settings.output_rate, settings.max_dt)

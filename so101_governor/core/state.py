@@ -10,7 +10,7 @@ from typing import NamedTuple
 from so101_governor.core.config import Proximity, Solution
 from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.geometry import Pose
-from so101_governor.core.token_bucket import TokenBucket
+from so101_governor.core.token_bucket import TokenBuckets
 
 Positions = tuple[float, ...]
 
@@ -43,7 +43,7 @@ class ArmState(NamedTuple):
         time: When that step was taken.
         holds: Whether the controller can be taken to hold `command` still.
         measured: The measured arm; empty while there is none to believe.
-        buckets: Each joint's velocity limiter.
+        buckets: The joints' velocity limiter.
         caps: The stalled joints, by index.
         displaced: The joints that something else has moved, until the arm is seen to obey again.
         shaking: The joints whose targets reverse faster than any hand, and those targets smoothed.
@@ -56,17 +56,12 @@ class ArmState(NamedTuple):
     time: float
     holds: bool
     measured: Positions
-    buckets: tuple[TokenBucket, ...]
+    buckets: TokenBuckets
     caps: Mapping[int, Cap]
     displaced: frozenset[int] = frozenset()
     shaking: Mapping[int, float] = {}
     measured_velocity: Positions = ()
     proximity: Proximity | None = None
-
-    @property
-    def ramping(self) -> bool:
-        """Whether a joint is on the engage ramp."""
-        return [bucket.ramp for bucket in self.buckets].count(None) < len(self.buckets)
 
 
 class View(NamedTuple):

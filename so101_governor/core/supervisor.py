@@ -56,7 +56,8 @@ class Supervisor:
         self._rejection: tuple[str, float] | None = None  # the last frame's, and when
         self._accepted_at = -math.inf
         self._cut_short = False  # whether the timeout ended a move before it arrived
-        self.state, self.explanation = self._hold(-math.inf) or self._activity(-math.inf)
+        self._held = self._hold(-math.inf)  # as `expire` found it at the start of this entry
+        self.state, self.explanation = self._held or self._activity(-math.inf)
 
     def configure(self, settings: Settings) -> None:
         """Take new timeouts."""
@@ -76,9 +77,9 @@ class Supervisor:
 
     # One frame
 
-    def admit(self, source: Input, now: float) -> None:
+    def admit(self, source: Input) -> None:
         """Raise `Rejection` unless `source` may move the arm now."""
-        if hold := self._hold(now):
+        if hold := self._held:
             raise Rejection(REASONS.get(hold[0], Reason.STOPPED), hold[1])
         owner = self.owner
         if owner is not source and owner is not None and source.priority <= owner.priority:
@@ -143,7 +144,7 @@ class Supervisor:
 
     def rejected(self, source: Input, rejection: Rejection, now: float) -> None:
         """Note a rejection. Only the owner's can change the state."""
-        if self.owner not in (source, None) or self._hold(now):
+        if self.owner not in (source, None) or self._held:
             return
         self._rejection = f"{rejection.reason}: {rejection.message}", now
         if gap := self.gap:
@@ -173,7 +174,8 @@ class Supervisor:
             self.gap = None
         if self._rejection and now - self._rejection[1] > timeout:
             self._rejection = None
-        if self._hold(now):  # it must take the arm from its owner, even if this entry ends it
+        self._held = self._hold(now)
+        if self._held:  # it must take the arm from its owner, even if this entry ends it
             self.settle(now)
 
     def clock_stepped(self, source: Input, step: float, interrupted: bool = True) -> None:
@@ -234,15 +236,15 @@ class Supervisor:
         """Return the state of an arm that inputs may move, and what it is doing."""
         if self.gap:
             return State.GAP, self.gap.message
-        if stalls := self._motion.stalls.describe():
+        if self._motion.state.caps and (stalls := self._motion.stalls.describe()):
             return State.STALLED, stalls
         # One spike in a good stream is counted, but it is no change of state. Nor is a bad
         # trajectory, while a good one plays on.
-        held = self.owner is None or not self.owner.plays_on
-        if self._rejection and held and now - self._accepted_at >= self._settings.max_dt:
+        lasting = self._rejection and now - self._accepted_at >= self._settings.max_dt
+        if self._rejection and lasting and not (self.owner and self.owner.plays_on):
             return State.HOLDING, f"frames are rejected as {self._rejection[0]}"
         if self.owner is None:
             return State.IDLE, CUT_SHORT if self._cut_short else "waiting for a command"
-        if self._motion.state.ramping:
+        if self._motion.state.buckets.ramping:
             return State.ENGAGING, f"approaching the {self.owner.source} input's target slowly"
         return State.FOLLOWING, f"following the {self.owner.source} input"

@@ -1,77 +1,61 @@
-"""The velocity limiter of one degree of freedom: a token bucket whose tokens are seconds."""
+"""The velocity limiter: for each degree of freedom, a token bucket whose tokens are seconds."""
 
 import math
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from so101_governor.core.decision import Cause
-
-# Slow enough to watch, and to stop by hand: for parking, and for crossing a gap.
-CAREFUL_SPEED = 1.0  # rad/s
+from so101_governor.core.ramp import Ramp
 
 
-class SpeedProfile(NamedTuple):
-    """A speed `limit`, the `start` of the `ramp_time` ramp up to it, and a bucket's `capacity`."""
-
-    limit: float
-    start: float
-    ramp_time: float
-    capacity: float
-
-
-class TokenBucket(NamedTuple):
-    """Holds any motion over T seconds of the receiver's clock to `limit * (T + capacity)`.
+class TokenBuckets(NamedTuple):
+    """Holds any motion over T seconds of the receiver's clock to `speed * (T + capacity)`.
 
     A frame is allowed the time that its stamps claim, but only out of a bucket that the receiver's
     clock fills, and that the motion really sent drains. A backlog that arrives at once therefore
-    runs out of time, while jitter on slow motion never does. Each change returns a new bucket.
+    runs out of time, while jitter on slow motion never does. Each change returns new buckets.
 
     Attributes:
-        ramp: Seconds of motion since an engage began; None outside its ramp.
-        empty_at: The bucket holds the time since then, up to its capacity.
-        careful: The ramp rises no higher than `CAREFUL_SPEED`, and lasts until the arm arrives.
+        ramps: The speed at which each may go.
+        empty_at: Each holds the time since then, up to `capacity` seconds.
+        ramping: Whether any is on its ramp.
     """
 
-    profile: SpeedProfile
-    ramp: float | None = None
-    empty_at: float = -math.inf
-    careful: bool = False
+    ramps: Sequence[Ramp]
+    empty_at: Sequence[float]
+    capacity: float
+    ramping: bool
 
-    @property
-    def speed(self) -> float:
-        """The speed limit now, which is below the full one during the ramp."""
-        limit, start, ramp_time, _ = self.profile
-        if self.ramp is None:
-            return limit
-        rising = start < limit and self.ramp < ramp_time
-        speed = start + (limit - start) * self.ramp / ramp_time if rising else limit
-        return min(speed, CAREFUL_SPEED) if self.careful else speed
+    @classmethod
+    def full(cls, ramps: Sequence[Ramp], capacity: float) -> "TokenBuckets":
+        """Return buckets that nothing has drained."""
+        return cls((), [-math.inf] * len(ramps), capacity, False).on(ramps)
 
-    @property
-    def cause(self) -> Cause:
-        """What to call a step that this bucket shortens."""
-        return Cause.VELOCITY if self.ramp is None else Cause.ENGAGE
+    def on(self, ramps: Iterable[Ramp]) -> "TokenBuckets":
+        """Return the buckets under other speed limits."""
+        ramps = tuple(ramps)
+        return self._replace(ramps=ramps, ramping=any(r.elapsed is not None for r in ramps))
 
-    def reach(self, dt: float, now: float) -> float:
-        """Return the longest step allowed for a frame of `dt` seconds."""
-        return self.speed * max(0.0, min(dt, now - self.empty_at))
+    def reaches(self, dt: float, now: float) -> list[float]:
+        """Return the longest steps allowed for a frame of `dt` seconds."""
+        reaches = []
+        for i, ramp in enumerate(self.ramps):
+            held = now - self.empty_at[i]
+            reaches.append(ramp.speed * (dt if held >= dt else max(held, 0.0)))
+        return reaches
 
-    def drained(self, distance: float, now: float) -> "TokenBucket":
-        """Return the bucket after a step of `distance`."""
-        empty_at = max(self.empty_at, now - self.profile.capacity) + distance / self.speed
-        return TokenBucket(self.profile, self.ramp, empty_at, self.careful)
+    def drained(self, steps: Iterable[float], now: float) -> "TokenBuckets":
+        """Return the buckets after these steps, of either sign."""
+        ramps, empty_at, full = self.ramps, list(self.empty_at), now - self.capacity
+        for i, step in enumerate(steps):
+            empty_at[i] = (empty_at[i] if empty_at[i] > full else full) + abs(step) / ramps[i].speed
+        return TokenBuckets(ramps, empty_at, self.capacity, self.ramping)
 
-    def at_ramp(self, elapsed: float | None) -> "TokenBucket":
-        """Return the bucket `elapsed` seconds into the ramp: 0 starts it, and None ends it."""
-        if elapsed is None or (elapsed >= self.profile.ramp_time and not self.careful):
-            return self._replace(ramp=None, careful=False)
-        return self._replace(ramp=elapsed)
+    def ramped(self, seconds: float, caught_up: Sequence[bool]) -> "TokenBuckets":
+        """Return the buckets `seconds` further along their ramps, or past those that caught up."""
+        seconds, ramps = min(seconds, self.capacity), zip(self.ramps, caught_up, strict=True)
+        return self.on(ramp.ended() if done else ramp.after(seconds) for ramp, done in ramps)
 
-    def ramped(self, seconds: float, caught_up: bool) -> "TokenBucket":
-        """Return the bucket `seconds` further along its ramp, or past it if the arm caught up."""
-        if self.ramp is None:
-            return self
-        return self.at_ramp(None if caught_up else self.ramp + min(seconds, self.profile.capacity))
-
-    def with_profile(self, profile: SpeedProfile) -> "TokenBucket":
-        """Return the bucket under new limits."""
-        return self._replace(profile=profile).at_ramp(self.ramp)
+    def reconfigured(self, ramps: Sequence[Ramp], capacity: float) -> "TokenBuckets":
+        """Return the buckets under new parameters, each as far along its ramp as it was."""
+        pairs = zip(ramps, self.ramps, strict=True)
+        return self._replace(capacity=capacity).on(n.at(o.elapsed, o.careful) for n, o in pairs)

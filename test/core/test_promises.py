@@ -16,7 +16,7 @@ from scene import FRAME, SENDER_CLOCK, Scene, at
 
 from so101_governor.core.intake.bands import JointJumps
 from so101_governor.core.motion import Motion
-from so101_governor.core.token_bucket import TokenBucket
+from so101_governor.core.token_bucket import TokenBuckets
 
 BOUNDARIES = {"workspace.floor.height": 0.05, "workspace.keep_in.y_max": 0.15}
 GEARED = {"joint.elbow_flex.reversed": True, "joint.wrist_flex.offset": 0.1}
@@ -259,9 +259,9 @@ def engage_at_full_speed(self, start, now, goal=(), careful=False):
 
 
 SWITCHES = {
-    "clamp": (TokenBucket, "reach", lambda self, dt, now: math.inf),
+    "clamp": (TokenBuckets, "reaches", lambda self, dt, now: [math.inf] * len(self.ramps)),
     "rejection": (JointJumps, "find", lambda self, before, after, dt: ""),
-    "time budget": (TokenBucket, "drained", lambda self, distance, now: self),
+    "time budget": (TokenBuckets, "drained", lambda self, steps, now: self),
     "doubt": (Motion, "doubt", lambda self, now: ""),
     "engage rule": (Motion, "engage", engage_at_full_speed),
 }

@@ -10,7 +10,7 @@ import pytest
 from replay_files import frames, refusal, replayed, run, wave, write_csv
 
 from so101_governor.core.settings import SO101_JOINTS
-from so101_governor.core.token_bucket import TokenBucket
+from so101_governor.core.token_bucket import TokenBuckets
 from so101_governor.loader import load_config
 from so101_governor.offline import progress
 from so101_governor.offline.readers.reading import open_recordings
@@ -271,7 +271,7 @@ def test_faults_are_seeded_and_show_a_guard_that_is_off(tmp_path, capsys):
 
 
 def test_injection_would_notice_a_broken_speed_bound(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(TokenBucket, "drained", lambda bucket, *_: bucket)
+    monkeypatch.setattr(TokenBuckets, "drained", lambda buckets, *_: buckets)
     path = write_csv(tmp_path / "a.csv", pan([i / 15 - 1.5 for i in range(45)]))
     burst = injected(capsys, path, "-p", "max_age:=0")["burst"]
     assert burst["verdict"].startswith("PROMISE BROKEN: shoulder_pan moved")

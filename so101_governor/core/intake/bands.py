@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from so101_governor.core.geometry import Pose, angle_between
+from so101_governor.core.geometry import Pose, angle_between, clamp
 
 # Lets a step limit equal velocity * max_dt, although the product is rounded.
 ROUNDING = 1e-9
@@ -27,7 +27,7 @@ class RejectBand:
 
     def largest_step(self, dt: float) -> float:
         """Return the largest step over `dt` > 0 seconds that is not a jump."""
-        return max(self._min_step, min(self._velocity * dt, self._max_step))
+        return clamp(self._velocity * dt, self._min_step, self._max_step)
 
 
 class JointJumps:

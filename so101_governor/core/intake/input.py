@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Reason, Rejection, Source
+from so101_governor.core.geometry import clamp
 from so101_governor.core.intake.debounce import AT_ONCE, NEVER, Debounce, Verdict, Wait
 from so101_governor.core.intake.stamps import Stamps
 from so101_governor.core.references.reference import Reference
@@ -225,4 +226,4 @@ class StreamInput(Input, ABC, Generic[T]):
             dt, least = frame.stamp - before.stamp, self._settings.min_dt
         else:  # Arrival jitters, and slow motion must not be clamped for that.
             dt, least = frame.arrival - before.arrival, self._settings.nominal_dt
-        return min(max(dt, least), most)
+        return clamp(dt, min(least, most), most)

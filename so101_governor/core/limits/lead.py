@@ -20,5 +20,5 @@ class LeadLimit(JointLimit):
             lead, gripper = min(lead or UNPROVEN_LEAD, UNPROVEN_LEAD), None
         if not lead or self.settings.shadow:
             return {}
-        measured = enumerate(state.measured)
-        return {i: (at - lead, at + lead, Cause.LEAD) for i, at in measured if i != gripper}
+        measured, cause = enumerate(state.measured), Cause.LEAD
+        return {i: (at - lead, at + lead, cause) for i, at in measured if i != gripper}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Cause, Clamp
+from so101_governor.core.geometry import clamp
 from so101_governor.core.state import ArmState, Target
 
 Interval = tuple[float, float, Cause]  # the lowest and the highest position allowed, and why
@@ -45,16 +46,25 @@ class JointLimit(Limit):
 
     def shorten(self, state: ArmState, target: Target, end: Sequence[float]) -> Proposal | None:
         """Stop each joint at the end of its interval. The others keep their goals bit for bit."""
-        if not (intervals := self.intervals(state, target)):
-            return None
-        start, positions, clamps, share = state.command, list(end), [], 1.0
+        intervals = self.intervals(state, target)
+        for i, (low, high, _) in intervals.items():
+            if not low <= end[i] <= high:
+                return self._stop(state.command, end, intervals, target.straight)
+        return None
+
+    def _stop(
+        self,
+        start: Sequence[float],
+        end: Sequence[float],
+        intervals: Mapping[int, Interval],
+        straight: bool,
+    ) -> Proposal | None:
+        positions, clamps, share = list(end), [], 1.0
         for i, (low, high, cause) in intervals.items():
-            if low <= end[i] <= high:
-                continue
-            positions[i] = min(max(end[i], min(low, start[i])), max(high, start[i]))
+            positions[i] = clamp(end[i], min(low, start[i]), max(high, start[i]))
             if positions[i] != end[i]:
                 clamps.append(Clamp(self.settings.joints[i], cause))
-                if target.straight and cause not in NEVER_SLOW_THE_PATH:
+                if straight and cause not in NEVER_SLOW_THE_PATH:
                     share = min(share, (positions[i] - start[i]) / (end[i] - start[i]))
         if share < 1.0:
             slowed = zip(start, part_of(start, end, share), positions, strict=True)

@@ -11,8 +11,7 @@ class VelocityLimit(JointLimit):
 
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return what each joint can reach from its last command."""
-        intervals, dt = {}, max(target.dt, target.leeway)
-        for i, (at, bucket) in enumerate(zip(state.command, state.buckets, strict=True)):
-            reach = bucket.reach(dt, target.now)
-            intervals[i] = at - reach, at + reach, bucket.cause
+        command, buckets, intervals = state.command, state.buckets, {}
+        for i, reach in enumerate(buckets.reaches(max(target.dt, target.leeway), target.now)):
+            intervals[i] = command[i] - reach, command[i] + reach, buckets.ramps[i].cause
         return intervals

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import sub
 
 from so101_governor.core.config import Config, Proximity
 from so101_governor.core.decision import Cause, Clamp, Event, EventKind
@@ -43,9 +44,9 @@ class Contacts:
             self._judged_at = -math.inf
 
     @property
-    def warnings(self) -> list[str]:
-        """What the arm presses on now, and what it has ever shown to be wrong."""
-        return [text for text in (self._pressing, self._misfit) if text]
+    def warnings(self) -> tuple[str, str]:
+        """What the arm presses on now, and what it has ever shown to be wrong; "" for nothing."""
+        return self._pressing, self._misfit
 
     def follow(self, positions: Sequence[float], now: float) -> None:
         """Keep `proximity` around these positions."""
@@ -57,16 +58,18 @@ class Contacts:
         """Take a measured sample that is believed."""
         if self._contact is None:
             return
+        if not self._shadow:
+            self.follow(measured, now)
         if not self._misfit and not 0.0 <= now - self._judged_at < JUDGING_PERIOD:
-            self._judged_at, self._misfit = now, self._contact.around(measured).misfit()
+            near = self.proximity
+            near = near if near and near.covers(measured) else self._contact.around(measured)
+            self._judged_at, self._misfit = now, near.misfit(measured)
             self._events += [Event(EventKind.CONTACT, self._misfit)] * bool(self._misfit)
         if self._shadow:
             return
-        self.follow(measured, now)
         before, then = self._sample
         if not 0.0 <= now - then < SPEED_WINDOW:
-            moves = zip(before, measured, strict=True)
-            self.velocity = tuple([(b - a) / (now - then) for a, b in moves])
+            self.velocity = tuple([move / (now - then) for move in map(sub, measured, before)])
             self._sample = measured, now
         if not 0.0 <= now - self._clamped_at < PRESSING:
             self._pressing, self._standing_since = "", now

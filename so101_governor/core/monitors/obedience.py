@@ -40,17 +40,22 @@ class Obedience:
 
     def restart(self, command: Sequence[float], measured: Sequence[float], now: float) -> None:
         """Expect the arm to go on from `measured`."""
-        self._origin = self._trail = measured
-        self._lows = self._highs = self._older_lows = self._older_highs = command
+        self._origin, self._trail = measured, list(measured)
+        self._lows, self._highs = list(command), list(command)
+        self._older_lows = self._older_highs = command
         self._turned_at = now
         self._excess = 0.0
         self.doubt = ""
 
     def commanded(self, command: Sequence[float], goal: Sequence[float]) -> None:
         """Note a step. Its goal counts too: a recorded arm went there without waiting for us."""
-        goal = command if self.displaced else goal
-        self._lows = list(map(min, self._lows, command, goal))
-        self._highs = list(map(max, self._highs, command, goal))
+        lows, highs = self._lows, self._highs
+        for positions in (command,) if self.displaced or goal is command else (command, goal):
+            for i, position in enumerate(positions if lows else ()):
+                if position < lows[i]:
+                    lows[i] = position
+                elif position > highs[i]:
+                    highs[i] = position
 
     def observe(self, state: ArmState, now: float) -> None:
         """Take a measured sample."""
@@ -64,11 +69,8 @@ class Obedience:
             self.restart(command, measured, now)
         if now - self._turned_at > MEMORY:
             self._older_lows, self._older_highs = self._lows, self._highs
-            self._lows, self._highs, self._turned_at = command, command, now
-        lows = map(min, self._trail, self._lows, self._older_lows)
-        highs = map(max, self._trail, self._highs, self._older_highs)
-        self._trail = list(map(min, map(max, measured, lows), highs))
-        excesses = [abs(at - nearest) for at, nearest in zip(measured, self._trail, strict=True)]
+            self._lows, self._highs, self._turned_at = list(command), list(command), now
+        excesses = self._trace(measured)
         if self.displaced:
             self._probe(command, measured, excesses)
         # One bad reading must change nothing, so the sample before must have shown half as much.
@@ -81,6 +83,20 @@ class Obedience:
             )
             self.displaced |= {i for i, excess in enumerate(excesses) if excess > DISPLACED / 2}
             self._origin, self._moved_at = measured, now
+
+    def _trace(self, measured: Sequence[float]) -> list[float]:
+        """Follow each joint as far as it was lately wanted, and return how far beyond it is."""
+        trail, excesses = self._trail, [0.0] * len(measured)
+        for i, at in enumerate(measured):
+            if at > trail[i] and at > self._highs[i] and at > self._older_highs[i]:
+                trail[i] = max(trail[i], self._highs[i], self._older_highs[i])
+                excesses[i] = at - trail[i]
+            elif at < trail[i] and at < self._lows[i] and at < self._older_lows[i]:
+                trail[i] = min(trail[i], self._lows[i], self._older_lows[i])
+                excesses[i] = trail[i] - at
+            else:
+                trail[i] = at
+        return excesses
 
     def _probe(
         self, command: Sequence[float], measured: Sequence[float], excesses: list[float]

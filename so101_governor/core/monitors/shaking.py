@@ -36,9 +36,10 @@ class Reversals:
             self._low, self._high = position, max(position, self._high)
         elif position > self._high:
             self._high = position
-        while self._times and not 0.0 <= now - self._times[0] <= WINDOW:
-            self._times.popleft()
-        self._shaking = len(self._times) >= (CALM_BELOW if self._shaking else SHAKES_FROM)
+        times = self._times
+        while times and not 0.0 <= now - times[0] <= WINDOW:
+            times.popleft()
+        self._shaking = len(times) >= (CALM_BELOW if self._shaking else SHAKES_FROM)
         return self._shaking
 
     def _turn(self, direction: int, position: float, now: float) -> None:
@@ -56,12 +57,12 @@ class Shaking:
 
     def smoothed(self, settings: Settings, state: ArmState, target: Target) -> Mapping[int, float]:
         """Take the next target, and return the new `ArmState.shaking`."""
-        share, smoothed = target.dt / (target.dt + TIME_CONSTANT), dict(state.shaking)
-        goals = target.wanted or target.goal
-        for i, (reversals, goal) in enumerate(zip(self._reversals, goals, strict=True)):
-            if target.partial and goal == state.command[i]:  # it is not addressed
+        now, partial, smoothed = target.now, target.partial, {**state.shaking}
+        for i, goal in enumerate(target.wanted or target.goal):
+            if partial and goal == state.command[i]:  # it is not addressed
                 continue
-            if reversals.is_shaking(goal, target.now) and settings.calm_shaking:
+            if self._reversals[i].is_shaking(goal, now) and settings.calm_shaking:
+                share = target.dt / (target.dt + TIME_CONSTANT)
                 if i not in smoothed:
                     self._halfway[i] = smoothed[i] = state.command[i]
                 self._halfway[i] += share * (goal - self._halfway[i])

@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from operator import sub
 
 from so101_governor.core.decision import Cause, Event, EventKind
+from so101_governor.core.monitors.approach import Approach
 from so101_governor.core.monitors.load import STANDING, Load
 from so101_governor.core.settings import Settings
 from so101_governor.core.state import ArmState, Cap, Target
@@ -33,9 +33,7 @@ class Stalls:
         self.caps: Mapping[int, Cap] = {}
         self._events = events
         self._standing: dict[int, tuple[float, float, float]] = {}  # where, which way, since when
-        # One bad reading must change nothing, so what a sample shows, the one before must show too.
-        self._samples: tuple[Sequence[float], ...] = ()
-        self._closest: list[float] = []  # each joint's least distance from its command
+        self._approach = Approach()
         self._moved_from: Sequence[float] | None = None
         self._moved_at: float | None = None
         self._torque_off = False
@@ -63,7 +61,7 @@ class Stalls:
 
     def commanded(self) -> None:
         """Note that the arm has a new command."""
-        self._closest = []
+        self._approach.commanded()
 
     def release_if_back(self, target: Target) -> None:
         """Lift each cap that `target` has come back from.
@@ -84,11 +82,10 @@ class Stalls:
 
     def observe(self, state: ArmState, now: float) -> None:
         """Take a measured sample: release the joints that have moved on, and cap those stuck."""
-        closest = self._closest or self._distances(state.command)
-        self._samples = (*self._samples[-1:], state.measured)
-        self._closest = list(map(min, closest, self._distances(state.command)))
+        self._approach.observe(state.measured, state.command)
         for i, cap in self.caps.items():
-            if all((sample[i] - cap.stood) * cap.direction >= MOVING for sample in self._samples):
+            samples = self._approach.samples[-2:]  # so that one bad reading changes nothing
+            if all((sample[i] - cap.stood) * cap.direction >= MOVING for sample in samples):
                 self._release(i, "it moved on")
                 self._loads[i].forget()
         if state.holds:
@@ -127,7 +124,7 @@ class Stalls:
     def _watch(self, state: ArmState, now: float) -> None:
         command, measured, settings = state.command, state.measured, self._settings
         self._note_motion(measured, now)
-        capped = []
+        stalls: list[int] = []
         for i, (threshold, eased) in self._watched.items():
             gripper, error = i == settings.gripper_index, command[i] - measured[i]
             if state.displaced and not gripper:  # its lead is too short to reach stall_error
@@ -141,8 +138,8 @@ class Stalls:
             elif overloaded or self._has_stood(i, measured[i], error, threshold, now):
                 past = threshold if gripper and not overloaded else eased
                 self._cap(i, command, measured[i], math.copysign(1.0, error), past)
-                capped.append(i)
-        if stalls := [i for i in capped if self.caps[i].cause is Cause.STALL]:
+                stalls += [] if gripper else [i]
+        if stalls:
             self._torque_off = self._nothing_responds(now)
             self._events += (Event(EventKind.STALL, self._describe(i)) for i in stalls)
 
@@ -173,17 +170,9 @@ class Stalls:
         cap = Cap(stood + direction * past, stood, direction, cause, self._displaced(i, command))
         self.caps = {**self.caps, i: cap}
 
-    def _distances(self, command: Sequence[float]) -> list[float]:
-        """Return each joint's distance from its command, by the further of the last two samples."""
-        if not self._samples:
-            return [math.inf] * len(command)
-        before, last = (map(abs, map(sub, self._samples[k], command)) for k in (0, -1))
-        return list(map(max, before, last))
-
     def _displaced(self, i: int, command: Sequence[float]) -> bool:
         """Whether joint `i` has been moved away from its command, further than a load does."""
-        distances = (abs(sample[i] - command[i]) for sample in self._samples)
-        return bool(self._closest) and min(distances) > self._closest[i] + RELIEF
+        return self._approach.retreat(i, command) > RELIEF
 
     def _note_motion(self, measured: Sequence[float], now: float) -> None:
         if self._moved_from is None:

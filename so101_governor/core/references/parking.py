@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from so101_governor.core.config import Config
 from so101_governor.core.limits.limit import part_of
 from so101_governor.core.monitors.stalls import MOVING, RELIEF
+from so101_governor.core.ramp import CAREFUL_SPEED
 from so101_governor.core.references.reference import Reference
 from so101_governor.core.settings import NO_LIMIT, Settings
 from so101_governor.core.state import ArmState, Target
-from so101_governor.core.token_bucket import CAREFUL_SPEED
 
 BRAKING = 2.0  # rad/s^2: half a second from full parking speed
 # Parking is over once the command has made no headway for this long, so the arm has caught up too.

@@ -7,12 +7,14 @@ from so101_governor.core.config import TOOL, Allowance, Config, Kinematics, Solu
 from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.geometry import Pose, angle_between, move_toward, turn_toward
 from so101_governor.core.limits.acceleration import momentum
+from so101_governor.core.ramp import Ramp
 from so101_governor.core.references.stream import StreamReference
 from so101_governor.core.state import ArmState, Target
-from so101_governor.core.token_bucket import SpeedProfile, TokenBucket
+from so101_governor.core.token_bucket import TokenBuckets
 
 # What is left of a joint's step at the lead limit: next to nothing, yet a speed to scale by.
 LEAST_STEP = 1e-9  # rad
+LINEAR, ANGULAR = range(2)  # the tool's two token buckets
 
 
 class PoseReference(StreamReference[Pose]):
@@ -30,17 +32,14 @@ class PoseReference(StreamReference[Pose]):
         self.gripper: float | None = None
         self._banded = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))  # how far the pose has come
         self._aimed_at = -math.inf
-        self._linear, self._angular = map(TokenBucket, _speed_profiles(config))
+        self._buckets = TokenBuckets.full(_ramps(config), config.settings.max_dt)
         super().__init__(config)
 
     def configure(self, config: Config) -> None:
         """Take new limits."""
         super().configure(config)
         self.solution: Solution | None = None  # what it remembers was true of other limits
-        buckets = self._linear, self._angular
-        self._linear, self._angular = map(
-            TokenBucket.with_profile, buckets, _speed_profiles(config)
-        )
+        self._buckets = self._buckets.reconfigured(_ramps(config), config.settings.max_dt)
 
     @property
     def kinematics(self) -> Kinematics:
@@ -60,7 +59,7 @@ class PoseReference(StreamReference[Pose]):
         self._banded = self.kinematics.tool_pose(start)
         self.solution = None
         self._aimed_at = math.inf
-        self._linear, self._angular = self._linear.at_ramp(0.0), self._angular.at_ramp(0.0)
+        self._buckets = self._buckets.on(map(Ramp.restarted, self._buckets.ramps))
 
     def forget(self) -> None:
         """Drop the pose and the gripper's target."""
@@ -73,28 +72,27 @@ class PoseReference(StreamReference[Pose]):
 
     def aim(self, state: ArmState, dt: float, now: float) -> Target:
         """Take the pose through the tool's limits and inverse kinematics."""
-        if self._wanted is None:
+        if (wanted := self._wanted) is None:
             return self._target(self._with_gripper(state.command), dt, now)
-        settings, linear, angular = self._settings, self._linear, self._angular
-        # With output_rate the ticks drain the joints' buckets, so a frame goes by speed alone.
-        joints = [b.speed * dt if settings.output_rate else b.reach(dt, now) for b in state.buckets]
+        settings, joints = self._settings, state.buckets.reaches(dt, now)
+        if settings.output_rate:  # the ticks drain the buckets, so a frame goes by speed alone
+            joints = [ramp.speed * dt for ramp in state.buckets.ramps]
         if gain := settings.max_joint_acceleration * dt:
             speeds = zip(joints, momentum(state, settings, now), strict=True)
             joints = [min(most, (abs(speed) + gain) * dt) for most, speed in speeds]
         if settings.gripper_index is not None:
             joints[settings.gripper_index] = math.inf  # not the solver's
-        allowance = Allowance(dt, joints, linear.reach(dt, now), angular.reach(dt, now))
+        allowance = Allowance(dt, joints, *self._buckets.reaches(dt, now))
         clamps: list[Clamp] = []
-        last, pose = self._banded, self._band(self._wanted, allowance, clamps)
+        last, pose = self._banded, self._band(wanted, allowance, clamps)
         solution = self._solve(state, pose, allowance, clamps)
 
         # A tool that lags behind the pose catches up out of the same bucket.
-        linear = linear.drained(max(math.dist(last.position, pose.position), solution.travel), now)
-        if settings.follow_orientation:
-            angular = angular.drained(angle_between(last.orientation, pose.orientation), now)
+        moved = max(math.dist(last.position, pose.position), solution.travel)
+        turned = angle_between(last.orientation, pose.orientation) * settings.follow_orientation
         elapsed, self._aimed_at = max(0.0, now - self._aimed_at), now
-        self._linear = linear.ramped(elapsed, Clamp(TOOL, Cause.ENGAGE) not in clamps)
-        self._angular = angular.ramped(elapsed, pose.orientation is self._wanted.orientation)
+        there = Clamp(TOOL, Cause.ENGAGE) not in clamps, pose.orientation is wanted.orientation
+        self._buckets = self._buckets.drained((moved, turned), now).ramped(elapsed, there)
         self._banded, self.solution = pose, solution
         return Target(self._with_gripper(solution.positions), dt, now, clamps, solution)
 
@@ -117,11 +115,11 @@ class PoseReference(StreamReference[Pose]):
                 clamps.append(Clamp(boundary, Cause.WORKSPACE))
         position = move_toward(last.position, goal, allowance.linear)
         if position is not goal:
-            _note(clamps, TOOL, self._linear.cause)
+            _note(clamps, TOOL, self._buckets.ramps[LINEAR].cause)
         if self._settings.follow_orientation:
             orientation = turn_toward(last.orientation, orientation, allowance.angular)
             if orientation is not target.orientation:
-                _note(clamps, TOOL, self._angular.cause)
+                _note(clamps, TOOL, self._buckets.ramps[ANGULAR].cause)
         return Pose(position, orientation)
 
     def _solve(
@@ -141,10 +139,10 @@ class PoseReference(StreamReference[Pose]):
         elif solution.cause:
             _note(clamps, TOOL, Cause.REACH)
         if solution.slowed_by == TOOL:
-            _note(clamps, TOOL, self._linear.cause)
+            _note(clamps, TOOL, self._buckets.ramps[LINEAR].cause)
         elif solution.slowed_by:
             index = self._settings.joints.index(solution.slowed_by)
-            cause = Cause.LEAD if index in leads else state.buckets[index].cause
+            cause = Cause.LEAD if index in leads else state.buckets.ramps[index].cause
             _note(clamps, solution.slowed_by, cause)
         return solution
 
@@ -165,11 +163,11 @@ def _note(clamps: list[Clamp], subject: str, cause: Cause) -> None:
         clamps.append(clamp)
 
 
-def _speed_profiles(config: Config) -> tuple[SpeedProfile, SpeedProfile]:
-    """Return the linear and the angular profile. The first starts as slowed as a joint does."""
+def _ramps(config: Config) -> tuple[Ramp, Ramp]:
+    """Return the linear and the angular ramp. The first starts as slowed as a joint does."""
     s = config.settings
     start = s.max_linear_velocity * (s.engage_velocity / s.max_joint_velocity)
     return (
-        SpeedProfile(s.max_linear_velocity, start, s.engage_time, s.max_dt),
-        SpeedProfile(s.max_angular_velocity, s.engage_velocity, s.engage_time, s.max_dt),
+        Ramp.up_to(s.max_linear_velocity, start, s.engage_time),
+        Ramp.up_to(s.max_angular_velocity, s.engage_velocity, s.engage_time),
     )

@@ -6,6 +6,9 @@ the way. So the step is taken out of the stream, and given back evenly.
 
 import math
 from collections.abc import Sequence
+from operator import sub
+
+from so101_governor.core.decision import Cause, Clamp
 
 # A seam is a step at least this large, and this different from the step before it.
 SEAM = 0.25  # rad
@@ -36,7 +39,7 @@ class Seams:
             # A pause or a hold makes one long interval, and does not make the source a slow one.
             period, self.interval = min(self.interval, now - self._last_at), now - self._last_at
             least = max(SEAM, HAND_SPEED * period)
-            steps = [to - at for at, to in zip(self._last, wanted, strict=True)]
+            steps = list(map(sub, wanted, self._last))
             for i in joints:
                 if abs(steps[i]) > least < abs(steps[i] - (self.steps[i] if self.steps else 0.0)):
                     began, seam = now - period, steps[i] - self._headings.get(i, 0.0)
@@ -46,15 +49,18 @@ class Seams:
             self.steps = steps
         self._last, self._last_at = wanted, now
 
-    def faded(self, wanted: Sequence[float], command: Sequence[float], now: float) -> list[float]:
-        """Return `wanted` less what is still withheld, and never on the far side of `command`."""
-        goal = list(wanted)
-        for i in list(self._fades):
+    def faded(
+        self, wanted: Sequence[float], command: Sequence[float], names: Sequence[str], now: float
+    ) -> tuple[list[float], list[Clamp]]:
+        """Return `wanted` less what is withheld, never beyond `command`; and where that acts."""
+        goal, clamps = list(wanted), []
+        for i in sorted(self._fades):
             if withheld := self._withheld(i, now):
                 goal[i] = sorted((command[i], wanted[i] - withheld, wanted[i]))[1]
+                clamps += [Clamp(names[i], Cause.SEAM)] if goal[i] != wanted[i] else []
             else:
                 del self._fades[i]
-        return goal
+        return goal, clamps
 
     def _withheld(self, i: int, now: float) -> float:
         size, began = self._fades.get(i, (0.0, now))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.references.seams import Seams
 from so101_governor.core.references.stream import StreamReference
 from so101_governor.core.state import ArmState, Target
@@ -35,9 +34,7 @@ class Setpoint(StreamReference[Sequence[float]]):
             rows = zip(wanted, steps, strict=True)
             span = max(min(dt, self._seams.interval), self._settings.min_dt)
             self._stops_at = [at + s * abs(s) / (2 * acceleration * span**2) for at, s in rows]
-        goal = self._seams.faded(wanted, state.command, now)
-        joints = zip(self._settings.joints, goal, wanted, strict=True)
-        clamps = [Clamp(name, Cause.SEAM) for name, to, at in joints if to != at]
+        goal, clamps = self._seams.faded(wanted, state.command, self._settings.joints, now)
         return Target(goal, dt, now, clamps, wanted=wanted, stops_at=self._stops_at)
 
     def _target(self, goal: Sequence[float], dt: float, now: float) -> Target:

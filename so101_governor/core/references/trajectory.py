@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Cause, Clamp, Decision, Event, EventKind
+from so101_governor.core.decision import Clamp, Decision, Event, EventKind
 from so101_governor.core.references.plan import Plan
 from so101_governor.core.references.playback import PATIENCE, Outcome, Playback
 from so101_governor.core.references.seams import Seams
@@ -143,16 +143,15 @@ class TrajectoryReference(StreamReference[Plan]):
         names, playing = self._settings.joints, self.playing
         wanted = _overlaid(state.command, *(playback.ask(state, dt) for playback in playing))
         paused = now - self._set_at >= self._settings.max_dt  # else the next frame fades on
-        goal = self._seams.faded(wanted, state.command, now if paused else self._set_at)
-        clamps = [Clamp(name, Cause.SEAM) for i, name in enumerate(names) if goal[i] != wanted[i]]
+        faded_at = now if paused else self._set_at
+        goal, clamps = self._seams.faded(wanted, state.command, names, faded_at)
         straight = any(playback is self.arm and playback.plan.is_path for playback in playing)
         if straight and self.gripper in playing and (i := self._settings.gripper_index) is not None:
             # A straight step slows as a whole, and a gripper that hurries must not slow the arm.
-            at, bucket = state.command[i], state.buckets[i]
-            reach = bucket.reach(dt, now)
+            at, reach = state.command[i], state.buckets.reaches(dt, now)[i]
             if not at - reach <= goal[i] <= at + reach:
                 goal[i] = min(max(goal[i], at - reach), at + reach)
-                clamps.append(Clamp(names[i], bucket.cause))
+                clamps.append(Clamp(names[i], state.buckets.ramps[i].cause))
         on_its_path = self.arm is not None and self.arm.playing and not self.arm.approaching
         # A goal that a limit slows is as far ahead as its tick is late, which is no shaking.
         wanted = _overlaid(wanted, self.arm.desired) if straight and self.arm else wanted

@@ -6,7 +6,7 @@ They are all worked out at once in numpy, where the number of calls costs more t
 
 import math
 from collections.abc import Collection, Sequence
-from itertools import accumulate, combinations, pairwise, product
+from itertools import combinations, product
 from typing import NamedTuple
 
 import numpy as np
@@ -107,7 +107,7 @@ class Geometry:
         self._up = np.outer(UP, np.ones(len(corners)))
         self._slides = [i for i, hinge in enumerate(skeleton.hinges) if hinge.slides]
 
-        # Each vector that `at` needs is linear in the segments' frames, so one product gives all.
+        # Each vector that `at` needs is linear in the segments' frames, so it is one product away.
         first_axes = [self._direction(a.segment, c[3:6] - c[:3]) for a, c, _, _ in pairs]
         second_axes = [self._direction(b.segment, c[3:6] - c[:3]) for _, _, b, c in pairs]
         starts = [self._point(a.segment, c[:3]) for a, c, _, _ in pairs]
@@ -124,8 +124,7 @@ class Geometry:
             [self._direction(segment, hinge.axis) for segment, hinge in hinges],
             [self._point(segment, np.zeros(3)) for segment, _ in hinges],
         ]
-        self._vectors = np.column_stack([vector for part in parts for vector in part])
-        self._parts = [slice(*ends) for ends in pairwise(accumulate(map(len, parts), initial=0))]
+        self._parts = [np.reshape(part, (-1, 4 * len(carries))).T.copy() for part in parts]
         self._lengths = [
             np.array([math.dist(first[:3], first[3:6]) for _, first, _, _ in pairs]),
             np.array([math.dist(second[:3], second[3:6]) for _, _, _, second in pairs]),
@@ -134,9 +133,8 @@ class Geometry:
     def at(self, positions: Sequence[float]) -> Gaps:
         """Return the gaps at these joint positions."""
         # Arrays here have a row for each of x, y and z, and a column for each vector.
-        frames = self.skeleton.frames(positions)
-        vectors = frames.transpose(1, 0, 2).reshape(4, -1)[:3].dot(self._vectors)
-        u, v, between, points, axes, origins = (vectors[:, part] for part in self._parts)
+        frames = self.skeleton.frames(positions).transpose(1, 0, 2).reshape(4, -1)[:3]
+        u, v, between, points, axes, origins = map(frames.dot, self._parts)
         pairs = self.over_table.start
 
         # The nearest points of two line segments are `s` along u and `t` along v.

@@ -16,6 +16,7 @@ docs/contact.md has the measurements behind the constants.
 
 import math
 from collections.abc import Sequence
+from operator import mul, sub
 
 import numpy as np
 
@@ -43,6 +44,7 @@ NO_EFFECT = 0.002  # m/rad: a joint that changes a gap by less goes on while the
 LIFTING = 0.1  # m/rad: a step that opens a gap by more is lifting off, not sliding
 # The gaps are taken as linear for this far, and further the more room there is for the error.
 LINEAR, LINEAR_GAIN, MAX_LINEAR = 0.08, 2.0, 0.2  # rad, rad/m, rad
+ZERO = np.zeros(())  # numpy converts a plain 0.0 anew for each call
 TINY = 1e-12  # in place of a zero that is divided by
 STANDSTILL = 1e-6  # a smaller share of a step is rounding
 
@@ -76,6 +78,7 @@ class ContactGuard:
                     joint.limits[0] + joint.zero,
                     joint.limits[1] + joint.zero,
                 )
+        self.ones = np.ones(len(settings.joints))  # sums over the joints
         self.speeds = settings.contact.max_speed * np.where(is_height, 1.0, LINK_SPEED_FACTOR)
 
     def around(self, positions: Sequence[float]) -> "Proximity":
@@ -96,15 +99,14 @@ class Proximity:
     """Every gap, to first order around `pose`. It never changes."""
 
     def __init__(self, guard: ContactGuard, pose: Sequence[float]) -> None:
-        self._pose = pose
-        self._guard, self._gripper = guard, guard.settings.gripper_index
+        self._pose, self._guard = pose, guard
         gaps = guard.geometry.at(pose)
         self._distances = gaps.distances - guard.floor
-        self._closing = -gaps.gradients.T  # how far a radian of each joint closes each gap
-        levers = np.sqrt((self._closing * self._closing).sum(axis=0))
+        self._closing = closing = -gaps.gradients.T  # by how much a radian of each joint closes it
+        levers = np.sqrt(guard.ones.dot(closing * closing))
         self._room = self._distances + guard.excess - ZERO_ERROR * levers
         self._push = np.minimum(np.maximum(MAX_PUSH_ANGLE * levers, MIN_PUSH), PUSH)
-        self._radius = min(LINEAR + LINEAR_GAIN * max(float(self._room.min()), 0.0), MAX_LINEAR)
+        self._radius = min(LINEAR + LINEAR_GAIN * max(_least(self._room), 0.0), MAX_LINEAR)
 
     def covers(self, positions: Sequence[float]) -> bool:
         """Return whether the first order is good enough at these positions."""
@@ -129,35 +131,37 @@ class Proximity:
             dt: The step's duration.
             straight: Whether all arm joints must keep in step.
         """
-        rows = np.array((self._pose, measured or start, start, end))
-        _, lead, step = moves = rows[1:] - rows[:-1]
+        guard, gripper, arm = self._guard, self._guard.settings.gripper_index, measured or start
+        lead, step = list(map(sub, start, arm)), list(map(sub, end, start))
         # A grip is meant to stop short, and must close with the jaws on the table. So the gripper
         # takes no part in the arm's push, and is limited by itself.
-        gripper, jaw_lead, jaw_step = self._gripper, 0.0, 0.0
+        jaw_lead, jaw_step = 0.0, [0.0] * len(step)
         if gripper is not None:
-            jaw_lead, jaw_step = float(lead[gripper]), float(step[gripper])
-            lead[gripper] = step[gripper] = 0.0
-        for i, (at, (low, high)) in enumerate(zip(measured, self._guard.travel, strict=False)):
+            jaw_lead, lead[gripper] = lead[gripper], 0.0
+            jaw_step[gripper], step[gripper] = step[gripper], 0.0
+        for i, at in enumerate(measured):
+            low, high = guard.travel[i]
             if not low < at < high and lead[i] * (way := 1.0 if at >= high else -1.0) > 0.0:
                 lead[i] = way * max(way * lead[i] - AT_END_STOP, 0.0)
-        nearer, pressed, closed = moves.dot(self._closing)
-        room = np.maximum(self._room - nearer, 0.0)
-        by_speed = dt * (self._guard.speeds + SPEED_GAIN * np.maximum(room - pressed, 0.0))
+        moves = np.array([*map(sub, arm, self._pose), *lead, *step, *jaw_step]).reshape(4, -1)
+        closings = moves.dot(self._closing)
+        pressed, room = closings[1], np.maximum(self._room - closings[0], ZERO)
+        by_speed = (guard.speeds + SPEED_GAIN * np.maximum(room - pressed, ZERO)) * dt
         by_push = np.maximum(self._push + PUSH_GAIN * room - pressed, TINY) if measured else np.inf
 
         shares, gap = [1.0] * len(step), None
-        excess = closed / np.minimum(by_speed, by_push)
-        if excess[worst := int(excess.argmax())] > 1.0:
+        excess = closings[2] / np.minimum(by_speed, by_push)
+        if excess[worst := excess.argmax()] > 1.0:
             waits = abs(self._closing[:, excess > 1.0]).max(axis=1) >= NO_EFFECT * (not straight)
-            gap, shares = worst, np.where(waits, 1.0 / excess[worst], 1.0).tolist()
-            step *= shares
-        corner = self._on_table(room, pressed) if measured else None
+            gap, shares = int(worst), np.where(waits, 1.0 / excess[worst], 1.0).tolist()
+            step = list(map(mul, step, shares))
+        corner = self._on_table(room, pressed) if measured and not _least(room) else None
         if corner is not None and (slowed := self._drag(corner, lead, step, velocity, straight)):
-            gap, shares = corner, [a * b for a, b in zip(shares, slowed, strict=True)]
-        if gripper is not None and jaw_step:
-            prying = measured and jaw_step > 0.0
+            gap, shares = corner, list(map(mul, shares, slowed))
+        if gripper is not None and (move := jaw_step[gripper]):
+            prying = measured and move > 0.0
             most = _headroom(MAX_PUSH_ANGLE, jaw_lead, velocity[gripper]) if prying else math.inf
-            shares[gripper], jaw_gap = self._jaw(gripper, jaw_step, most, room, by_speed)
+            shares[gripper], jaw_gap = self._jaw(closings[3] / by_speed, move, most, room)
             gap = jaw_gap if gap is None else gap
         if gap is None:
             return end, ""
@@ -165,18 +169,18 @@ class Proximity:
         positions = [
             b if s == 1.0 else a + s * (b - a) if s > STANDSTILL else a for a, b, s in ends
         ]
-        return (end, "") if positions == list(end) else (positions, self._guard.geometry.names[gap])
+        return (end, "") if positions == list(end) else (positions, guard.geometry.names[gap])
 
     def separation(self, bodies: str) -> tuple[float, bool]:
         """Return the distance between two bodies, and whether they may be touching."""
         named = [i for i, name in enumerate(self._guard.geometry.names) if name == bodies]
         return float(self._distances[named].min()), bool(self._room[named].min() <= 0.0)
 
-    def misfit(self) -> str:
-        """Say why a real arm could not be at this pose, or return ""."""
+    def misfit(self, positions: Sequence[float]) -> str:
+        """Say why a real arm could not be at these positions, or return ""."""
         names, over_table = self._guard.geometry.names, self._guard.geometry.over_table
-        deepest = int(self._distances.argmin())
-        depth = -self._distances[deepest]
+        depths = np.subtract(positions, self._pose).dot(self._closing) - self._distances
+        depth = depths[deepest := int(depths.argmax())]
         if deepest >= over_table.start and depth > TOO_DEEP:
             return (
                 f"the measured arm reaches {depth * 1000:.0f} mm under the table, so"
@@ -199,17 +203,22 @@ class Proximity:
         return None
 
     def _drag(
-        self, corner: int, lead: Array, step: Array, velocity: Sequence[float], straight: bool
+        self,
+        corner: int,
+        lead: Sequence[float],
+        step: Sequence[float],
+        velocity: Sequence[float],
+        straight: bool,
     ) -> list[float] | None:
         """Return each joint's share of `step` if a command would get too far ahead of its joint."""
-        closing = self._closing[:, corner]
-        if step.dot(closing) < -LIFTING * abs(step).max():
+        closing = self._closing[:, corner].tolist()
+        if sum(map(mul, step, closing)) < -LIFTING * max(map(abs, step)):
             return None
         own = [1.0] * len(step)
         for i in self._guard.draggers:
-            if move := float(step[i]):
+            if move := step[i]:
                 way = math.copysign(1.0, move)
-                headroom = _headroom(DRAG, way * float(lead[i]), way * velocity[i])
+                headroom = _headroom(DRAG, way * lead[i], way * velocity[i])
                 own[i] = min(headroom / abs(move), 1.0)
         if (least := min(own)) == 1.0:
             return None
@@ -217,18 +226,22 @@ class Proximity:
         return [least if waiting else share for waiting, share in zip(waits, own, strict=True)]
 
     def _jaw(
-        self, gripper: int, step: float, most: float, room: Array, by_speed: Array
+        self, excess: Array, step: float, most: float, room: Array
     ) -> tuple[float, int | None]:
         """Return the share of the gripper's step, and the gap that limits it.
 
-        It moves no further than `most` toward anything that it may be touching.
+        `excess` is by how much the step is too fast for each gap. It also moves no further than
+        `most` toward anything that it may be touching.
         """
-        closing = self._closing[gripper]
-        excess = closing * step / by_speed
         if step > most:
-            excess[(closing > JAW_LEVER) & (room == 0.0)] = max(step / (most or TINY), excess.max())
+            pried = (self._closing[self._guard.settings.gripper_index] > JAW_LEVER) & (room == 0.0)
+            excess[pried] = max(step / (most or TINY), excess.max())
         worst = int(excess.argmax())
         return (1.0 / float(excess[worst]), worst) if excess[worst] > 1.0 else (1.0, None)
+
+
+def _least(values: Array) -> float:
+    return float(values[values.argmin()])  # several times quicker than `min` at this size
 
 
 def _headroom(slack: float, lead: float, speed: float) -> float:

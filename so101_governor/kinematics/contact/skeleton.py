@@ -82,7 +82,10 @@ class Skeleton:
             self.carries[i + 1] = self.carries[hinge.mount.segment]
             self.carries[i + 1, i] = 1.0
             self.drives[i, hinge.driver] = hinge.gain
-        self._terms = np.array([_terms(hinge) for hinge in self.hinges]).reshape(count, 3, 16)
+        terms = np.zeros((count, 3, count, 4, 4))  # so that one product gives every transform
+        for i, hinge in enumerate(self.hinges):
+            terms[i, :, i] = _terms(hinge)
+        self._terms = terms.reshape(count * 3, count * 16)
         self._motions = [(h.driver, h.gain, h.offset, h.slides) for h in self.hinges]
         self._parents = [hinge.mount.segment for hinge in self.hinges]
 
@@ -92,7 +95,7 @@ class Skeleton:
         for driver, gain, offset, slides in self._motions:
             travel = gain * positions[driver] + offset
             weights += (1.0, travel, 0.0) if slides else (1.0, math.sin(travel), math.cos(travel))
-        local = (np.array(weights).reshape(-1, 1, 3) @ self._terms).reshape(-1, 4, 4)
+        local = np.array(weights).dot(self._terms).reshape(-1, 4, 4)
         frames = [_BASE]
         for parent, transform in zip(self._parents, local, strict=True):
             frames.append(frames[parent].dot(transform))

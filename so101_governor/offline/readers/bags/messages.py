@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any
@@ -136,10 +137,18 @@ def _joint_state(
 ) -> Message:
     """Pick the `wanted` joints. A malformed message stays as it is, for the governor to judge."""
     names, values = message.name, message.position.tolist()
-    if len(values) != len(names) or any(names.count(name) != 1 for name in wanted):
+    places = _places(tuple(names), wanted)
+    if len(values) != len(names) or places is None:
         return Message(kind, now, values, names, _stamp(message))
-    values = [values[names.index(name)] for name in wanted]
+    values = [values[place] for place in places]
     return Message(kind, now, convert(values) if convert else values, wanted, _stamp(message))
+
+
+@lru_cache(maxsize=8)
+def _places(names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int] | None:
+    """Return where each wanted name is, if each is there once."""
+    once = all(names.count(name) == 1 for name in wanted)
+    return list(map(names.index, wanted)) if once else None
 
 
 def _stamp(message: Any) -> float:
