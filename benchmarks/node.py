@@ -1,7 +1,8 @@
 """The node over DDS with its defaults, beside a bare rclpy relay: latency, CPU, 1 kHz, and idling.
 
-All run throughout, each in its own process and namespace, and take turns of two seconds at
-100 Hz of commands and of feedback. Latency runs from just before the command is published until
+All run throughout, each in its own process and namespace, and take turns at 100 Hz of commands and
+of feedback. Turns are short for latency, so that a shared machine's moods hit all alike, and long
+for CPU time, some of which is spent after the command. Latency runs from just before the command is published until
 this process holds the output. CPU time includes the governor's writer of records. The arm is
 near the table throughout, and a second governor has the contact guard off.
 """
@@ -12,6 +13,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 import rclpy
@@ -25,8 +27,9 @@ from so101_governor.ros.demo.sandbox import Sandbox
 from so101_governor.ros.messages import COMMANDS, FEEDBACK, stamp_at
 
 ROUNDS = 15
-FRAMES = 200
-WARM_UP = 20  # frames of each turn in which the governor finds its feedback again, and engages
+FRAMES = 200  # of each subject in a round
+SHORT_TURN, RUN_UP = 8, 2  # frames that count, after some that do not
+WARM_UP = 20  # frames in which the governor finds its feedback again, and engages
 FLOOD_SECONDS = 60
 IDLE_SECONDS = 5
 IDLE_SHARE = 0.02  # of one core
@@ -86,13 +89,22 @@ def percentile(values: list[float], share: float) -> float:
     return sorted(values)[math.ceil(share * len(values)) - 1]
 
 
-def turn(subject: Subject) -> tuple[list[float], float]:
-    """Return one turn's latencies and its CPU time for each command."""
+def round_trips(subjects: Sequence[Subject]) -> list[list[float]]:
+    """Return each subject's latencies in one round of short turns."""
+    heard: list[list[float]] = [[] for _ in subjects]
+    for _ in range(FRAMES // SHORT_TURN):
+        for subject, latencies in zip(subjects, heard, strict=True):
+            latencies += subject.play(RUN_UP + SHORT_TURN, 100)[RUN_UP:]
+    return heard
+
+
+def cpu_time(subject: Subject) -> float:
+    """Return the CPU time for each command in one long turn."""
     subject.play(WARM_UP, 100)
     before = subject.cpu_us()
     latencies = subject.play(FRAMES, 100)
     assert len(latencies) > 0.95 * FRAMES, "commands went missing, or were changed"
-    return latencies, (subject.cpu_us() - before) / FRAMES
+    return (subject.cpu_us() - before) / FRAMES
 
 
 def flood(governor: Subject) -> bool:
@@ -111,7 +123,7 @@ def flood(governor: Subject) -> bool:
 
 def idle(governor: Subject) -> bool:
     """Measure what a governor costs to which nothing is sent."""
-    time.sleep(2)  # past its timeouts
+    time.sleep(5)  # past its timeouts, and its last flight record
     before = governor.cpu_us()
     time.sleep(IDLE_SECONDS)
     share = (governor.cpu_us() - before) / 1e6 / IDLE_SECONDS
@@ -133,19 +145,19 @@ def main() -> int:
         subjects = plain, governor, relay
         for subject in subjects:
             assert any(subject.play(100, 100) for _ in range(30)), "it does not answer"
-        rounds = [[turn(subject) for subject in subjects] for _ in range(ROUNDS)]
+        trips = [round_trips(subjects) for _ in range(ROUNDS)]
+        fewest = min(sum(map(len, own)) for own in zip(*trips, strict=True))
+        assert fewest > 0.95 * FRAMES * ROUNDS, "commands went missing, or were changed"
+        medians = [list(map(statistics.median, each)) for each in trips]
+        tails = [[percentile(latencies, 0.99) for latencies in each] for each in trips]
+        costs = [list(map(cpu_time, subjects)) for _ in range(ROUNDS)]
         results = [
-            report(
-                f"{work}, {name}",
-                [figure(r[k]) for r in rounds],
-                [figure(r[-1]) for r in rounds],
-                most[k],
-            )
+            report(f"{work}, {name}", [r[k] for r in rounds], [r[-1] for r in rounds], most[k])
             for k, name in enumerate(("no contact guard", "near the table"))
-            for work, figure, most in (
-                ("Round trip, median", lambda t: statistics.median(t[0]), (1.25, 1.5)),
-                ("99th percentile", lambda t: percentile(t[0], 0.99), (None, None)),
-                ("CPU time a command", lambda t: t[1], (2.0, 2.0)),
+            for work, rounds, most in (
+                ("Round trip, median", medians, (1.25, 1.5)),
+                ("99th percentile", tails, (None, None)),
+                ("CPU time a command", costs, (2.0, 2.0)),
             )
         ]
         results += [flood(governor), idle(governor)]

@@ -56,7 +56,7 @@ class Motion:
     def configure(self, config: Config) -> None:
         """Take new limits. The command stays where it is, even if that is now outside them."""
         self._config = config
-        self._limits = [limit(config) for limit in LIMITS]
+        self._limits = [limit for kind in LIMITS if (limit := kind(config)).enabled]
         self.feedback.configure(config)
         self.stalls.configure(config.settings)
         self.contacts.configure(config)

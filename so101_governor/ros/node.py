@@ -211,6 +211,6 @@ def run(ros_args: Sequence[str]) -> None:
         node = GovernorNode([b for a, b in pairwise(ros_args) if a == "--params-file"])
         try:
             node.start()
-            spin(node, finished)
+            spin(node, finished, busy=lambda: node.relay.awake)
         finally:
             node.finish()

@@ -42,6 +42,8 @@ from so101_governor.session.session import Session
 TICK_RATE = 100.0  # Hz, unless output_rate gives one; ros2_control's usual rate
 POLL_PERIOD = 0.1  # s
 REPORT_PERIOD = 1.0  # s
+# With no arm and no message for this long, the node dozes: it polls only when it reports.
+DOZE_AFTER = 3.0  # s
 # Feedback goes by its arrival, so it must not wait long in a queue.
 FEEDBACK_QUEUE = 5
 
@@ -57,6 +59,7 @@ class Relay:
         outputs: Each gets every decision, in this order; the controller comes first.
         controllers: The outputs to the controllers, with their checks.
         session: The counts, warnings, log and records.
+        awake: False while it dozes, until the next message or request.
         standing: Warnings that last as long as the node does.
     """
 
@@ -67,7 +70,9 @@ class Relay:
         self.session = Session(governor, self.say)
         self.diagnostics = Diagnostics(node, self.session)
         self.standing: Sequence[str] = ()
+        self.awake = True
         self._node = node
+        self._heard_at = time.monotonic()
         self._reported_at: float | None = None
         self._block = ""
         self._ignored = 0
@@ -97,12 +102,13 @@ class Relay:
         self._leader = LeaderWatch(node, self._inputs["joint_command"])
         self._actions = Actions(node, self)
         self._ticker = every(node, 1 / TICK_RATE, self._tick)
-        every(node, POLL_PERIOD, self._poll)
+        self._poller = every(node, POLL_PERIOD, self._poll)
         every(node, REPORT_PERIOD, self._report)
         self.reconfigure(config)
 
     def request(self, entry: Callable[..., Decision], *arguments: Any) -> Decision:
         """Call one of the governor's entries now, and act on its decision."""
+        self._wake()
         now = self.clock()
         decision = entry(*arguments, now)
         self._act(decision, now)
@@ -110,6 +116,7 @@ class Relay:
 
     def command(self, role: str, message: Any) -> Decision:
         """Govern a message of one of the `INPUTS`, and act on the decision."""
+        self._wake()
         self._glance()
         self.monitors.strip_prefix(message)
         now, synced = self.clock(), self.governor.config.settings.synced_clocks
@@ -149,6 +156,7 @@ class Relay:
         self._lost[role].note(info)
 
     def _on_feedback(self, message: JointState) -> None:
+        self._wake()
         self._followers = self._node.count_publishers(self._feedback)
         self._glance()  # or a new follower would make us `idle` before it is checked
         self._fed, now = True, self.clock()
@@ -175,7 +183,15 @@ class Relay:
 
     def _tick(self) -> None:
         self._glance()
-        self.request(self.governor.tick)
+        now = self.clock()
+        self._act(self.governor.tick(now), now)
+
+    def _wake(self) -> None:
+        """Note a message or a request, and catch up on the graph first if the node was dozing."""
+        self._heard_at = time.monotonic()
+        if not self.awake:
+            self.awake = True
+            self._poll()
 
     def _poll(self) -> None:
         if self._ticker.is_canceled():  # nothing moves, but the timeouts run
@@ -188,8 +204,13 @@ class Relay:
         self.monitors.poll()
         self._markers.poll(self.monitors.frame, self.clock())
         self.session.poll(self.clock())
+        in_use = self.governor.measured or self.governor.moving or self._estop.starting
+        self.awake = bool(in_use) or time.monotonic() - self._heard_at < DOZE_AFTER
+        run_while(self._poller, self.awake)
 
     def _report(self) -> None:
+        if not self.awake:
+            self._poll()
         for controller in self.controllers.checks:
             controller.ask_again()
         self._leader.look()

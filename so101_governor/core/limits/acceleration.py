@@ -22,10 +22,13 @@ def momentum(state: ArmState, settings: Settings, now: float) -> tuple[float, ..
 class AccelerationLimit(JointLimit):
     """Brakes for the joint's range, and for where the reference says that it will stop."""
 
+    @property
+    def enabled(self) -> bool:
+        """Whether an acceleration is set."""
+        return self.settings.max_joint_acceleration > 0.0
+
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return how far each joint may go either way."""
-        if not self.settings.max_joint_acceleration:
-            return {}
         velocities = momentum(state, self.settings, target.now)
         intervals = {}
         for i, joint in enumerate(self.settings.joint.values()):

@@ -10,10 +10,14 @@ from so101_governor.core.state import ArmState, Target
 class ContactLimit(Limit):
     """Shortens a step that closes a gap between two bodies. kinematics/contact/ has the rules."""
 
+    @property
+    def enabled(self) -> bool:
+        """Whether the arm has shapes, and the guard is on."""
+        return self.config.contact is not None
+
     def shorten(self, state: ArmState, target: Target, end: Sequence[float]) -> Proposal | None:
         """Judge the step from the measured arm; if none obeys us, from the command alone."""
-        if self.config.contact is None:
-            return None
+        assert self.config.contact is not None
         proximity, measured = state.proximity, () if self.settings.shadow else state.measured
         if not (proximity and proximity.covers(measured or state.command)):
             proximity = self.config.contact.around(measured or state.command)

@@ -11,14 +11,19 @@ UNPROVEN_LEAD = 0.2  # rad
 
 
 class LeadLimit(JointLimit):
-    """Leaves out the gripper, which is meant to stop short, and shadow mode, which none obeys."""
+    """Leaves out the gripper, which is meant to stop short."""
+
+    @property
+    def enabled(self) -> bool:
+        """Whether the arm obeys us, as it does not in shadow mode."""
+        return not self.settings.shadow
 
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return the stretch around each measured arm joint."""
         lead, gripper = self.settings.max_lead, self.settings.gripper_index
         if state.displaced:
             lead, gripper = min(lead or UNPROVEN_LEAD, UNPROVEN_LEAD), None
-        if not lead or self.settings.shadow:
+        if not lead:
             return {}
         measured, cause = enumerate(state.measured), Cause.LEAD
         return {i: (at - lead, at + lead, cause) for i, at in measured if i != gripper}

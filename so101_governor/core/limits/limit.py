@@ -29,6 +29,11 @@ class Limit(ABC):
         self.config = config
         self.settings = config.settings
 
+    @property
+    def enabled(self) -> bool:
+        """Whether it can act at all under this configuration. If not, it is never asked."""
+        return True
+
     @abstractmethod
     def shorten(self, state: ArmState, target: Target, end: Sequence[float]) -> Proposal | None:
         """Return a shorter step than that from `state.command` to `end`, or None to allow it.

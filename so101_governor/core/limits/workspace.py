@@ -10,11 +10,15 @@ from so101_governor.core.state import ArmState, Target
 class WorkspaceLimit(Limit):
     """Ends a step at the boundary, or lets those joints go on that lead along it."""
 
+    @property
+    def enabled(self) -> bool:
+        """Whether there is any boundary."""
+        return self.config.workspace is not None
+
     def shorten(self, state: ArmState, target: Target, end: Sequence[float]) -> Proposal | None:
         """Ask the workspace's geometry. The gripper goes on, unless its jaw is held inside too."""
         workspace, start = self.config.workspace, state.command
-        if workspace is None:
-            return None
+        assert workspace is not None
         share, boundary = workspace.limit_step(start, end)
         if share >= 1.0:
             return None

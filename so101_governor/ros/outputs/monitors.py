@@ -34,7 +34,7 @@ class Monitors:
         self._pose = advertise(node, PoseStamped, "~/governed_pose", 100)
         self._tool = advertise(node, PoseStamped, "~/tool_pose", RELIABLE)
         self._tool_timer = every(node, TOOL_PERIOD, self._show_tool)
-        self._input: tuple[Time | None, float] = None, 0.0
+        self._input: tuple[Any, float] = None, 0.0
 
     @property
     def frame(self) -> str:
@@ -48,10 +48,8 @@ class Monitors:
             message.header.frame_id = base
 
     def accepted(self, message: Any, now: float) -> None:
-        """Note the stamp of the frame that later commands go by, if it has one."""
-        # A trajectory's stamp is when it starts, not when it was made.
-        stamped = isinstance(message, JointState | PoseStamped)
-        self._input = message.header.stamp if stamped else None, now
+        """Note the frame whose stamp later commands go by."""
+        self._input = message, now
 
     def send(self, decision: Decision, now: float) -> None:
         """Show a command in joint space and as a pose."""
@@ -78,7 +76,9 @@ class Monitors:
 
     def _stamp(self, now: float) -> Time:
         """The input's stamp, run on for a step between frames; our own time if it has none."""
-        stamp, arrival = self._input
+        message, arrival = self._input
+        # A trajectory's stamp is when it starts, not when it was made.
+        stamp = message.header.stamp if isinstance(message, JointState | PoseStamped) else None
         if stamp is None or not (stamp.sec or stamp.nanosec):
             return self._node.get_clock().now().to_msg()
         return stamp_at(stamp.sec * 10**9 + stamp.nanosec + round((now - arrival) * 1e9))
