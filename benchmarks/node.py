@@ -2,9 +2,9 @@
 
 All run throughout, each in its own process and namespace, and take turns at 100 Hz of commands and
 of feedback. Turns are short for latency, so that a shared machine's moods hit all alike, and long
-for CPU time, some of which is spent after the command. Latency runs from just before the command is published until
-this process holds the output. CPU time includes the governor's writer of records. The arm is
-near the table throughout, and a second governor has the contact guard off.
+for CPU time, some of which is spent after the command. Latency runs from just before the command is
+published until this process holds the output. CPU time includes the governor's writer of records.
+The arm is near the table throughout, and a second governor has the contact guard off.
 """
 
 import math

@@ -80,12 +80,6 @@ class Governor:
         """Return what an operator should know of the arm, beside its state."""
         return list(filter(None, (self._motion.end_stop.warning, *self._motion.contacts.warnings)))
 
-    def view(self) -> View:
-        """Return what there is to draw of the arm. It is for the node, and no public name."""
-        return View(
-            self._motion.state.measured, self._motion.state.command, *self._pipeline.refused
-        )
-
     def tool_pose(self) -> Pose | None:
         """Return the pose at which an engage would start, or None if that is not known."""
         start = engage_start(self._motion.state, self._motion.stalls, self._config.settings)
@@ -95,10 +89,6 @@ class Governor:
     def progress(self) -> Progress | None:
         """Return the time left and the tracking error, while a trajectory plays."""
         return self._pipeline.trajectory.reference.progress(self.measured)
-
-    def playbacks(self) -> Sequence[Playback]:
-        """Return the arm's and the gripper's last trajectories, for the node's actions alone."""
-        return self._pipeline.trajectory.reference.playbacks
 
     # Commands
 
@@ -335,3 +325,17 @@ class Governor:
 
     def _new_pipeline(self) -> Pipeline:
         return Pipeline(self._config, self._supervisor, self._motion, self._events)
+
+
+# For the node's markers and actions. They are no methods, so that they are no public names.
+
+
+def view_of(governor: Governor) -> View:
+    """Return what there is to draw of the arm."""
+    state = governor._motion.state
+    return View(state.measured, state.command, *governor._pipeline.refused)
+
+
+def playbacks_of(governor: Governor) -> Sequence[Playback]:
+    """Return the arm's and the gripper's last trajectories."""
+    return governor._pipeline.trajectory.reference.playbacks

@@ -121,10 +121,10 @@ class Motion:
         shaking = self._shaking.smoothed(self._config.settings, self.state, target)
         if shaking != self.state.shaking:
             self.state = self.state._replace(shaking=shaking)
-        self.stalls.release_if_back(target)
-        released = self.stalls.caps is not self.state.caps
-        self._take_verdicts()
-        return self._step(target._replace(partial=True) if released else target)
+        if self.state.caps and self.stalls.release_if_back(target):
+            self._take_verdicts()
+            target = target._replace(partial=True)  # or it could end the ramp that has just begun
+        return self._step(target)
 
     def preview(self, target: Target) -> Decision:
         """Say which limits a step toward `target` would meet, and take none."""

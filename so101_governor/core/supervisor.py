@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from so101_governor.core.decision import Event, EventKind, Reason, Rejection, State
+from so101_governor.core.decision import Event, EventKind, Reason, Rejection, Source, State
 from so101_governor.core.engage import engage_start, within_limits
 from so101_governor.core.intake.input import Frame, Gap, Input, StreamInput
 from so101_governor.core.interlocks import Interlocks
@@ -24,6 +24,7 @@ REASONS = {
     State.DOUBT: Reason.DOUBT,
     State.NO_FEEDBACK: Reason.NO_FEEDBACK,
 }
+FOLLOWING = {source: f"following the {source} input" for source in Source}
 CUT_SHORT = (
     "waiting for a command; the last move timed out short of its target: keep publishing, or raise"
     " command_timeout"
@@ -240,11 +241,14 @@ class Supervisor:
             return State.STALLED, stalls
         # One spike in a good stream is counted, but it is no change of state. Nor is a bad
         # trajectory, while a good one plays on.
-        lasting = self._rejection and now - self._accepted_at >= self._settings.max_dt
-        if self._rejection and lasting and not (self.owner and self.owner.plays_on):
+        if (
+            self._rejection
+            and now - self._accepted_at >= self._settings.max_dt
+            and not (self.owner and self.owner.plays_on)
+        ):
             return State.HOLDING, f"frames are rejected as {self._rejection[0]}"
         if self.owner is None:
             return State.IDLE, CUT_SHORT if self._cut_short else "waiting for a command"
         if self._motion.state.buckets.ramping:
             return State.ENGAGING, f"approaching the {self.owner.source} input's target slowly"
-        return State.FOLLOWING, f"following the {self.owner.source} input"
+        return State.FOLLOWING, FOLLOWING[self.owner.source]

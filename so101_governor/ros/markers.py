@@ -13,7 +13,7 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from so101_governor.core.geometry import Pose
-from so101_governor.core.governor import Governor
+from so101_governor.core.governor import Governor, view_of
 from so101_governor.core.settings import Settings
 from so101_governor.kinematics.contact.gaps import Geometry
 from so101_governor.kinematics.contact.guard import ContactGuard
@@ -55,7 +55,7 @@ class Markers:
         self._publisher.publish(MarkerArray(markers=markers))
 
     def _groups(self, now: float) -> Iterator[tuple[str, Iterator[Marker]]]:
-        config, view = self._governor.config, self._governor.view()
+        config, view = self._governor.config, view_of(self._governor)
         guard, arm = config.contact, view.measured or view.command
         refused = view.refused if 0.0 <= now - view.refused_at < GHOST_TIME else ()
         yield "boundaries", _boundaries(config.settings)

@@ -45,9 +45,8 @@ class Decoder:
                 f"the message has {len(names)} names and {len(values)} positions;"
                 " give one position for each name",
             )
-        if list(names) != self._layout:
-            self._places = self._find(list(names))
-            self._layout = list(names)
+        if (layout := list(names)) != self._layout:
+            self._places, self._layout = self._find(layout), layout
         return self._checked([float(values[place]) for place in self._places])
 
     def in_order(self, values: Sequence[float]) -> list[float]:

@@ -146,7 +146,8 @@ class Waypoints:
 
 def _read(k: int, point: Waypoint, names: Sequence[str]) -> Waypoint:
     """Return a copy of point `k`, with one finite number for each name."""
-    positions, velocities = tuple(map(float, point.positions)), tuple(map(float, point.velocities))
+    positions = tuple(map(float, point.positions))
+    velocities = () if point.velocities is None else tuple(map(float, point.velocities))
     for kind, values in (("position", positions), ("velocity", velocities))[: 1 + bool(velocities)]:
         if len(values) != len(names):
             raise Rejection(

@@ -12,6 +12,8 @@ class ShakingLimit(JointLimit):
 
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return the smoothed targets. A joint may always stay where it is."""
-        return {
-            i: (to, to, Cause.SHAKING) for i, to in state.shaking.items() if i not in state.caps
-        }
+        intervals = {}
+        for i, to in state.shaking.items():
+            if i not in state.caps:
+                intervals[i] = to, to, Cause.SHAKING
+        return intervals

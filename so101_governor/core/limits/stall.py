@@ -12,9 +12,8 @@ class StallLimit(JointLimit):
 
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return the side of each cap on which its joint does not push."""
-        return {
-            i: (-math.inf, cap.position, cap.cause)
-            if cap.direction > 0.0
-            else (cap.position, math.inf, cap.cause)
-            for i, cap in state.caps.items()
-        }
+        intervals = {}
+        for i, cap in state.caps.items():
+            low, high = sorted((cap.position, -cap.direction * math.inf))
+            intervals[i] = low, high, cap.cause
+        return intervals

@@ -63,16 +63,18 @@ class Stalls:
         """Note that the arm has a new command."""
         self._approach.commanded()
 
-    def release_if_back(self, target: Target) -> None:
-        """Lift each cap that `target` has come back from.
+    def release_if_back(self, target: Target) -> bool:
+        """Lift each cap that `target` has come back from. Returns whether there was one.
 
         A goal that is only a solver's next step may back off a little while the pose stays, so it
         must come all the way to where the joint stands.
         """
-        for i, cap in self.caps.items():
+        before = self.caps
+        for i, cap in before.items():
             back = cap.stood if target.solution else cap.position
             if (target.goal[i] - back) * cap.direction < 0.0:
                 self._release(i, "its target came back")
+        return self.caps is not before
 
     def is_pushing(self, i: int, command: Sequence[float]) -> bool:
         """Whether joint `i` is short of its command because it holds or presses something."""
