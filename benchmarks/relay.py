@@ -1,16 +1,18 @@
 """The yardstick: a bare rclpy relay with the governor's topics, which also hears the feedback."""
 
+import os
+
 import rclpy
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 
 from so101_governor.ros.messages import COMMANDS, FEEDBACK, hears_everyone
-from so101_governor.ros.runtime import avoid_shared_memory
+from so101_governor.ros.transport import udp_environment
 
 
 def main() -> None:
     """Relay until killed."""
-    avoid_shared_memory()  # the same transport as the governor
+    os.environ.update(udp_environment())  # the same transport as the governor
     rclpy.init(signal_handler_options=rclpy.SignalHandlerOptions.NO)
     node = rclpy.create_node("so101_governor")
     output = node.create_publisher(Float64MultiArray, COMMANDS, 100)

@@ -2,7 +2,9 @@
 
 import contextlib
 import json
+import os
 import time
+from unittest import mock
 
 import pytest
 
@@ -23,6 +25,7 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.ros.demo.sandbox import Sandbox
 from so101_governor.ros.messages import COMMANDS, LATCHED, duration, pose_message, stamp_at
+from so101_governor.ros.transport import udp_environment
 
 PATIENCE = 30.0  # s; only a failing test waits this long
 ZERO = [0.0] * 6
@@ -53,12 +56,15 @@ class Rig:
         self.sandbox = self._exits.enter_context(Sandbox())
         self.home = self.sandbox.home
         self.context = rclpy.Context()
-        self.context.init(args=[], domain_id=self.sandbox.domain, initialize_logging=False)
-        self._exits.callback(self.context.shutdown)
-        self._executor = SingleThreadedExecutor(context=self.context)
         self._logs = {}
         self._clients = {}
-        self.node = self.add_node("rig")
+        # We stand in for the bring-up's stack, and listen as it does. What we start must choose
+        # its transport itself, and we still send through shared memory to all who offer it.
+        with mock.patch.dict(os.environ, udp_environment()):
+            self.context.init(args=[], domain_id=self.sandbox.domain, initialize_logging=False)
+            self._exits.callback(self.context.shutdown)
+            self._executor = SingleThreadedExecutor(context=self.context)
+            self.node = self.add_node("rig")
 
     def __enter__(self):
         return self

@@ -23,7 +23,7 @@ from so101_governor.model.parameter_file import unused_file
 from so101_governor.ros.diagnostics import SHADOW
 from so101_governor.ros.parameters import Parameters, is_ours
 from so101_governor.ros.relay import Relay
-from so101_governor.ros.runtime import avoid_shared_memory, ros_session, spin
+from so101_governor.ros.runtime import ros_session, spin
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
@@ -206,7 +206,6 @@ class GovernorNode(LifecycleNode):
 
 def run(ros_args: Sequence[str]) -> None:
     """Run the node until SIGINT or SIGTERM."""
-    avoid_shared_memory()
     with ros_session(ros_args) as finished:
         node = GovernorNode([b for a, b in pairwise(ros_args) if a == "--params-file"])
         try:

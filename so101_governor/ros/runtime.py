@@ -7,7 +7,6 @@ import signal
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -20,33 +19,19 @@ from rclpy.signals import SignalHandlerOptions
 from rclpy.timer import Timer
 
 from so101_governor.core.errors import GovernorError
+from so101_governor.ros.transport import udp_environment
 
-# Where Fast DDS 2 and 3 look for a profile.
-PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 ROS_SERVICES = ("rcl_interfaces", "lifecycle_msgs", "type_description_interfaces")
 SERVICE_PERIOD = 0.05  # s
 
 
-def avoid_shared_memory() -> None:
-    """Make Fast DDS use UDP for this process, unless the user has configured it. Call it first.
-
-    All who send to a process through shared memory take one lock. A leader that is frozen while it
-    holds that lock delays the feedback and the stop by seconds. The profile covers what is sent to
-    us, and the variable what we send, but ROS overrides that where discovery is kept to localhost.
-    """
-    if not any(map(os.environ.get, (*PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS"))):
-        profile = str(Path(__file__).with_name("udp_only.xml"))
-        has_version_3 = os.environ.get("ROS_DISTRO", "") >= "kilted"  # which warns of the old name
-        os.environ.update(dict.fromkeys(PROFILE_VARIABLES[has_version_3:], profile))
-        os.environ["FASTDDS_BUILTIN_TRANSPORTS"] = "UDPv4"
-
-
 @contextmanager
 def ros_session(ros_args: Sequence[str]) -> Iterator[Event]:
-    """Start ROS, and yield an event that SIGINT and SIGTERM set.
+    """Start ROS on UDP, and yield an event that SIGINT and SIGTERM set.
 
     rclpy's own handlers would end the context under the node, before it could say goodbye.
     """
+    os.environ.update(udp_environment())
     finished = Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: finished.set())

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- Fast DDS: peers send to the governor by UDP, not by shared memory. runtime.py says why. -->
+<!-- Fast DDS: peers send to this process by UDP, not by shared memory. transport.py says why. -->
 <profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
   <participant profile_name="so101_governor" is_default_profile="true">
     <rtps>

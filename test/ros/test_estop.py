@@ -1,7 +1,9 @@
 """A stop is heard whenever it is given: before the start, in a pause, beside a frozen peer."""
 
 import os
+import re
 import signal
+from pathlib import Path
 
 import pytest
 
@@ -114,3 +116,18 @@ def test_a_leader_frozen_in_the_middle_of_a_publish_holds_up_nobody(rig):
     assert arm.trigger("stop").success
     arm.wait_state("stopped")
     assert arm.count("feedback_timeouts") == 0
+
+
+def test_the_governor_and_its_follower_share_no_lock_with_a_leader(rig):
+    """What makes the test above hold every time: the locks are in the ports' shared memory."""
+    arm = rig.governor(sim={})
+    leader = rig.start("30", module="swinging_leader")
+    arm.wait_state("following")
+    first = 7400 + 250 * rig.sandbox.domain
+
+    def ports(process):
+        mapped = re.findall(r"_port(\d+)", Path(f"/proc/{process.pid}/maps").read_text())
+        return {port for port in map(int, mapped) if first <= port < first + 250}
+
+    (own,) = ports(leader)  # so it sends to nobody that way, and holds nobody else's lock
+    assert ports(arm.process) | ports(arm.sim) <= {own}

@@ -19,6 +19,7 @@ from launch_ros.actions import LifecycleNode, Node
 
 from so101_governor.ros.bringup.arguments import Arguments, misspelt_arguments
 from so101_governor.ros.bringup.process import Plan, Process
+from so101_governor.ros.transport import udp_environment
 
 Planner = Callable[[Mapping[str, str], Path, Path], Plan]
 
@@ -94,6 +95,7 @@ def _node(process: Process, **options: Any) -> Node:
         parameters=process.parameters,
         arguments=process.arguments,
         remappings=process.remappings,
+        additional_env=udp_environment(),
         output="both",
         on_exit=report,
         **options,
