@@ -1,7 +1,7 @@
 """Pushes that are too gentle or too fitful for `stall_error`, and too long for a servo."""
 
 import pytest
-from scene import FRAME, GRIPPER, LIFT, PAN, UNFADED, Scene, at, bands
+from scene import FRAME, GRIPPER, LIFT, PAN, UNFADED, ZERO, Scene, at, bands
 
 PUSHES = {
     "steady": lambda t: 0.30,
@@ -91,3 +91,13 @@ def test_a_long_squeeze_eases_to_a_grip_and_never_lets_go(past, ends_at):
 )
 def test_0_is_off(joint, off):
     assert pushing(lambda t: 0.28, 4.0, {off: 0}, joint)[1][-1] == 0.28
+
+
+def test_a_push_that_lets_go_at_every_second_sample_is_eased_too():
+    scene = Scene({"calm_shaking": False, "fade_seams": False}, follower=None).engaged()
+    scene.feeding = False
+    scene.feed(ZERO)
+    for k in range(75):
+        scene.send(at(PAN, 0.22 if k % 2 else 0.13))
+        scene.feed(ZERO)
+    assert scene.happened("stall")

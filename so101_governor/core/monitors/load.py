@@ -16,13 +16,14 @@ class Load:
     """
 
     def __init__(self) -> None:
+        self._time = math.inf  # of the last sample
         self.forget()
 
     def forget(self) -> None:
         """Start again, as for a joint that has moved."""
         self._sum = 0.0
         self._stood = math.inf
-        self._since = self._time = self._overloaded_at = -math.inf
+        self._since = self._overloaded_at = -math.inf
 
     def is_overloaded(self, excess: float, position: float, seconds: float, now: float) -> bool:
         """Take a sample, and return whether it is a push that must be eased.
@@ -36,15 +37,16 @@ class Load:
             seconds: How long a push may last.
             now: The time of the sample.
         """
+        # The first sample of a push counts too, or one that lets go at every second would not.
+        then, self._time = self._time, now
         if STANDING < abs(position - self._stood) < math.inf:
             self.forget()
         spared = now - self._overloaded_at > seconds
         if self._sum <= 0.0 and spared:
             if excess <= RESOLUTION:
                 return False
-            self._sum, self._stood, self._since, self._time = RESOLUTION**2, position, now, now
-        self._sum += (excess - RESOLUTION) * (now - self._time)
-        self._time = now
+            self._sum, self._stood, self._since = RESOLUTION**2, position, now
+        self._sum += (excess - RESOLUTION) * max(now - then, 0.0)
         if excess >= -RESOLUTION and (not spared or now - self._since >= seconds):
             self._sum, self._overloaded_at = 0.0, now
             return excess > RESOLUTION
