@@ -179,7 +179,7 @@ class Supervisor:
         if self._held:  # it must take the arm from its owner, even if this entry ends it
             self.settle(now)
 
-    def clock_stepped(self, source: Input, step: float, interrupted: bool = True) -> None:
+    def clock_stepped(self, source: Input, step: float, interrupted: bool) -> None:
         """Note that `source`'s clock has stepped. If that `interrupted` it, it engages again."""
         if interrupted and self.owner is source:
             self.let_go()

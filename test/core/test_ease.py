@@ -58,3 +58,21 @@ def test_easing_never_sends_a_joint_further():
 def test_easing_takes_only_a_joint_and_a_slack_that_make_sense(joint, slack):
     with pytest.raises(GovernorError, match="ease takes one of shoulder_pan, "):
         Governor(load_config()).ease(joint, slack, "it is hot", 0.0)
+
+
+def test_a_joint_may_be_eased_to_where_it_stands_and_stays_so_under_new_parameters():
+    arm = Pushing("shoulder_pan", 0.25, stall_error=0.0)
+    arm.governor.ease("shoulder_pan", 0.0, "it is hot", arm.now)
+    arm.governor.reconfigure(load_config({"stall_error": 0.0, "max_lead": 0.7}), arm.now)
+    arm.run(0.5, 0.25)
+    assert arm.sent[-1] == 0.0
+    said = "it is hot. Its command is capped at 0.000 rad until it is sent back."
+    assert arm.governor.explain() == said
+
+
+@pytest.mark.parametrize("why", ["shadow", "inactive"])
+def test_an_arm_that_does_not_hold_our_command_is_not_eased(why):
+    arm = Pushing("shoulder_pan", 0.25, shadow=why == "shadow")
+    if why == "inactive":
+        arm.governor.deactivate(arm.now)
+    assert arm.governor.ease("shoulder_pan", 0.05, "it is hot", arm.now).events == ()

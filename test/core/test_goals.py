@@ -165,3 +165,31 @@ def test_a_gripper_goal_is_preempted_by_the_next_and_aborted_by_a_stop():
     assert first.poll(scene.now).code == Code.INVALID_GOAL
     scene.request("stop")
     assert second.poll(scene.now).code == PATH
+
+
+def test_each_end_of_a_goal_says_what_it_is():
+    scene = Scene(start=at(GRIPPER, 1.0), follower="servo")
+    scene.servos.obstacles = {GRIPPER: (0.7, 2.0)}
+    said = [ending(scene, grip(scene, to))[0].message for to in (1.1, 0.5)]
+    said.append(ending(scene, follow(scene, [(0.5, [0.1])], ["shoulder_pan"]))[0].message)
+    goal = follow(scene, [(0.5, [0.3])], ["shoulder_pan"])
+    cancelled = scene.request("cancel_trajectory", ["shoulder_pan", "gripper"])
+    assert [*said, goal.poll(scene.now).message] == [
+        "the goal is reached",
+        "the gripper has stopped short",
+        "the goal is reached",
+        "its trajectory was cancelled",
+    ]
+    # Replay reads the joints from this event.
+    assert cancelled.events[0] == ("trajectory", "cancelled: shoulder_pan, gripper", True)
+
+
+def test_a_goal_that_a_boundary_blocks_names_that_alone():
+    scene = Scene({"workspace.keep_in.y_min": -0.05})
+    result, _ = ending(scene, follow(scene, line(at(PAN, 0.6), 0.5)))
+    assert result.code == PATH
+    assert re.fullmatch(r"held at a limit: \S+ \(workspace\)", result.message)
+
+
+def test_a_goal_for_all_joints_that_is_rejected_has_no_wrong_joints():
+    assert refusal(Scene().play([]), JOINTS, JOINTS).code == Code.INVALID_GOAL

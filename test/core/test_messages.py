@@ -137,3 +137,51 @@ def test_the_library_names_no_ros_topic_unless_it_is_given_those_words():
         "stopped by request; release the emergency stop, then call reset() to go on",
         "not active; call activate() (a stop is latched)",
     ]
+
+
+REMEDY = "stamp it with its start, by a clock that agrees with ours, or with 0 for now"
+TRAJECTORIES = [
+    ({"names": ["gripper"] * 2}, f"the trajectory names a joint twice; the joints are {ALL}"),
+    ({"names": []}, f"the trajectory names no joint; the joints are {ALL}"),
+    ({"points": [(1.0, [0.0])]}, "point 0 has 1 position values for 6 joints; give one for each"),
+    ({"points": [(9.0, at(PAN, -4.0))]}, "point 0: shoulder_pan is -4 rad, outside its limits of -1.920 to 1.920; plan within them"),
+    ({"points": [(9.0, at(PAN, -5.5))]}, "point 0: shoulder_pan is -5.5 rad, outside its limits of -1.920 to 1.920; send radians"),
+    ({"late": 3.0}, f"the trajectory ended 2.000 s before it came; {REMEDY}"),
+    ({"points": [(0.0, at(PAN, 1.5)), (1.0, ZERO)]}, "shoulder_pan is at 0.000 rad and the trajectory starts at 1.500: 1.50 rad apart, and max_engage_gap is 1. Start it at the arm, or give its first point the time to get there, or call ~/engage and send it again to go there slowly"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("options", "message"), TRAJECTORIES, ids=range(len(TRAJECTORIES)))
+def test_so_does_that_of_a_trajectory(options, message):
+    scene = Scene()
+    decision = scene.play(**{"points": [(1.0, ZERO)], **options})
+    assert decision.message == message
+    assert decision.reason != "gap" or scene.governor.explain() == message
+
+
+def test_a_doubt_says_what_was_seen_and_what_to_look_for():
+    scene = Scene(follower=None).engaged()
+    scene.measured = at(PAN, 0.25)
+    scene.wait(0.05)
+    assert scene.events[-1][:2] == (
+        "state",
+        "following -> doubt: shoulder_pan has moved to 0.250 rad, away from its command of 0.000."
+        " Another controller, a hand or a load has the arm, or the feedback is not its own; it"
+        " starts again from where it comes to rest",
+    )
+    scene.feed(at(PAN, 1.25))
+    assert scene.governor.explain() == (
+        "the measurements contradict each other: shoulder_pan jumped 1.000 rad, from 0.250 to"
+        " 1.250, where 0.350 is allowed. Look for a second source of feedback, or a bad encoder"
+    )
+
+
+def test_parking_is_on_record_too():
+    scene = Scene()
+    for request in ("park", "reset", "stop", "park"):
+        scene.request(request)
+    assert [event[:2] for event in scene.events if event.by_operator and event.kind != "stop"] == [
+        ("park", "parking"),
+        ("reset", "parking is over"),
+        ("park", "refused: the arm is stopped: stopped by ~/stop; call ~/reset to go on"),
+    ]

@@ -3,8 +3,12 @@
 import math
 
 import pytest
-from scene import ELBOW, GRIPPER, LIFT, PAN, UNFADED, ZERO, Scene, at, bands
+from scene import ELBOW, GRIPPER, LIFT, PAN, UNFADED, ZERO, Scene, at, bands, configured
 
+from so101_governor import Cause
+from so101_governor.core.engage import engage_start
+from so101_governor.core.motion import Motion
+from so101_governor.core.state import Cap
 from so101_governor.model.servo import ACCELERATION, LAG, SPEED, TICK, SimulatedArm
 
 # By default an arm that is moved away from its command is in doubt, and not stalled.
@@ -351,3 +355,16 @@ def test_the_servo_model_has_the_drivers_lag_acceleration_speed_and_ticks():
     assert (path[80] - path[55]) / 0.25 == pytest.approx(SPEED, rel=0.01)
     assert pytest.approx((3.7, 7.7), abs=0.05) == (SPEED, ACCELERATION)
     assert max(path) == path[-1] == round(3.0 / TICK) * TICK
+
+
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize(("command", "start"), [(0.6, 0.15), (0.1, 0.1)])
+def test_an_engage_resumes_a_push_no_harder_than_its_cap(side, command, start):
+    config, stood = configured({}), 0.3
+    cap = Cap(stood + side * 0.15, stood, side, Cause.STALL, displaced=False)
+    arm = Motion(config, [])
+    arm.stalls.caps = {PAN: cap}
+    state = arm.state._replace(
+        command=at(PAN, stood + side * command), measured=at(PAN, stood), caps={PAN: cap}
+    )
+    assert engage_start(state, arm.stalls, config.settings) == at(PAN, stood + side * start)

@@ -17,3 +17,7 @@ def test_control_characters_are_escaped():
 def test_a_long_text_keeps_its_start_and_its_remedy():
     assert one_line("a" * 600 + "b" * 600) == "a" * 495 + " ... " + "b" * 500
     assert len(one_line("\n" * 10**6)) == 1000
+
+
+def test_only_the_control_characters_are():
+    assert one_line("a\\b\t") == r"a\b\t"

@@ -10,7 +10,9 @@ from trajectories import corners, line, off_path, sampled, trip, velocities
 
 from so101_governor import Session
 from so101_governor.core.decision import Level
+from so101_governor.core.governor import playbacks_of
 from so101_governor.core.references.plan import Route
+from so101_governor.core.references.playback import Outcome
 
 ARM = JOINTS[:5]
 
@@ -459,3 +461,39 @@ def test_uneven_ticks_do_not_take_a_slowed_plan_off_its_path(seed):
         scene.governor.feedback(scene.joints, outputs[-1], scene.now)
         outputs.append(scene.governor.tick(scene.now).output or outputs[-1])
     assert (off_path(outputs, points) < 0.02, outputs[-1]) == (True, points[-1][1])
+
+
+def test_progress_has_no_error_for_the_gripper_alone_or_without_feedback():
+    scene = Scene()
+    scene.play([(0.2, [0.1])], ["shoulder_pan"])
+    scene.wait(0.5)
+    scene.sag = at(PAN, 0.05)
+    scene.play([(1.0, [0.5])], ["gripper"])
+    scene.wait(0.2)
+    assert scene.governor.progress().tracking_error == 0.0
+    blind = Scene({"require_feedback": False}, feeding=False)
+    blind.play(line(at(PAN, 0.5), 1.0))
+    assert blind.governor.progress() == (pytest.approx(1.0), 0.0)
+
+
+def test_a_closing_gripper_that_hurries_is_clamped_and_leaves_the_arms_path_on_time():
+    scene = Scene(start=at(GRIPPER, 1.5))
+    scene.play([(0.0, [0.0]), (1.0, [0.5])], ["shoulder_pan"])
+    scene.wait(0.2)
+    scene.play([(0.0, [0.0])], ["gripper"], after=0.0)
+    before = scene.command
+    decision = scene.governor.tick(scene.now + 0.02)
+    elapsed = (decision.output[PAN] - before[PAN]) / 0.5
+    assert decision.clamps == [("gripper", "velocity")]
+    assert decision.output[GRIPPER] == pytest.approx(1.5 - 5.0 * elapsed)
+
+
+def test_each_playback_knows_how_it_ended():
+    scene = Scene()
+    played = []
+    for names in (["gripper"], ["gripper"], ["shoulder_pan"], ["shoulder_pan"]):
+        scene.play([(1.0, [0.3])], names)
+        played += [each for each in playbacks_of(scene.governor) if each not in played]
+    scene.request("stop")
+    ends = [Outcome.REPLACED, Outcome.INTERRUPTED]
+    assert [playback.outcome for playback in played] == ends * 2
