@@ -60,13 +60,18 @@ class EstopListener:
         self.starting = True
         """Whether a stop from before this node started may yet arrive."""
 
-    def poll(self, period: float, follower_found: bool) -> None:
-        """Look at the buttons. Time goes by these calls, so that a pause of ours cuts no wait."""
+    def poll(self, period: float, follower_found: bool, dozed: bool) -> None:
+        """Look at the buttons. Time goes by these calls, so that a pause of ours cuts no wait.
+
+        A latching button that came while the node `dozed` is waited for, as at the start.
+        """
         buttons = self._node.get_publishers_info_by_topic(self._topic)
         offers = {(b.qos_profile.reliability, b.qos_profile.durability) for b in buttons}
         if not self._latched and (LATEST.reliability, LATEST.durability) in offers:
             subscribe(self._node, Bool, TOPIC, self._hear, LATEST)
             self._latched, self._heard = True, False
+            if dozed:
+                self.starting, self._uptime = True, 0.0
         if len(buttons) < self._buttons or self._fell_silent():
             self._heartbeats.clear()
             self._lost()

@@ -197,7 +197,7 @@ class Relay:
         if self._ticker.is_canceled():  # nothing moves, but the timeouts run
             self._tick()
         found = self._fed or not self.governor.config.settings.require_feedback
-        self._estop.poll(POLL_PERIOD, found)
+        self._estop.poll(POLL_PERIOD, found, dozed=self._poller.is_canceled())
         for controller in self.controllers.checks:
             controller.poll()
         self._update_block()
