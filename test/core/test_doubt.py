@@ -237,3 +237,11 @@ def test_one_bad_reading_of_slow_feedback_is_not_where_an_engage_starts():
     scene.wait(FRAME)
     scene.feed(at(PAN, 0.6))
     assert scene.send(ZERO, after=0.0).output == ZERO
+
+
+def test_the_command_stays_near_an_unproven_arm_even_with_max_lead_off():
+    scene = Scene({"max_lead": 0.0}, follower=None).engaged()
+    scene.measured = at(PAN, 0.3)
+    scene.wait(0.5)
+    scene.hold(at(PAN, 0.9), 0.45)
+    assert scene.command[PAN] == pytest.approx(0.5)

@@ -1,6 +1,7 @@
 """What a caller that can read the servos may ask for: to ease a joint, and to name a stop."""
 
 import pytest
+from scene import PAN, Scene, at
 
 from so101_governor import Governor, GovernorError, load_config
 
@@ -76,3 +77,10 @@ def test_an_arm_that_does_not_hold_our_command_is_not_eased(why):
     if why == "inactive":
         arm.governor.deactivate(arm.now)
     assert arm.governor.ease("shoulder_pan", 0.05, "it is hot", arm.now).events == ()
+
+
+def test_a_joint_is_eased_on_the_side_that_it_pushes_toward():
+    scene = Scene(start=at(PAN, -1.0), follower=None).engaged()
+    scene.sweep(PAN, -0.75)
+    scene.request("ease", "shoulder_pan", 0.05, "it is hot")
+    assert "capped at -0.950 rad" in scene.governor.explain()

@@ -239,3 +239,24 @@ def test_a_joint_that_shook_a_moment_ago_parks_too():
     scene.request("park")
     scene.wait(0.3)
     assert scene.command[PAN] < 0.35
+
+
+def test_an_acceleration_limit_does_not_keep_it_from_where_it_lay_outside_its_limits():
+    lain = at(PAN, 2.1)
+    scene = Scene({"max_joint_acceleration": 5.0}, lain).engaged()
+    scene.sweep(PAN, 1.7)
+    scene.request("park")
+    scene.wait(1.5)
+    assert (scene.state, scene.command) == ("parked", pytest.approx(lain))
+
+
+def test_a_doubt_does_not_change_where_an_arm_that_has_moved_lay():
+    scene = Scene(follower="servo").engaged()
+    scene.taken_to(PAN, 0.4, speed=2.0)
+    scene.wait(0.25)
+    assert scene.state == "doubt"
+    scene.wait(0.8)
+    scene.obeying = True
+    scene.request("park")
+    scene.wait(2.0)
+    assert (scene.state, scene.command) == ("parked", pytest.approx([0.0] * 6))

@@ -256,3 +256,9 @@ def test_zero_counts_hold_for_ever_and_recover_at_once():
     scene = Scene({"max_consecutive_rejections": 0, "recovery_frames": 0}).engaged()
     assert set(reasons(scene.hold(at(PAN, 0.9), 5.0))) == {"jump"}
     assert scene.send(ZERO).band == "passed"
+
+
+def test_two_frames_that_keep_pace_outvote_a_first_one_with_a_wild_stamp():
+    scene = Scene()
+    scene.send(ZERO, late=-50.0)
+    assert reasons([scene.send(ZERO, after=0.2), scene.send(ZERO)]) == ["reordered", None]

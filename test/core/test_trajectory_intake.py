@@ -173,3 +173,33 @@ def test_the_grippers_own_stream_does_not_hide_the_arms():
 
 def test_a_start_with_time_to_get_there_is_no_gap_however_small_max_engage_gap_is():
     assert Scene({"max_engage_gap": 0.2}).play([(1.0, at(PAN, 0.5))]).reason is None
+
+
+def test_after_a_hold_the_gripper_alone_starts_from_the_measured_arm_too():
+    scene = Scene(follower=None)
+    scene.play([(0.1, ZERO)])
+    scene.wait(0.2)
+    scene.request("deactivate")
+    scene.measured = at(PAN, 0.3)
+    scene.wait(0.1)
+    scene.request("activate")
+    scene.wait(0.1)
+    scene.play([(0.1, [0.1])], ["gripper"])
+    scene.wait(0.3)
+    assert scene.command == pytest.approx(at(GRIPPER, 0.1, scene.measured))
+
+
+def test_a_gap_that_was_admitted_for_a_leader_lets_no_trajectory_in():
+    scene = Scene()
+    assert scene.send(at(PAN, 1.5)).reason == "gap"
+    scene.wait(1.1)
+    assert not scene.request("engage").refused
+    assert scene.play(line(at(PAN, 1.6), 1.0, at(PAN, 1.5))).reason == "gap"
+    assert scene.outputs == []
+
+
+def test_a_joint_that_the_last_trajectory_left_out_is_judged_against_its_own_command():
+    scene = Scene(start=at(LIFT, -0.9))
+    scene.play([(1.0, [0.3])], ["wrist_roll"])
+    scene.wait(0.2)
+    assert scene.play([(0.0, [-0.9]), (1.0, [-0.9])], ["shoulder_pan"]).reason == "jump"
