@@ -60,9 +60,7 @@ class ParquetTable:
                     episodes = [""] * len(batch) if episode is None else cells.pop()
                     for name, *row in zip(episodes, *cells, strict=True):
                         number += 1
-                        values = [math.nan if value is None else float(value) for value in row]
-                        empty = frozenset(i for i, value in enumerate(row) if value is None)
-                        yield Row(number, "" if name is None else str(name), values, empty)
+                        yield _row(number, "" if name is None else str(name), row)
 
     def _first_row(self) -> dict[str, Any]:
         for path in self._files:
@@ -82,6 +80,13 @@ class ParquetTable:
             batch[name] if i is None else [vector and vector[i] for vector in batch[name]]
             for name, i in (self._places[column] for column in columns)
         ]
+
+
+def _row(number: int, episode: str, cells: list[Any]) -> Row:
+    if None not in cells:
+        return Row(number, episode, list(map(float, cells)))
+    values = [math.nan if cell is None else float(cell) for cell in cells]
+    return Row(number, episode, values, frozenset(i for i, c in enumerate(cells) if c is None))
 
 
 def parquet_files(path: Path) -> list[Path]:
