@@ -21,8 +21,9 @@ from unittest import mock
 import yaml
 
 import so101_governor
-from so101_governor import Governor, load_config
+from so101_governor import Governor, Session, load_config
 from so101_governor.cli import main
+from so101_governor.core.references.trajectory import Progress
 
 ROOT = Path(so101_governor.__file__).parents[1]
 FLIGHT_RECORD = Path(__file__).parent / "samples" / "000001-20261225T100000Z-stop"
@@ -54,7 +55,10 @@ def library():
     named = {name: getattr(so101_governor, name) for name in so101_governor.__all__}
     named |= {name: type(value) for name, value in answers.items()}
     listed = {name: _described(thing) for name, thing in named.items()}
-    return listed | {"a config": dict.fromkeys(vars(governor.config), "attribute")}
+    listed["progress"] = _described(Progress)
+    for name, thing in {"a config": governor.config, "a session": Session(governor)}.items():
+        listed[name] = {key: "attribute" for key in vars(thing) if key[0] != "_"}
+    return listed
 
 
 def _described(thing):

@@ -1,4 +1,4 @@
-"""Programs and files made for release 0.1.0 keep working: all that it offered is still there."""
+"""Programs and files made for any release keep working: all that it offered is still there."""
 
 import json
 from pathlib import Path
@@ -9,9 +9,14 @@ import yaml
 
 from so101_governor import load_config
 from so101_governor.cli import main
+from so101_governor.kinematics.contact.shapes import read_shapes
 
 SAMPLES = Path(__file__).parent / "samples"
-RELEASED = yaml.safe_load((SAMPLES / "release-0.1.0.yaml").read_text())
+
+
+@pytest.fixture(params=sorted(SAMPLES.glob("release-*.yaml")), ids=lambda path: path.stem)
+def released(request):
+    return yaml.safe_load(request.param.read_text())
 
 
 def changes(released, today, path=""):
@@ -36,20 +41,20 @@ def test_a_loss_or_a_change_is_noticed_and_an_addition_is_not():
 
 
 @pytest.mark.parametrize("part", surface.WITHOUT_A_NODE)
-def test_what_was_released_is_still_there(part):
+def test_what_was_released_is_still_there(released, part):
     if part is surface.replay_summary:
         pytest.importorskip("rosbags")
     if part is surface.command_line:
         pytest.importorskip("rclpy", reason="some verbs need ROS 2")
-    assert changes(RELEASED[part.__name__], plain(part())) == []
+    assert changes(released[part.__name__], plain(part())) == []
 
 
-def test_the_node_has_its_released_topics_services_parameters_and_keys(rig):
-    assert changes(RELEASED["graph"], plain(surface.graph(rig))) == []
+def test_the_node_has_its_released_topics_services_parameters_and_keys(released, rig):
+    assert changes(released["graph"], plain(surface.graph(rig))) == []
 
 
-def test_a_file_with_every_released_parameter_opens_whole(tmp_path):
-    values = RELEASED["parameters"] | {"max_lead": 0.6, "joint.elbow_flex.offset": 0.1}
+def test_a_file_with_every_released_parameter_opens_whole(released, tmp_path):
+    values = released["parameters"] | {"max_lead": 0.6, "joint.elbow_flex.offset": 0.1}
     (tmp_path / "all.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}))
     config = load_config(file=tmp_path / "all.yaml")
     assert changes(values, plain(config.settings.values())) == []
@@ -58,3 +63,13 @@ def test_a_file_with_every_released_parameter_opens_whole(tmp_path):
 
 def test_the_released_contract_holds():
     assert main(["check", str(SAMPLES / "contract-0.1.0.yaml")]) == 0
+
+
+def test_a_shapes_file_of_version_1_opens_whole():
+    shapes = read_shapes(SAMPLES / "shapes-version-1.yaml")
+    ball, rod = ((0.0, 0.05, 0.0), (0.0, 0.05, 0.0), 0.01), ((0, 0.05, 0), (0, 0.08, -0.02), 0.02)
+    assert shapes.bodies == (("camera", "gripper_link", (ball, rod), ((0.0, 0.1, -0.02),)),)
+    assert shapes.never_touch == (("camera", "lower_arm_link"),)
+    assert shapes.extends_so101
+    config = load_config({"contact.shapes_file": str(SAMPLES / "shapes-version-1.yaml")})
+    assert "camera and table" in config.contact.geometry.names
