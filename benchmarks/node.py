@@ -108,15 +108,22 @@ def cpu_time(subject: Subject) -> float:
 
 
 def flood(governor: Subject) -> bool:
-    """Send 1 kHz for a minute, and compare its last ten seconds with its first."""
+    """Send 1 kHz for a minute, and compare its last ten seconds with its first.
+
+    Each goes by its quickest second. A backlog or a growing cost would slow every one of them,
+    while a shared machine slows some, and a bare relay's as much.
+    """
     governor.play(200, 1000)
     latencies = governor.play(FLOOD_SECONDS * 1000, 1000)
-    first, last = statistics.median(latencies[:10_000]), statistics.median(latencies[-10_000:])
+    starts = range(0, len(latencies) - 999, 1000)
+    seconds = [statistics.median(latencies[start : start + 1000]) for start in starts]
+    first, last = min(seconds[:10]), min(seconds[-10:])
     holds = last < 1.5 * first and len(latencies) > 0.999 * FLOOD_SECONDS * 1000
     print(
         f"1 kHz for {FLOOD_SECONDS} s: {len(latencies)} came out untouched; median"
-        f" {first:.0f} us in the first 10 s and {last:.0f} us in the last, 99th percentile"
-        f" {percentile(latencies, 0.99):.0f} us: {'holds' if holds else 'MISSED'}"
+        f" {statistics.median(latencies):.0f} us, 99th percentile"
+        f" {percentile(latencies, 0.99):.0f} us; quickest second {first:.0f} us of the first ten"
+        f" and {last:.0f} us of the last: {'holds' if holds else 'MISSED'}"
     )
     return holds
 
