@@ -25,10 +25,7 @@ REASONS = {
     State.NO_FEEDBACK: Reason.NO_FEEDBACK,
 }
 FOLLOWING = {source: f"following the {source} input" for source in Source}
-CUT_SHORT = (
-    "waiting for a command; the last move timed out short of its target: keep publishing, or raise"
-    " command_timeout"
-)
+WAITING = "waiting for a command"
 
 
 class Supervisor:
@@ -56,7 +53,7 @@ class Supervisor:
         self._remedies, self._events = remedies, events
         self._rejection: tuple[str, float] | None = None  # the last frame's, and when
         self._accepted_at = -math.inf
-        self._cut_short = False  # whether the timeout ended a move before it arrived
+        self._cut_short = ""  # why the last move ended before it arrived
         self._held = self._hold(-math.inf)  # as `expire` found it at the start of this entry
         self.state, self.explanation = self._held or self._activity(-math.inf)
 
@@ -136,7 +133,7 @@ class Supervisor:
         if self.owner is not None:
             self.owner.forget()
         self.owner = self.gap = self._rejection = None
-        self._cut_short = False
+        self._cut_short = ""
 
     def accepted(self, now: float) -> None:
         """Note that the owner's frame was accepted."""
@@ -166,7 +163,7 @@ class Supervisor:
         """Apply the timeouts."""
         timeout, owner = self._settings.command_timeout, self.owner
         if owner is not None and owner.is_silent(now):
-            gap, cut_short = self.gap, owner.reference.live and not owner.reference.arrived
+            gap, cut_short = self.gap, owner.reference.cut_short
             self.let_go()
             self.gap, self._cut_short = gap, cut_short
             message = f"no {owner.source} command for {timeout:g} s"
@@ -248,7 +245,7 @@ class Supervisor:
         ):
             return State.HOLDING, f"frames are rejected as {self._rejection[0]}"
         if self.owner is None:
-            return State.IDLE, CUT_SHORT if self._cut_short else "waiting for a command"
+            return State.IDLE, f"{WAITING}; {self._cut_short}" if self._cut_short else WAITING
         if self._motion.state.buckets.ramping:
             return State.ENGAGING, f"approaching the {self.owner.source} input's target slowly"
         return State.FOLLOWING, FOLLOWING[self.owner.source]

@@ -336,6 +336,19 @@ def test_a_path_ends_at_a_boundary_and_does_not_slide_along_it():
     ]
 
 
+@pytest.mark.parametrize("followed", [False, True])
+def test_an_idle_arm_says_where_its_last_trajectory_was_given_up(followed):
+    scene = Scene({"workspace.keep_in.y_max": 0.1})
+    scene.play(line(at(PAN, -1.0), 1.0))
+    played(scene)
+    if followed:
+        scene.play([(1.0, ZERO)])
+        played(scene)
+    scene.wait(2.0)
+    why = "; trajectory given up after 2 s at workspace.keep_in.y_max (workspace)"
+    assert scene.governor.explain() == "waiting for a command" + ("" if followed else why)
+
+
 def test_a_trajectory_that_a_limit_holds_up_is_not_reported_as_ok():
     scene, said = Scene({"workspace.keep_in.y_max": 0.1}), []
     session = Session(scene.governor, lambda *line: said.append(line))

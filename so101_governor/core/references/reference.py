@@ -7,6 +7,8 @@ from so101_governor.core.config import Config
 from so101_governor.core.decision import Decision, caught_up
 from so101_governor.core.state import ArmState, Target
 
+TIMED_OUT = "the last move timed out short of its target: keep publishing, or raise command_timeout"
+
 
 class Reference(ABC):
     """It only asks. `Motion` decides how far the arm goes, and `update` tells it the answer.
@@ -25,6 +27,11 @@ class Reference(ABC):
     def configure(self, config: Config) -> None:
         """Take new limits."""
         self._config, self._settings = config, config.settings
+
+    @property
+    def cut_short(self) -> str:
+        """Why the arm has not arrived, for when its input has fallen silent; "" if it has."""
+        return TIMED_OUT if self.live and not self.arrived else ""
 
     @abstractmethod
     def sample(self, state: ArmState, dt: float, now: float) -> Target | None:

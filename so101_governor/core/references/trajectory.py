@@ -37,6 +37,7 @@ class TrajectoryReference(StreamReference[Plan]):
         self.gripper: Playback | None = None
         self.played_at = -math.inf
         self._events = events
+        self._given_up = ""
         self._seams = Seams()
         super().__init__(config)
 
@@ -55,6 +56,11 @@ class TrajectoryReference(StreamReference[Plan]):
     def playing(self) -> list[Playback]:
         """Those that move the arm now."""
         return [playback for playback in self.playbacks if playback.playing]
+
+    @property
+    def cut_short(self) -> str:
+        """What a trajectory was given up at, if none has been accepted since."""
+        return self._given_up
 
     def progress(self, measured: Sequence[float]) -> Progress | None:
         """Return how it goes, or None while nothing plays."""
@@ -93,8 +99,8 @@ class TrajectoryReference(StreamReference[Plan]):
         for playback in self.playing:
             playback.advance(decision.positions, decision.clamps, target.now)
             if playback.outcome is Outcome.BLOCKED:
-                message = f"trajectory given up after {PATIENCE:g} s at {playback.obstacle}"
-                self._events.append(Event(EventKind.TRAJECTORY, message))
+                self._given_up = f"trajectory given up after {PATIENCE:g} s at {playback.obstacle}"
+                self._events.append(Event(EventKind.TRAJECTORY, self._given_up))
         self.played_at = target.now
         self._take_stock()
 
@@ -118,13 +124,14 @@ class TrajectoryReference(StreamReference[Plan]):
 
     def forget(self) -> None:
         """End both trajectories."""
+        self._given_up = ""
         for playback in self.playing:
             playback.end(Outcome.INTERRUPTED)
         self._take_stock()
 
     def _start(self, plan: Plan, state: ArmState) -> Playback:
         heading = {i: v for old in self.playing for i, v in old.heading(state).items()}
-        playback = Playback(plan, state, heading, self._settings)
+        playback, self._given_up = Playback(plan, state, heading, self._settings), ""
         if self.gripper and not self.gripper.joints.isdisjoint(plan.joints):
             self.gripper.end(Outcome.REPLACED)
             self.gripper = None
