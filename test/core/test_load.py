@@ -101,3 +101,17 @@ def test_a_push_that_lets_go_at_every_second_sample_is_eased_too():
         scene.send(at(PAN, 0.22 if k % 2 else 0.13))
         scene.feed(ZERO)
     assert scene.happened("stall")
+
+
+@pytest.mark.parametrize("switch", ["load_time", "stall_error"])
+def test_the_time_for_which_it_was_switched_off_is_no_load(switch):
+    scene = Scene(UNFADED, follower=None).engaged()
+    usual = getattr(scene.governor.config.settings, switch)
+    scene.change({switch: 0.0})
+    scene.hold(ZERO, 30.0, rate=5)
+    scene.hold(at(PAN, 0.25), 0.1)
+    scene.change({switch: usual})
+    scene.hold(at(PAN, 0.25), 0.1)
+    scene.hold(ZERO, 3.0)
+    scene.hold(at(PAN, 0.2), 0.2)
+    assert not scene.happened("stall")

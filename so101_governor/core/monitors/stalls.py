@@ -50,6 +50,9 @@ class Stalls:
             if threshold := settings.max_squeeze if gripper else settings.stall_error:
                 self._watched[i] = threshold, min(GRIP if gripper else RELIEF, threshold)
         self.caps = {i: cap for i, cap in self.caps.items() if i in self._watched or cap.why}
+        for i in range(len(settings.joints)):
+            if not (settings.load_time and i in self._watched):  # it will get no samples
+                self._loads[i] = Load()
 
     def restart(self, command: Sequence[float], start: Sequence[float]) -> None:
         """Watch afresh, as the arm goes on from `start` instead of from `command`."""
