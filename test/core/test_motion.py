@@ -356,6 +356,20 @@ def test_gripper_commands_do_not_spare_a_returning_pose_the_engage():
     assert decision.output[GRIPPER] == 0.2
 
 
+@pytest.mark.parametrize("parameters", [{}, {"output_rate": 100}])
+def test_nor_do_they_keep_an_old_pose_alive(parameters):
+    scene = Scene(parameters, follower="servo")
+    scene.servos.obstacles = {PAN: (-1.0, 0.05)}
+    for k in range(30):
+        scene.send_pose(scene.governor.config.kinematics.tool_pose(at(PAN, k / 30)))
+    for _ in range(20):
+        scene.send_gripper(0.2, 0.1)
+    scene.servos.obstacles, held = {}, scene.command
+    for _ in range(20):
+        scene.send_gripper(0.9, 0.1)
+    assert scene.command == at(GRIPPER, 0.9, held)
+
+
 @pytest.mark.parametrize("rate", [30, 200])
 def test_output_rate_follows_a_fast_source_that_repeats_itself_and_counts_it_fairly(rate):
     scene = Scene({"output_rate": 100}).engaged()

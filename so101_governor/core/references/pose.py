@@ -66,6 +66,12 @@ class PoseReference(StreamReference[Pose]):
         super().forget()
         self.gripper = None
 
+    def sample(self, state: ArmState, dt: float, now: float) -> Target | None:
+        """Go on, but not toward a pose that has timed out while gripper commands kept coming."""
+        if now - self._set_at > self._settings.command_timeout:
+            self._wanted = self.interpolator = None
+        return super().sample(state, dt, now)
+
     def aim_gripper(self, state: ArmState, dt: float, now: float) -> Target:
         """Return the target for a step of the gripper alone."""
         return self._target(self._with_gripper(state.command), dt, now)._replace(partial=True)
