@@ -220,8 +220,8 @@ class Governor:
         except Rejection as rejection:
             return self._answer(now, EventKind.PARK, rejection.message, Decision(refused=True))
         motion.engage(start, now, careful=True)
-        supervisor.park(Parking(self._config, start, pose, now))
-        return self._answer(now, EventKind.PARK, "parking")
+        supervisor.park(Parking(self._config, start, pose, motion.home, now))
+        return self._answer(now, EventKind.PARK, "parking", motion.stay(now))
 
     def reset(self, now: float) -> Decision:
         """Release a stop, and end parking. Motion resumes through the engage rule."""

@@ -5,7 +5,15 @@ from collections.abc import Sequence
 from operator import sub
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import PASSING, Clamp, Decision, Event, EventKind, caught_up
+from so101_governor.core.decision import (
+    PASSING,
+    Cause,
+    Clamp,
+    Decision,
+    Event,
+    EventKind,
+    caught_up,
+)
 from so101_governor.core.geometry import clamp
 from so101_governor.core.limits import LIMITS, propose
 from so101_governor.core.monitors.contact import Contacts
@@ -47,6 +55,7 @@ class Motion:
         self.end_stop = EndStop()
         self._shaking = Shaking(len(config.settings.joints))
         self._whole_step_at = -math.inf
+        self._unsent = False  # an engage has moved the command away from what the controller holds
         self.contacts = Contacts(config, self._events)
         self.stalls = Stalls(config.settings, self._events)
         buckets = TokenBuckets.full(_ramps(config), config.settings.max_dt)
@@ -99,6 +108,7 @@ class Motion:
             goal: Where the joints are wanted, if known. One that is as good as there has no ramp.
             careful: Stay slow until the arm has arrived.
         """
+        self._unsent = self.state.holds and tuple(start) != self.state.command
         self.obedience.restart(start, self.state.measured, now)
         self.stalls.restart(self.state.command, start)
         if careful:  # it has nothing to do with what shook before
@@ -127,9 +137,19 @@ class Motion:
         return self._step(target)
 
     def preview(self, target: Target) -> Decision:
-        """Say which limits a step toward `target` would meet, and take none."""
+        """Say which limits a step toward `target` would meet, and take none toward it."""
+        decision = self.stay(target.now) if self._unsent else Decision()
         _, clamps = propose(self._limits, self.state, target)
-        return Decision(clamps=[*target.clamps, *clamps], solution=target.solution)
+        decision.clamps, decision.solution = [*target.clamps, *clamps], target.solution
+        return decision
+
+    def stay(self, now: float) -> Decision:
+        """Send the start of an engage whose first step is left to a tick, which may never come.
+
+        The controller would go on pushing toward an old command that no monitor watches any more.
+        """
+        dt = self._config.settings.nominal_dt
+        return self._step(Target(self.state.command, dt, now, partial=True))
 
     def hold(self) -> Decision:
         """Repeat the last command. The measured position would throw a moving arm back."""
@@ -222,7 +242,9 @@ class Motion:
         buckets = state.buckets.drained(steps, now)
         if buckets.ramping:
             arrived = caught_up(clamps) and not target.partial
-            buckets = buckets.ramped(now - state.time, [arrived] * len(steps))
+            stalled = any(cause is Cause.STALL for _, cause in clamps)  # perhaps far from its goal
+            ends = [arrived and not (stalled and ramp.careful) for ramp in buckets.ramps]
+            buckets = buckets.ramped(now - state.time, ends)
         velocity = tuple([step / dt for step in steps])
         if not target.partial:
             self._whole_step_at = now
@@ -234,7 +256,7 @@ class Motion:
         self.obedience.commanded(end, target.goal)
         self.end_stop.commanded(self._config.settings, end, target.goal, now)
         self.stalls.commanded()
-        self._has_moved = True
+        self._has_moved, self._unsent = True, False
 
     def _take_verdicts(self) -> None:
         """Take what the monitors have found. An arm joint that is released starts slowly again."""

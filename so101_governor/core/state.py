@@ -89,7 +89,7 @@ class Target(NamedTuple):
         straight: The path matters, so a limit slows all joints together instead of one by one.
         partial: It is only a part of what is wanted, so arriving does not end the engage ramp.
         quiet: No frame asked for this step, so nothing is sent if nothing moves.
-        past_limits: The goal is on the way to where the arm has lain, perhaps outside its range.
+        lain: Where the arm has lain, if it is on its way back. The joints' ranges reach that far.
     """
 
     goal: Sequence[float]
@@ -103,4 +103,4 @@ class Target(NamedTuple):
     straight: bool = False
     partial: bool = False
     quiet: bool = False
-    past_limits: bool = False
+    lain: Sequence[float] = ()

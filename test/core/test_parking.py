@@ -260,3 +260,14 @@ def test_a_doubt_does_not_change_where_an_arm_that_has_moved_lay():
     scene.request("park")
     scene.wait(2.0)
     assert (scene.state, scene.command) == ("parked", pytest.approx([0.0] * 6))
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_it_keeps_to_a_limit_that_is_tightened_on_the_way(side):
+    scene = Scene({"joint.shoulder_pan.park_position": side * 1.5}, follower="servo")
+    scene.request("park")
+    scene.wait(0.3)
+    scene.change({f"joint.shoulder_pan.{'max' if side > 0 else 'min'}_position": side * 0.5})
+    scene.wait(3.0)
+    assert scene.command[PAN] == side * 0.5
+    assert scene.governor.explain().startswith("parking failed: shoulder_pan got to")

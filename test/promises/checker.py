@@ -102,8 +102,7 @@ class Promises:
         if self._owner == "trajectory":
             self._goal = playing.goal(p)  # a rejection ends nothing
         if accepted and (output := self._output(decision, decision.band)):
-            assert not p.output_rate, "2: with output_rate, a frame moves the arm itself"
-            self._move(decision, output, self._goal, now)
+            self._frame_move(decision, output, self._goal, now)
 
     def cancel_trajectory(self, decision, names, now):
         self._trajectories.cancel(self.parameters, names)
@@ -128,10 +127,13 @@ class Promises:
 
     def tick(self, decision, now):
         self._advance(now)
+        p = self.parameters
         if self._owner == "trajectory" and decision.positions is not None:
             self._heard_at = now  # it has the arm for as long as it plays
         elif self._owner == "trajectory" and now > self._ticked_at:
             self._trajectories, self._goal = Trajectories(), None  # and does not start again
+        if self._owner == "pose" and self._goal and now - self._posed_at > p.command_timeout:
+            self._goal = self._with_grip(STAY)
         self._ticked_at = now
         if output := self._output(decision):
             assert self._goal, f"6: motion without a target ({self._hold(now) or 'not held'})"
@@ -155,13 +157,15 @@ class Promises:
 
     def park(self, decision, now):
         self._advance(now)
-        self._answered(decision, now)
-        if not decision.refused:
+        if decision.refused:
+            self._answered(decision, now)
+        else:
             assert not self._hold(now), f"6: it parks while {self._hold(now)}"
             under_way = self._goal is not None
             self._let_go()
             self._engage_from_here(now, must=False)
             self._must_engage = not under_way
+            self._start(self._output(decision), now)
             self._steps.caught_up()
             self._parked, self._steps.lain = True, self._home
             self._goal = [ANYWHERE] * len(self.parameters.joints)
@@ -341,10 +345,15 @@ class Promises:
 
     def _frame_output(self, decision, goal, now):
         output = self._output(decision, decision.band)
+        assert output or self.parameters.output_rate, "1: an accepted frame is not sent at once"
+        if output:
+            self._frame_move(decision, output, goal, now)
+
+    def _frame_move(self, decision, output, goal, now):
         if self.parameters.output_rate:
-            assert output is None, "2: with output_rate, a frame moves the arm itself"
+            assert self._engages, "2: with output_rate, a frame moves the arm itself"
+            self._start(output, now)
         else:
-            assert output, "1: an accepted frame is not sent at once"
             self._move(decision, output, goal, now)
 
     def _output(self, decision, band=None):
@@ -364,7 +373,17 @@ class Promises:
         )
         return output
 
+    def _start(self, output, now):
+        """Check the output of an engage that leaves all moving to the ticks."""
+        self._step(output, [STAY] * len(output), now)
+
     def _move(self, decision, output, goal, now):
+        self._step(output, goal, now)
+        self._trajectories.check(output)
+        if ON_THE_WAY.isdisjoint([cause for _, cause in decision.clamps]):
+            self._steps.caught_up()
+
+    def _step(self, output, goal, now):
         """Check a step as each kind that it may be. It has to pass as one of them."""
         step = now, output, goal, self._measured.positions
         kinds = [(self._steps.engage, engage) for engage in self._engages]
@@ -378,7 +397,4 @@ class Promises:
             except AssertionError:
                 if (check, extra) == kinds[-1]:
                     raise
-        self._trajectories.check(output)
         self._engages, self._must_engage, self._strayed = [], False, False
-        if ON_THE_WAY.isdisjoint([cause for _, cause in decision.clamps]):
-            self._steps.caught_up()

@@ -12,8 +12,11 @@ class PositionLimit(JointLimit):
     """A joint that is parked outside its range may stay there, or move inward."""
 
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
-        """Return the ranges."""
-        return {} if target.past_limits else self._ranges
+        """Return the ranges, which for parking reach to where the arm lay."""
+        if not (lain := target.lain):
+            return self._ranges
+        rows = self._ranges.items()
+        return {i: (min(low, lain[i]), max(high, lain[i]), why) for i, (low, high, why) in rows}
 
     @cached_property
     def _ranges(self) -> Mapping[int, Interval]:

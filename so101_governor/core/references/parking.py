@@ -36,11 +36,17 @@ class Parking(Reference):
     """Goes through its waypoints at up to `CAREFUL_SPEED` a joint, and brakes for the last."""
 
     def __init__(
-        self, config: Config, start: Sequence[float], pose: Sequence[float], now: float
+        self,
+        config: Config,
+        start: Sequence[float],
+        pose: Sequence[float],
+        home: Sequence[float],
+        now: float,
     ) -> None:
         super().__init__(config)
         self.live, self.finished, self._interruption = True, False, ""
         self._waypoints = list(config.contact.route(start, pose) if config.contact else [pose])
+        self._home = home
         self._headway = start, now  # where and when the command last made any
 
     def sample(self, state: ArmState, dt: float, now: float) -> Target | None:
@@ -61,7 +67,7 @@ class Parking(Reference):
         if (i := self._settings.gripper_index) is not None:  # what it holds must not stop the arm
             reach = CAREFUL_SPEED * dt
             wanted[i] = min(max(goal[i], command[i] - reach), command[i] + reach)
-        return Target(wanted, dt, now, wanted=goal, straight=True, quiet=True, past_limits=True)
+        return Target(wanted, dt, now, wanted=goal, straight=True, quiet=True, lain=self._home)
 
     def update(self, *_: object) -> None:
         """Go by the command alone."""

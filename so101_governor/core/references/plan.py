@@ -48,6 +48,9 @@ class Route:
     Args:
         command: Of the plan's joints.
         velocity: Likewise; None if nothing was playing.
+
+    Attributes:
+        joined: When it reaches the plan's first point that is still due.
     """
 
     def __init__(
@@ -58,7 +61,7 @@ class Route:
         settings: Settings,
     ) -> None:
         spline = self._spline = plan.spline
-        due = self._joined = max(spline.start, 0.0)
+        due = self.joined = max(spline.start, 0.0)
         first = spline.at(due)
         several = len(spline.points) > 1
         self.start = 0.0
@@ -85,7 +88,7 @@ class Route:
 
     def at(self, time: float) -> Sequence[float]:
         """Return the positions at `time`."""
-        positions = (self._lead_in if time < self._joined else self._spline).at(time)
+        positions = (self._lead_in if time < self.joined else self._spline).at(time)
         if not 0.0 <= time < self._fade_time:
             return positions
         # The first term eases out, and the second cancels the step in velocity at its start. A

@@ -10,6 +10,7 @@ from enum import Enum, auto
 
 from so101_governor.core.decision import Clamp, caught_up
 from so101_governor.core.limits.limit import NEVER_SLOW_THE_PATH, part_of
+from so101_governor.core.monitors.stalls import RELIEF
 from so101_governor.core.references.plan import Plan, Route
 from so101_governor.core.references.spline import slope
 from so101_governor.core.settings import Settings
@@ -79,8 +80,12 @@ class Playback:
 
     @property
     def approaching(self) -> bool:
-        """Whether it waits for the arm to come slowly to its start."""
-        return self._clock < 0.0
+        """Whether the arm is still on its way to the first point, and not as good as there."""
+        route, gripper = self._route, self._settings.gripper_index
+        if not 0.0 <= self._clock < route.joined:
+            return self._clock < 0.0
+        first = self._at(route.joined)
+        return any(abs(to - self._from[i]) > RELIEF for i, to in first.items() if i != gripper)
 
     @property
     def elapsed(self) -> float:

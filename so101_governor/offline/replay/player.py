@@ -214,6 +214,7 @@ class _Episode:
             self._latched = latched
             decision = governor.stop(now) if latched == HELD else governor.reset(now)
             if latched == PARKED:
-                decision, self._planned, self._commanded_at = governor.park(now), True, now
+                decision = self._obey(None, governor.park(now), now)
+                self._planned, self._commanded_at = True, now
                 self.tick_due = min(self.tick_due, now + self._period)
         return decision
