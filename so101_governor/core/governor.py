@@ -14,6 +14,7 @@ from so101_governor.core.engage import engage_start
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose
 from so101_governor.core.interlocks import Interlocks
+from so101_governor.core.monitors.load import STANDING
 from so101_governor.core.motion import Motion
 from so101_governor.core.pipeline import Pipeline
 from so101_governor.core.references.parking import Parking, park_pose
@@ -219,6 +220,9 @@ class Governor:
                 raise Rejection(Reason.NO_FEEDBACK, "set joint.<name>.park_position for each joint")
         except Rejection as rejection:
             return self._answer(now, EventKind.PARK, rejection.message, Decision(refused=True))
+        measured, i = motion.state.measured, self._config.settings.gripper_index
+        if measured and i is not None and abs(start[i] - measured[i]) > STANDING:
+            pose[i] = start[i]  # it holds something, which must not drop on the way
         motion.engage(start, now, careful=True)
         supervisor.park(Parking(self._config, start, pose, motion.home, now))
         return self._answer(now, EventKind.PARK, "parking", motion.stay(now))
@@ -269,7 +273,7 @@ class Governor:
         return self._answer(now)
 
     def reconfigure(self, config: Config, now: float) -> Decision:
-        """Take another configuration. Limits change in place; anything else forgets the arm."""
+        """Take another configuration. Limits change in place; after anything else it engages."""
         before, self._config = self._config.settings, config
         self._supervisor.configure(config.settings)
         if config.settings.needs_restart(before):

@@ -19,11 +19,11 @@ from so101_governor.core.limits import LIMITS, propose
 from so101_governor.core.monitors.contact import Contacts
 from so101_governor.core.monitors.end_stop import EndStop
 from so101_governor.core.monitors.feedback import Feedback
-from so101_governor.core.monitors.obedience import Obedience
+from so101_governor.core.monitors.obedience import DISPLACED, Obedience
 from so101_governor.core.monitors.shaking import Shaking
 from so101_governor.core.monitors.stalls import RELIEF, Stalls
 from so101_governor.core.ramp import Ramp
-from so101_governor.core.state import ArmState, Target
+from so101_governor.core.state import ArmState, Positions, Target
 from so101_governor.core.token_bucket import TokenBuckets
 
 
@@ -33,23 +33,30 @@ class Motion:
     Attributes:
         state: For everyone to read.
         home: Where the arm lay at the start; empty until that is known.
+        astray: Whether the arm was last seen away from a command that it no longer obeyed.
         feedback, obedience, stalls, end_stop, contacts: The monitors, which others only ask.
     """
 
     def __init__(self, config: Config, events: list[Event]) -> None:
         self._events = events
         self.home: Sequence[float] = ()
-        self._config, self._has_moved = config, False
-        self.forget(config)
+        self.astray = self._has_moved = False
+        self._begin(config, ())
 
     def forget(self, config: Config) -> None:
-        """Start again, knowing nothing of the arm but its `home`, which may get new coordinates."""
+        """Start again with nothing but `home` and the last command, in the new coordinates."""
         old, new = self._config.transmission, config.transmission
-        if self.home and config.settings.joints == self._config.settings.joints:
-            motors = old.to_motor(self.home) if old else self.home
-            self.home = new.to_joint(motors) if new else motors
-        else:
-            self.home = ()
+
+        def carried(positions: Sequence[float]) -> Sequence[float]:
+            if not positions or config.settings.joints != self._config.settings.joints:
+                return ()
+            motors = old.to_motor(positions) if old else positions
+            return new.to_joint(motors) if new else motors
+
+        self.home = carried(self.home)
+        self._begin(config, tuple(carried(self.state.command)))
+
+    def _begin(self, config: Config, command: Positions) -> None:
         self.feedback = Feedback(config)
         self.obedience = Obedience(config.settings)
         self.end_stop = EndStop()
@@ -59,7 +66,8 @@ class Motion:
         self.contacts = Contacts(config, self._events)
         self.stalls = Stalls(config.settings, self._events)
         buckets = TokenBuckets.full(_ramps(config), config.settings.max_dt)
-        self.state = ArmState((), (0.0,) * len(buckets.ramps), -math.inf, False, (), buckets, {})
+        still = (0.0,) * len(buckets.ramps)
+        self.state = ArmState(command, still, -math.inf, False, (), buckets, {})
         self.configure(config)
 
     def configure(self, config: Config) -> None:
@@ -186,6 +194,10 @@ class Motion:
         self.stalls.observe(self.state, now)
         self._take_verdicts()
         state = self.state
+        self.astray = not state.holds and any(
+            abs(state.measured[i] - state.command[i]) > DISPLACED
+            for i in {*settings.arm_indices, *state.displaced}
+        )
         if not (state.holds and state.caps and (eased := self.stalls.relief(state.command))):
             return Decision()
         dt = clamp(interval, settings.min_dt, settings.max_dt)
@@ -256,7 +268,8 @@ class Motion:
         self.obedience.commanded(end, target.goal)
         self.end_stop.commanded(self._config.settings, end, target.goal, now)
         self.stalls.commanded()
-        self._has_moved, self._unsent = True, False
+        self._has_moved = True
+        self._unsent = self.astray = False
 
     def _take_verdicts(self) -> None:
         """Take what the monitors have found. An arm joint that is released starts slowly again."""

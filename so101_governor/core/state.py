@@ -87,6 +87,7 @@ class Target(NamedTuple):
         wanted: What the source asks for, if `goal` is only a waypoint toward that; else empty.
         stops_at: Where each joint is expected to come to rest, to brake for; empty if not known.
         straight: The path matters, so a limit slows all joints together instead of one by one.
+        apart: A joint that keeps its own pace all the same.
         partial: It is only a part of what is wanted, so arriving does not end the engage ramp.
         quiet: No frame asked for this step, so nothing is sent if nothing moves.
         lain: Where the arm has lain, if it is on its way back. The joints' ranges reach that far.
@@ -101,6 +102,7 @@ class Target(NamedTuple):
     wanted: Sequence[float] = ()
     stops_at: Sequence[float] = ()
     straight: bool = False
+    apart: int | None = None
     partial: bool = False
     quiet: bool = False
     lain: Sequence[float] = ()

@@ -97,7 +97,7 @@ class Supervisor:
                 f"the measured position is {age:.2f} s old, too old to start from; publish"
                 f" {feedback} more often than every max_age = {settings.max_age:g} s",
             )
-        if motion.state.displaced and not motion.state.measured:
+        if motion.astray and not motion.state.measured:
             raise Rejection(
                 Reason.NO_FEEDBACK,
                 f"something else has moved the arm from its last command; send {feedback}",

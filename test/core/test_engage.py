@@ -4,7 +4,7 @@ import math
 
 import pytest
 from promises import check_speed
-from scene import FRAME, JOINTS, PAN, UNFADED, ZERO, Scene, at
+from scene import FRAME, GRIPPER, JOINTS, PAN, UNFADED, ZERO, Scene, at
 
 CAREFUL = [1.0] * 6
 START, FAR = at(PAN, -1.3), at(PAN, 1.3)
@@ -56,6 +56,38 @@ def test_points_that_are_always_ahead_of_the_arm_end_it_too():
     for _ in range(120):
         scene.play([(0.2, FAR)])
     assert scene.state == "following"
+
+
+@pytest.mark.parametrize(("start", "most"), [(-1.5, 1.0), (-0.9, 0.5 + 2.5 / 2)])
+def test_a_chunk_that_replaces_the_first_is_no_arrival(start, most):
+    def chunk(since):
+        return [(k * FRAME, at(PAN, min(1.5 * (since + k * FRAME), 1.8))) for k in range(30)]
+
+    scene = Scene(start=at(PAN, start), follower="servo")
+    if scene.play(chunk(0.0)).reason == "gap":
+        scene.request("engage")
+    for k in range(4):
+        assert not scene.play(chunk(0.2 * k), after=0.2 if k else FRAME).reason
+    scene.wait(0.2)
+    assert scene.state == "engaging"
+    check_speed(scene.times, scene.outputs, [most] * 6, max_dt=FRAME)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"output_rate": 100}])
+def test_nor_is_the_grippers_after_a_rejected_pose(parameters):
+    scene = Scene(parameters, START, "servo")
+    position, orientation = pose = scene.governor.config.kinematics.tool_pose(FAR)
+    assert scene.send_pose(pose).reason == "gap"
+    scene.request("engage")
+    for _ in range(5):
+        scene.send_pose(pose)
+    assert scene.send_pose(((math.nan, *position[1:]), orientation)).reason == "non_finite"
+    scene.send_gripper(0.05)
+    scene.wait(0.2)
+    for _ in range(60):
+        scene.send_pose(pose)
+    assert scene.state == "engaging"
+    check_speed(scene.times, scene.outputs, CAREFUL, max_dt=2 * FRAME)
 
 
 def test_a_stall_on_the_way_across_a_gap_is_no_arrival():
@@ -111,9 +143,13 @@ def test_an_engage_that_gets_no_further_still_ends_the_old_commands_push(take_ov
     assert scene.command == ZERO
 
 
-def test_with_no_feedback_an_arm_that_was_moved_is_not_sent_its_old_command():
+@pytest.mark.parametrize("hold", [("activate",), ("deactivate",), ("block", "another order")])
+def test_with_no_feedback_an_arm_that_was_moved_is_not_sent_its_old_command(hold):
     scene = Scene({"require_feedback": False}, follower="servo").engaged()
+    scene.request(*hold)
     scene.taken_to(PAN, 1.2, 2.0)
+    scene.request("activate")
+    scene.request("block", "")
     scene.feeding, sent = False, len(scene.outputs)
     scene.wait(2.0)
     decision = scene.send(ZERO)
@@ -121,3 +157,35 @@ def test_with_no_feedback_an_arm_that_was_moved_is_not_sent_its_old_command():
     assert decision.message == (
         "something else has moved the arm from its last command; send joint_states"
     )
+    assert scene.request("park").refused
+
+
+@pytest.mark.parametrize(("moved", "reason"), [(0.19, None), (-0.21, "no_feedback")])
+def test_one_that_only_sags_is(moved, reason):
+    scene = Scene({"require_feedback": False}, follower=None).engaged()
+    scene.request("deactivate")
+    scene.measured = at(PAN, moved)
+    scene.wait(0.1)
+    scene.feeding = False
+    scene.request("activate")
+    assert scene.send(ZERO, 2.0).reason == reason
+
+
+@pytest.mark.parametrize("change", [{"output_rate": 100}, {"joint.gripper.offset": 0.1}])
+def test_a_grip_outlasts_a_change_that_cannot_be_live(change):
+    scene = Scene(start=at(GRIPPER, 0.9), follower="servo")
+    scene.servos.obstacles = {GRIPPER: (0.6, 2.0)}
+    scene.hold(ZERO, 1.5)
+    grip = scene.command[GRIPPER]
+    assert grip == pytest.approx(0.3, abs=0.01)
+    scene.change(change)
+    scene.play([(1.0, [0.3])], [JOINTS[PAN]], after=0.1)
+    scene.wait(1.2)
+    assert (scene.command[PAN], scene.command[GRIPPER]) == pytest.approx((0.3, grip))
+
+
+def test_so_does_the_last_command_of_an_arm_without_feedback():
+    scene = Scene({"require_feedback": False}, feeding=False)
+    scene.hold(START, 0.3)
+    scene.change({"audit_max_bytes": 0})
+    assert scene.send(FAR).reason == "gap"

@@ -271,3 +271,14 @@ def test_it_keeps_to_a_limit_that_is_tightened_on_the_way(side):
     scene.wait(3.0)
     assert scene.command[PAN] == side * 0.5
     assert scene.governor.explain().startswith("parking failed: shoulder_pan got to")
+
+
+def test_what_the_gripper_holds_is_not_dropped_on_the_way():
+    scene = Scene(start=at(GRIPPER, 1.0), follower="servo")
+    scene.servos.obstacles = {GRIPPER: (0.6, 2.0)}
+    scene.hold(at(PAN, 0.9), 3.5)
+    grip = scene.command[GRIPPER]
+    scene.request("park")
+    scene.wait(3.0)
+    assert grip < 0.4
+    assert (scene.state, scene.command) == ("parked", pytest.approx(at(GRIPPER, grip), abs=1e-3))

@@ -510,3 +510,43 @@ def test_each_playback_knows_how_it_ended():
     scene.request("stop")
     ends = [Outcome.REPLACED, Outcome.INTERRUPTED]
     assert [playback.outcome for playback in played] == ends * 2
+
+
+@pytest.mark.parametrize("phase", range(3))
+def test_chunks_take_no_momentum_from_relief_and_so_keep_a_grip(phase):
+    scene = Scene(start=at(GRIPPER, 0.9), follower=None)
+    for k in range(400):
+        scene.now += TICK / 2
+        jaw = max(scene.command[GRIPPER], 0.6) if scene.outputs else 0.9
+        scene.measured = at(GRIPPER, jaw)
+        scene.feed(scene.measured)
+        if k % 3 == phase:  # between a sample, which may ease the grip, and the next tick
+            scene.request("trajectory_command", JOINTS, [(n / 30, ZERO) for n in range(30)], 0.0)
+        scene.now += TICK / 2
+        scene.request("tick")
+    squeezes = [0.6 - output[GRIPPER] for output in scene.outputs[100:]]
+    assert min(squeezes) == pytest.approx(0.22, abs=0.003)
+    assert squeezes[-1] == min(squeezes)
+
+
+@pytest.mark.parametrize("parameters", [{}, {"max_joint_acceleration": 5.0}])
+def test_the_grippers_own_trajectory_does_not_slow_the_arms(parameters):
+    scene = Scene(parameters)
+    scene.play([(0.0, [0.0]), (3.0, [1.5])], [JOINTS[PAN]])
+    scene.wait(1.0)
+    before = scene.command[PAN]
+    scene.play([(0.0, [1.5])], ["gripper"], after=0.0)
+    scene.wait(1.0)
+    assert scene.command[PAN] - before == pytest.approx(0.5, abs=0.006)
+    assert scene.command[GRIPPER] > 0.9
+
+
+def test_nor_does_a_stalled_arm_keep_the_gripper_from_opening():
+    scene = Scene(follower="servo")
+    scene.servos.obstacles = {PAN: (-1.0, 0.2)}
+    scene.play([(0.0, [0.0]), (3.0, [1.8])], [JOINTS[PAN]])
+    scene.wait(1.8)
+    assert scene.state == "stalled"
+    scene.play([(0.0, [0.8])], ["gripper"])
+    scene.wait(0.5)
+    assert scene.command[GRIPPER] == 0.8

@@ -48,6 +48,7 @@ class Promises:
         self._active = True
         self._stopped = self._pressed = self._blocked = self._parked = False
         self._estop_heard = False
+        self._sent = None  # the last output, in the controller's space
         self._enabled_until = None  # None until the first heartbeat
         self._forget_the_arm()
 
@@ -203,7 +204,9 @@ class Promises:
         self._steps.configure(self.parameters)
         self._trajectories.displaced()
         if before.not_live != self.parameters.not_live:
+            command = self._steps.command if before.joints == self.parameters.joints else None
             self._forget_the_arm()
+            self._steps.command = command and self.parameters.from_controller(self._sent)
         self._answered(decision, now)
 
     def _answered(self, decision, now):
@@ -367,6 +370,7 @@ class Promises:
         assert not p.shadow, "6: output in shadow mode"
         assert len(decision.output) == len(p.joints), "5: not the controller's length"
         assert all(map(math.isfinite, decision.output)), "5: not finite"
+        self._sent = list(decision.output)
         output = p.from_controller(decision.output)
         assert math.dist(output, decision.positions) <= EPSILON, (
             f"5: the controller is sent {output} in joint space, and not {decision.positions}"

@@ -54,7 +54,7 @@ class JointLimit(Limit):
         intervals = self.intervals(state, target)
         for i, (low, high, _) in intervals.items():
             if not low <= end[i] <= high:
-                return self._stop(state.command, end, intervals, target.straight)
+                return self._stop(state.command, end, intervals, target)
         return None
 
     def _stop(
@@ -62,18 +62,19 @@ class JointLimit(Limit):
         start: Sequence[float],
         end: Sequence[float],
         intervals: Mapping[int, Interval],
-        straight: bool,
+        target: Target,
     ) -> Proposal | None:
         positions, clamps, share = list(end), [], 1.0
         for i, (low, high, cause) in intervals.items():
             positions[i] = clamp(end[i], min(low, start[i]), max(high, start[i]))
             if positions[i] != end[i]:
                 clamps.append(Clamp(self.settings.joints[i], cause))
-                if straight and cause not in NEVER_SLOW_THE_PATH:
+                if target.straight and i != target.apart and cause not in NEVER_SLOW_THE_PATH:
                     share = min(share, (positions[i] - start[i]) / (end[i] - start[i]))
         if share < 1.0:
-            slowed = zip(start, part_of(start, end, share), positions, strict=True)
-            positions = [sorted(three)[1] for three in slowed]  # the nearer to the start
+            for i, slowed in enumerate(part_of(start, end, share)):
+                if i != target.apart:  # whichever is nearer to the start
+                    positions[i] = sorted((start[i], slowed, positions[i]))[1]
         return Proposal(positions, clamps) if clamps else None
 
 

@@ -48,9 +48,6 @@ class Route:
     Args:
         command: Of the plan's joints.
         velocity: Likewise; None if nothing was playing.
-
-    Attributes:
-        joined: When it reaches the plan's first point that is still due.
     """
 
     def __init__(
@@ -61,7 +58,7 @@ class Route:
         settings: Settings,
     ) -> None:
         spline = self._spline = plan.spline
-        due = self.joined = max(spline.start, 0.0)
+        due = self._joined = max(spline.start, 0.0)
         first = spline.at(due)
         several = len(spline.points) > 1
         self.start = 0.0
@@ -88,7 +85,7 @@ class Route:
 
     def at(self, time: float) -> Sequence[float]:
         """Return the positions at `time`."""
-        positions = (self._lead_in if time < self.joined else self._spline).at(time)
+        positions = (self._lead_in if time < self._joined else self._spline).at(time)
         if not 0.0 <= time < self._fade_time:
             return positions
         # The first term eases out, and the second cancels the step in velocity at its start. A
@@ -97,6 +94,11 @@ class Route:
         smoothing = time * max(0.0, 1.0 - time / BLEND_TIME) ** 2
         rows = zip(positions, self._offsets, self._kinks, strict=True)
         return [position + fading * offset + smoothing * kink for position, offset, kink in rows]
+
+    def offsets(self, time: float) -> list[float]:
+        """Return how far each joint is from the plan at `time`, or from its first point."""
+        pairs = zip(self.at(time), self._spline.at(max(time, self._joined)), strict=True)
+        return [position - planned for position, planned in pairs]
 
 
 def _in_time(plan: Plan, start: Sequence[float], end: Sequence[float], settings: Settings) -> bool:

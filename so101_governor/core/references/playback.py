@@ -80,12 +80,11 @@ class Playback:
 
     @property
     def approaching(self) -> bool:
-        """Whether the arm is still on its way to the first point, and not as good as there."""
-        route, gripper = self._route, self._settings.gripper_index
-        if not 0.0 <= self._clock < route.joined:
-            return self._clock < 0.0
-        first = self._at(route.joined)
-        return any(abs(to - self._from[i]) > RELIEF for i, to in first.items() if i != gripper)
+        """Whether the arm is still on its way onto the plan, and not as good as there."""
+        if self._clock < 0.0:
+            return True
+        offsets = zip(self.plan.joints, self._route.offsets(self._clock), strict=True)
+        return any(abs(by) > RELIEF for i, by in offsets if i != self._settings.gripper_index)
 
     @property
     def elapsed(self) -> float:
@@ -105,10 +104,11 @@ class Playback:
     def heading(self, state: ArmState) -> dict[int, float]:
         """Return the velocities with which it would go on, by index.
 
-        Those of the last step lag, and would bend a successor that agrees with this one.
+        Those of the last step lag, and would bend a successor that agrees with this one. The
+        last step of a capped joint may be relief, which must not carry on.
         """
         if not (self._unhindered and self.plan.is_path):
-            return {i: state.velocity[i] for i in self.joints}
+            return {i: 0.0 if i in state.caps else state.velocity[i] for i in self.joints}
         pairs = zip(self.plan.joints, slope(self._route.at, self._clock), strict=True)
         return {i: velocity for i, velocity in pairs if i in self.joints}
 

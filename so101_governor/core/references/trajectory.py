@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Clamp, Decision, Event, EventKind
+from so101_governor.core.decision import Decision, Event, EventKind
 from so101_governor.core.references.plan import Plan
 from so101_governor.core.references.playback import PATIENCE, Outcome, Playback
 from so101_governor.core.references.seams import Seams
@@ -153,17 +153,14 @@ class TrajectoryReference(StreamReference[Plan]):
         faded_at = now if paused else self._set_at
         goal, clamps = self._seams.faded(wanted, state.command, names, faded_at)
         straight = any(playback is self.arm and playback.plan.is_path for playback in playing)
-        if straight and self.gripper in playing and (i := self._settings.gripper_index) is not None:
-            # A straight step slows as a whole, and a gripper that hurries must not slow the arm.
-            at, reach = state.command[i], state.buckets.reaches(dt, now)[i]
-            if not at - reach <= goal[i] <= at + reach:
-                goal[i] = min(max(goal[i], at - reach), at + reach)
-                clamps.append(Clamp(names[i], state.buckets.ramps[i].cause))
+        apart = self._settings.gripper_index if self.gripper in playing else None
         on_its_path = self.arm is not None and self.arm.playing and not self.arm.approaching
         # A goal that a limit slows is as far ahead as its tick is late, which is no shaking.
         wanted = _overlaid(wanted, self.arm.desired) if straight and self.arm else wanted
         partial = not on_its_path
-        target = Target(goal, dt, now, clamps, wanted=wanted, straight=straight, partial=partial)
+        target = Target(
+            goal, dt, now, clamps, wanted=wanted, straight=straight, apart=apart, partial=partial
+        )
         if not self._settings.max_joint_acceleration:
             return target
         return target._replace(stops_at=_overlaid(goal, *(each.stops_at() for each in playing)))
