@@ -116,6 +116,7 @@ class Promises:
     def feedback(self, decision, names, positions, now):
         self._advance(now)
         counts = self._measured.take(self.parameters, names, positions, self._steps.command, now)
+        self._measured.wanted(self._goal, now)
         self._home = self._home or self._measured.positions
         if self.parameters.hold_on_doubt:
             self._judge_the_arm(decision, now)
@@ -162,7 +163,7 @@ class Promises:
             self._answered(decision, now)
         else:
             assert not self._hold(now), f"6: it parks while {self._hold(now)}"
-            under_way = self._goal is not None
+            under_way = self._goal and self._steps.command
             self._let_go()
             self._engage_from_here(now, must=False)
             self._must_engage = not under_way

@@ -26,6 +26,7 @@ class Measured:
         self._unconfirmed = None
         self._last = None  # the last plausible sample, confirmed or not, and when
         self._leaps = []  # when a sample was far from the one before, and how far
+        self._goals = []  # where a source has wanted the joints, and when
 
     def take(self, parameters, names, values, command, now):
         """Take a sample in the controller's space. Returns whether it counts."""
@@ -45,6 +46,10 @@ class Measured:
                 return True
         self._unconfirmed = now, sample, command
         return False
+
+    def wanted(self, goal, now):
+        """Note the source's goal, which a limit may keep the command from."""
+        self._goals.append((now, goal))
 
     def older_than(self, seconds, now):
         return self.positions is not None and now - self._history[-1][0] > seconds
@@ -80,7 +85,10 @@ class Measured:
         return sum(now - then < 0.4 and leap > MUST_LEAP for then, leap in self._leaps[-3:]) == 3
 
     def has_strayed(self, command, now):
-        """Whether a joint that had come to a standing command has been taken away from it."""
+        """Whether a joint that had come to a standing command has been taken away from it.
+
+        Motion toward where the source wants it, or lately did, is exempt.
+        """
         if command is None or len(self._history) < 2:
             return False
         for i, goal in enumerate(command):
@@ -92,5 +100,12 @@ class Measured:
                     if closest is None and abs(sample[i] - goal) < away - MUST_STRAY:
                         closest = then
                     if closest is not None and closest - then > RUNS_ON:
-                        return True
+                        if not self._is_wanted(i, goal, then):
+                            return True
+                        break
         return False
+
+    def _is_wanted(self, i, command, since):
+        goals = [goal[i] for then, goal in self._goals if goal and then >= since]
+        side = self.positions[i] - command
+        return any((goal - command) * side > 0.0 for goal in goals if not isinstance(goal, str))
