@@ -189,3 +189,12 @@ def test_so_does_the_last_command_of_an_arm_without_feedback():
     scene.hold(START, 0.3)
     scene.change({"audit_max_bytes": 0})
     assert scene.send(FAR).reason == "gap"
+
+
+def test_a_joint_that_is_as_good_as_there_has_no_ramp_while_the_gripper_is_on_its_way():
+    scene = Scene()
+    scene.play([(1.0, [0.5])], [JOINTS[GRIPPER]])
+    scene.wait(0.1)
+    scene.play([(0.0, [0.14])], [JOINTS[PAN]])
+    scene.wait(0.06)
+    assert scene.command[PAN] == 0.14

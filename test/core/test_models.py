@@ -300,3 +300,10 @@ def test_the_solver_is_told_how_far_the_acceleration_limit_lets_each_joint_go():
     for k in (1, 2):
         scene.send_pose(((0.005 * k, 0, 0), UPRIGHT))
     assert gantry.asked[-1][1].joints[:2] == pytest.approx([0.015, 0.01], abs=1e-5)
+
+
+def test_a_step_of_the_gripper_alone_still_reports_the_last_poses_solution():
+    scene, _ = following()
+    solution = scene.send_pose(((0.01, 0, 0), UPRIGHT)).solution
+    assert solution.positions[PAN] == 0.01
+    assert scene.send_gripper(0.05).solution == solution

@@ -259,3 +259,12 @@ def test_a_streams_second_frame_can_be_a_seam():
     scene = Scene()
     scene.send(ZERO)
     assert scene.send(at(PAN, 0.45)).output[PAN] == pytest.approx(0.03)
+
+
+def test_a_stream_of_points_that_ends_on_a_seam_still_arrives():
+    scene = Scene()
+    for position in (0.0, 0.0, 0.0, 0.45):
+        decision = scene.play([(0.0, at(PAN, position))])
+    assert decision.clamps == [("shoulder_pan", "seam")]
+    scene.wait(0.6)
+    assert scene.command == at(PAN, 0.45)

@@ -203,3 +203,12 @@ def test_a_joint_that_the_last_trajectory_left_out_is_judged_against_its_own_com
     scene.play([(1.0, [0.3])], ["wrist_roll"])
     scene.wait(0.2)
     assert scene.play([(0.0, [-0.9]), (1.0, [-0.9])], ["shoulder_pan"]).reason == "jump"
+
+
+def test_a_max_engage_gap_of_zero_lets_a_trajectory_start_anywhere():
+    far = [(0.0, at(PAN, 1.5))]
+    assert Scene().play(far).reason == "gap"
+    scene = Scene({"max_engage_gap": 0})
+    assert scene.play(far).reason is None
+    scene.wait(3.0)
+    assert scene.command == at(PAN, 1.5)
