@@ -81,6 +81,7 @@ class Anything(RuleBasedStateMachine):
         scene.feeding, scene.obeying, scene.servos.obstacles = True, True, {}
         for request in (("estop", False), ("reset",), ("activate",), ("block", "")):
             scene.request(*request)
+        scene.request("cancel_trajectory", scene.joints)  # a slowed one can play on for seconds
         scene.wait(1.5)
         # There is no way back to needing no heartbeat, so this one lasts.
         opened = {"workspace.floor.height": -2.0, "workspace.keep_in.y_max": 2.0}
