@@ -201,7 +201,7 @@ class Motion:
         if not (state.holds and state.caps and (eased := self.stalls.relief(state.command))):
             return Decision()
         dt = clamp(interval, settings.min_dt, settings.max_dt)
-        decision = self._step(Target(eased, dt, now, partial=True))
+        decision = self._step(Target(eased, dt, now, partial=True, relief=True))
         if self.state.command == state.command and {c for _, c in decision.clamps} - PASSING:
             self.stalls.end_relief(state.command)
             self._take_verdicts()

@@ -90,6 +90,7 @@ class Target(NamedTuple):
         apart: A joint that keeps its own pace all the same.
         partial: It is only a part of what is wanted, so arriving does not end the engage ramp.
         quiet: No frame asked for this step, so nothing is sent if nothing moves.
+        relief: It only takes stalled joints back toward where they stand.
         lain: Where the arm has lain, if it is on its way back. The joints' ranges reach that far.
     """
 
@@ -105,4 +106,5 @@ class Target(NamedTuple):
     apart: int | None = None
     partial: bool = False
     quiet: bool = False
+    relief: bool = False
     lain: Sequence[float] = ()

@@ -3,7 +3,7 @@
 from itertools import pairwise
 
 import pytest
-from scene import ELBOW, FLEX, FRAME, GRIPPER, LIFT, OPEN_LIMITS, PAN, Scene, at, configured
+from scene import ELBOW, FLEX, FRAME, GRIPPER, LIFT, OPEN_LIMITS, PAN, TICK, Scene, at, configured
 
 from so101_governor.kinematics.contact.guard import PUSH
 
@@ -132,6 +132,30 @@ def test_a_jaw_does_not_pry_against_the_table():
     scene = Scene({"contact.table_height": lowest(sideways)}, sideways, follower=None).engaged()
     scene.hold(at(GRIPPER, 0.75, sideways), 0.4)
     assert scene.command[GRIPPER] == pytest.approx(0.58)
+
+
+def test_a_stalled_joint_is_eased_although_its_command_kept_the_arm_off_the_table():
+    start = at(LIFT, lift_at(0.002), ABOVE)
+    scene = Scene(start=start, follower="servo").engaged()
+    scene.servos.obstacles = {i: (start[i], start[i]) for i in (LIFT, ELBOW)}
+    raised = at(ELBOW, start[ELBOW] - 0.45, start)
+    for k in range(1, 11):
+        scene.send(at(ELBOW, start[ELBOW] - 0.045 * k, start))
+    leaning = at(LIFT, start[LIFT] + 0.3, raised)
+    scene.hold(leaning, 1.2)
+    assert scene.command[ELBOW] == pytest.approx(scene.measured[ELBOW] - 0.15)
+    scene.hold(leaning, 2.0)
+    assert scene.command[LIFT] == pytest.approx(scene.measured[LIFT] + 0.15)
+
+
+def test_relief_on_frozen_feedback_comes_back_to_the_table_slowly():
+    start = at(LIFT, lift_at(-0.04), ABOVE)
+    scene = Scene(start=start, follower=None).engaged()
+    scene.sweep(LIFT, start[LIFT] - 0.45, speed=2.5)
+    scene.hold(at(LIFT, start[LIFT] - 0.45, start), 2.0)
+    assert scene.command[LIFT] == pytest.approx(start[LIFT] - 0.15)
+    drops = [a - b for a, b in pairwise(map(lowest, scene.outputs)) if a < 0.03]
+    assert 0.0 < max(drops) < 1.1 * scene.governor.config.settings.contact.max_speed * TICK
 
 
 def test_clear_motion_passes_bit_for_bit():

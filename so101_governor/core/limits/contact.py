@@ -16,9 +16,14 @@ class ContactLimit(Limit):
         return self.config.contact is not None
 
     def shorten(self, state: ArmState, target: Target, end: Sequence[float]) -> Proposal | None:
-        """Judge the step from the measured arm; if none obeys us, from the command alone."""
+        """Judge the step from the measured arm; if none obeys us, from the command alone.
+
+        That bounds only its speed, which is right for stall relief too. The push bound could keep
+        a stalled joint at full torque for ever, because its command offsets another joint's push.
+        """
         assert self.config.contact is not None
-        proximity, measured = state.proximity, () if self.settings.shadow else state.measured
+        proximity = state.proximity
+        measured = () if self.settings.shadow or target.relief else state.measured
         if not (proximity and proximity.covers(measured or state.command)):
             proximity = self.config.contact.around(measured or state.command)
         positions, bodies = proximity.limit_step(
