@@ -117,7 +117,8 @@ class Motion:
             careful: Stay slow until the arm has arrived.
         """
         self._unsent = self.state.holds and tuple(start) != self.state.command
-        self.obedience.restart(start, self.state.measured, now)
+        held = self.state.command if self.state.holds else ()
+        self.obedience.restart(start, self.state.measured, now, held)
         self.stalls.restart(self.state.command, start)
         if careful:  # it has nothing to do with what shook before
             self._shaking = Shaking(len(start))

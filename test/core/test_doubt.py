@@ -245,3 +245,14 @@ def test_the_command_stays_near_an_unproven_arm_even_with_max_lead_off():
     scene.wait(0.5)
     scene.hold(at(PAN, 0.9), 0.45)
     assert scene.command[PAN] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_an_engage_from_the_last_command_does_not_forgive_what_a_joint_has_strayed(side):
+    scene = Scene(follower=None).engaged()
+    scene.measured = at(PAN, side * 0.14)
+    scene.wait(1.1)
+    assert scene.send(ZERO).output == ZERO
+    scene.measured = at(PAN, side * 0.22)
+    scene.wait(3 * TICK)
+    assert scene.state == "doubt"

@@ -36,11 +36,25 @@ class Obedience:
         self._joints, self._arm = settings.joints, settings.arm_indices
         self._origin: Sequence[float] = ()  # where the arm was at the engage, or came to rest
         self._moved_at = -math.inf
+        self._trail: list[float] = []
         self.restart((), (), -math.inf)
 
-    def restart(self, command: Sequence[float], measured: Sequence[float], now: float) -> None:
-        """Expect the arm to go on from `measured`."""
-        self._origin, self._trail = measured, list(measured)
+    def restart(
+        self,
+        command: Sequence[float],
+        measured: Sequence[float],
+        now: float,
+        held: Sequence[float] = (),
+    ) -> None:
+        """Expect the arm to go on from `measured`.
+
+        A joint that keeps the command that was `held` is not forgiven what it has strayed from it.
+        """
+        trail = list(measured)
+        for i, last in enumerate(held if measured and self._trail else ()):
+            if command[i] == last:
+                trail[i] = self._trail[i]
+        self._origin, self._trail = measured, trail
         self._lows, self._highs = list(command), list(command)
         self._older_lows = self._older_highs = command
         self._turned_at = now
