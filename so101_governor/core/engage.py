@@ -18,19 +18,18 @@ def engage_start(state: ArmState, stalls: Stalls, settings: Settings) -> Sequenc
     if not state.command or not state.measured:
         return state.measured or state.command
     start = list(state.measured)
-    # A command further off than a grip's was on its way somewhere when the hold began.
-    most = (settings.max_squeeze or math.inf) + STANDING
     rows = zip(state.command, state.measured, settings.joint.values(), strict=True)
     for i, (last, at, joint) in enumerate(rows):
-        cap = state.caps.get(i)
+        cap, gripper = state.caps.get(i), i == settings.gripper_index
         pushing = i not in state.displaced and stalls.is_pushing(i, state.command)
         if cap and pushing and abs(at - cap.stood) <= STANDING:
             last = cap.position if (last - cap.position) * cap.direction > 0.0 else last
-        elif pushing and i == settings.gripper_index:
-            if abs(last - at) > most:
-                last = at + math.copysign(most - STANDING, last - at)
-        elif cap or abs(last - at) > RELIEF:
+        elif not (pushing and gripper) and (cap or abs(last - at) > RELIEF):
             continue
+        # A command that is further off was on its way somewhere, or a limit ended its relief.
+        push = (settings.max_squeeze or math.inf) if gripper else RELIEF
+        if abs(last - at) > push + STANDING:
+            last = at + math.copysign(push, last - at)
         start[i] = min(max(last, min(joint.min_position, at)), max(joint.max_position, at))
     return start
 

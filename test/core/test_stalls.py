@@ -368,3 +368,21 @@ def test_an_engage_resumes_a_push_no_harder_than_its_cap(side, command, start):
         command=at(PAN, stood + side * command), measured=at(PAN, stood), caps={PAN: cap}
     )
     assert engage_start(state, arm.stalls, config.settings) == at(PAN, stood + side * start)
+
+
+@pytest.mark.parametrize(("joint", "past"), [(PAN, 0.15), (GRIPPER, 0.3)])
+def test_an_engage_starts_near_the_arm_although_a_limit_had_ended_the_relief(joint, past):
+    name = configured({}).settings.joints[joint]
+    scene = stuck(0.5, joint, {f"joint.{name}.min_position": 0.45})
+    scene.wait(1.1)
+    assert scene.command[joint] == pytest.approx(0.45)
+    assert scene.send(ZERO).output[joint] == pytest.approx(past)
+
+
+def test_an_engage_in_the_middle_of_relief_starts_at_the_cap():
+    scene = Scene({"array_priority": 1, "max_joint_velocity": 0.6}, follower=None).engaged()
+    scene.sweep(PAN, 0.45, speed=0.5)
+    while scene.state != "stalled":
+        scene.wait(0.01)
+    assert scene.command[PAN] > 0.4
+    assert scene.send_array(at(PAN, 0.45), 0.0).output[PAN] == pytest.approx(0.15)

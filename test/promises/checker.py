@@ -243,7 +243,10 @@ class Promises:
             self._let_go()
         if not self._strayed and self._measured.has_strayed(command, now):
             self._strayed = self._steps.doubted = True
-            self._let_go()
+            # An engage that has just begun where the arm is now has given up that command already.
+            starts = [arm for _, arm, _ in self._engages if self._must_engage]
+            if self._measured.positions not in starts:
+                self._let_go()
 
     def _advance(self, now):
         p, rewound = self.parameters, now < self._now - self.parameters.max_dt

@@ -158,6 +158,8 @@ class Steps:
         if i == p.gripper:
             squeeze = (p.max_squeeze or math.inf) + (RESTING if i in self._eased else STANDING)
             last = min(max(last, at - squeeze), at + squeeze)
+        elif i in self._easing:  # it may start where relief would have ended
+            last = min(max(last, at - RESTING - STANDING), at + RESTING + STANDING)
         elif abs(last - at) > RESTING + EPSILON + (RESTING + STANDING) * (i in self._eased):
             return at
         last = min(max(last, min(p.lows[i], at)), max(p.highs[i], at))
