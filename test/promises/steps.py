@@ -164,5 +164,6 @@ class Steps:
             return at
         last = min(max(last, min(p.lows[i], at)), max(p.highs[i], at))
         if i != p.gripper and i not in self._eased:
-            return last
+            borderline = abs(abs(self.command[i] - at) - RESTING) <= EPSILON  # rounding decides
+            return at if borderline and abs(new - at) < abs(new - last) else last
         return min(max(new, min(at, last)), max(at, last))
