@@ -25,7 +25,7 @@ endef
 # The wheels set their library path only if no parent process has done so.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: demo test test-kilted test-lerobot bench scorecard mutate soak physics
+.PHONY: demo test test-kilted test-lerobot bench scorecard mutate soak physics jobs
 
 demo: $(VENV)/with-plot
 	@$(RUN) so101_governor demo $(ARGS)
@@ -47,7 +47,7 @@ bench: $(TESTING)
 	$(RUN) benchmarks.steps
 	$(RUN) benchmarks.node
 
-scorecard soak physics: $(TESTING)
+scorecard soak physics jobs: $(TESTING)
 	$(RUN) benchmarks.$@ $(ARGS)
 
 mutate: $(TESTING) $(VENV)/with-mutate

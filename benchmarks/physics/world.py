@@ -24,6 +24,8 @@ RATE = 30  # Hz, of commands and of feedback
 DT = 1 / 450  # s
 LAG = 10  # steps, 22 ms
 MAX_TORQUE = 2.94  # N m
+IDLE_FRICTION = 0.052  # N m, of gears that carry nothing
+ARM = slice(6)  # its joints, among those of a scene
 TABLE = -0.0024  # m, the underside of the base
 # MuJoCo collides convex hulls, so each part is cut until no piece is longer than this.
 PIECE = 0.045  # m
@@ -37,6 +39,28 @@ class Servo(NamedTuple):
     speed: float = 3.7
     acceleration: float = 7.7
     stiffness: float = 17.8
+
+
+class Profile:
+    """The servos' own setpoints, which follow their goals late and within the servo's limits."""
+
+    def __init__(self, servo: Servo, start: np.ndarray, dt: float, lag: int) -> None:
+        self._servo, self._dt = servo, dt
+        self._setpoint, self._speed = start.copy(), np.zeros(len(start))
+        self._on_the_bus = deque([start.copy()] * lag)
+
+    def step(self, goal: np.ndarray) -> np.ndarray:
+        """Return the setpoints `dt` later. The goal arrives after `lag` steps."""
+        speed, acceleration, _ = self._servo
+        gain = acceleration * self._dt
+        self._on_the_bus.append(goal)
+        error = self._on_the_bus.popleft() - self._setpoint
+        # The fastest speed from which the profile can still stop at its goal.
+        braking = np.sqrt(0.25 * gain * gain + 2 * acceleration * abs(error)) - 0.5 * gain
+        change = np.copysign(np.minimum(braking, speed), error) - self._speed
+        self._speed += np.minimum(np.maximum(change, -gain), gain)
+        self._setpoint += self._speed * self._dt
+        return self._setpoint
 
 
 class Harm(NamedTuple):
@@ -61,8 +85,8 @@ def makers_urdf() -> Path:
 
 
 @cache
-def model() -> mujoco.MjModel:
-    """Build the scene. Joints have no stops, since a wrong zero moves them."""
+def scene() -> mujoco.MjSpec:
+    """Describe the arm and the table. Joints have no stops, since a wrong zero moves them."""
     urdf = read_urdf(makers_urdf())
     root = urdf.document.root
     surfaces = read_surfaces(urdf)
@@ -84,8 +108,20 @@ def model() -> mujoco.MjModel:
         geom.solref = [0.01, 1.0]  # stiff plastic; the default lets a fingertip sink in
     for joint in spec.joints:
         joint.limited = joint.actfrclimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    return spec
+
+
+@cache
+def model() -> mujoco.MjModel:
+    """Return the scene with nothing added to it."""
+    return build(scene())
+
+
+def build(spec: mujoco.MjSpec) -> mujoco.MjModel:
+    """Compile a scene whose first joints are the arm's, and give those their gears."""
     built = spec.compile()
-    built.dof_damping, built.dof_frictionloss, built.dof_armature = 0.6, 0.052, 0.028
+    built.dof_damping[ARM], built.dof_armature[ARM] = 0.6, 0.028
+    built.dof_frictionloss[ARM] = IDLE_FRICTION
     mujoco.mj_setConst(built, mujoco.MjData(built))
     return built
 
@@ -124,9 +160,8 @@ class World:
         self._model = model()
         self._data = mujoco.MjData(self._model)
         self._data.qpos = start + self._zeros
-        self._setpoint, self._speed = self._data.qpos.copy(), np.zeros(len(start))
-        self._goal = self._setpoint.copy()
-        self._on_the_bus = deque([self._goal] * LAG)
+        self._goal = self._data.qpos.copy()
+        self._profile = Profile(servo, self._goal, DT, LAG)
         self._impact = self._full_torque = 0.0
         self._forces: list[float] = []
 
@@ -140,17 +175,9 @@ class World:
 
     def advance(self, seconds: float) -> None:
         """Let time pass."""
-        data, (speed, acceleration, stiffness) = self._data, self._servo
-        gain = acceleration * DT
+        data = self._data
         for _ in range(round(seconds / DT)):
-            self._on_the_bus.append(self._goal)
-            error = self._on_the_bus.popleft() - self._setpoint
-            # The fastest speed from which the profile can still stop at its goal.
-            braking = np.sqrt(0.25 * gain * gain + 2 * acceleration * abs(error)) - 0.5 * gain
-            change = np.copysign(np.minimum(braking, speed), error) - self._speed
-            self._speed += np.minimum(np.maximum(change, -gain), gain)
-            self._setpoint += self._speed * DT
-            torque = stiffness * (self._setpoint - data.qpos)
+            torque = self._servo.stiffness * (self._profile.step(self._goal) - data.qpos)
             data.qfrc_applied = np.minimum(np.maximum(torque, -MAX_TORQUE), MAX_TORQUE)
             mujoco.mj_step(self._model, data)
             self._forces.append(self._feel(torque) if data.ncon else 0.0)

@@ -1,0 +1,1 @@
+"""Ordinary jobs in MuJoCo, each played on the bare arm and on the governed one."""
