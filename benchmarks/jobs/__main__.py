@@ -1,6 +1,6 @@
 """Ordinary jobs in physics: whatever the bare arm does, the governed arm must do too.
 
-docs/evidence.md has the method. Tune on seeds under 5000, and keep those from 10000 for the figures.
+docs/evidence.md has the method. Tune on seeds under 5000, and take figures from 10000 on.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from benchmarks.physics.world import TABLE
 MIN_COMPLETED = 0.98  # of the jobs that the bare arm completes
 TRACE_SAMPLES = 5  # to a line, which is 0.1 s
 HEADING = (
-    "| Kind | Jobs | Completed bare | Of those, governed | Stuck | Worst load drop | Longest wait |"
+    "| Kind | Jobs | Completed bare | Of those, governed | Stuck | Worst load drop | Latest goal |"
     "\n|---|--:|--:|--:|--:|--:|--:|"
 )
 
@@ -41,7 +41,7 @@ def row(name: str, verdicts: Sequence[Verdict]) -> str:
     return (
         f"| {name} | {len(verdicts)} | {bare} | {governed} | {sum(v.stuck for v in verdicts)}"
         f" | {1e3 * max(v.drop for v in verdicts):.0f} mm"
-        f" | {max(v.waited for v in verdicts):.1f} s |"
+        f" | {max(v.late for v in verdicts):.1f} s |"
     )
 
 
@@ -49,7 +49,7 @@ def trace(bare: Run, governed: Run) -> None:
     """Print the governed run, with the bare arm's heights at the same point of the script."""
     joints = "pan lift elbow wrist roll grip"
     print(f"Joints ({joints}) in rad; heights over the table in mm, the bare arm's in brackets.")
-    print(f"{'s':>5} | {'asked':35} | {'sent':35} | {'measured':35} | fingertip   prop")
+    print(f"{'s':>5} | {'asked':35} | {'sent':35} | {'measured':35} | fingertip  prop")
     for i in range(0, len(governed.moments), TRACE_SAMPLES):
         moments = governed.moments[i : i + TRACE_SAMPLES]
         ours = moments[-1]
@@ -59,7 +59,11 @@ def trace(bare: Run, governed: Run) -> None:
         print(
             f"{ours.time:5.1f} |",
             *(" ".join(f"{q:5.2f}" for q in pose) + " |" for pose in poses),
-            *(f"{1e3 * (a[2] - TABLE):4.0f} ({1e3 * (b[2] - TABLE):3.0f})" for a, b in pairs),
+            *(
+                f"{1e3 * (a[2] - TABLE):4.0f} ({1e3 * (b[2] - TABLE):3.0f})"
+                for a, b in pairs
+                if a.size
+            ),
             ours.state,
             *sorted(set().union(*(m.clamps for m in moments))),
         )

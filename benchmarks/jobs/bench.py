@@ -127,6 +127,7 @@ class Bench:
 
     def __init__(self, conditions: Conditions, start: np.ndarray, prop: Prop | None) -> None:
         self._zeros, self._gear_friction = conditions.zeros, conditions.gear_friction
+        self._has_prop = prop is not None
         self._model = model = _with(prop)
         model.actuator_gainprm[:, 0] = conditions.servo.stiffness
         model.actuator_biasprm[:, 1] = -conditions.servo.stiffness
@@ -164,5 +165,6 @@ class Bench:
         """Return how things stand. `on_table` is of use only where there is no loose prop."""
         data = self._data
         on_table = data.ncon > 0 and 0 in data.contact.geom
-        fingertip, prop = data.site_xpos[0].copy(), data.xpos[-1].copy()
+        fingertip = data.site_xpos[0].copy()
+        prop = data.xpos[-1].copy() if self._has_prop else np.empty(0)
         return Sample(self._joints - self._zeros, fingertip, prop, on_table)

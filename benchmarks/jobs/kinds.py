@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -127,7 +128,7 @@ def _slide_along(script: Script, corners: list[Place], seconds: float) -> None:
     way = [corner.moved(height=-depth) for corner in corners]
     way = [corners[0].moved(height=0.04), *way, corners[-1].moved(height=0.04)]
     script.start(way[0], 0.0)
-    for start, end in zip(way, way[1:], strict=False):
+    for start, end in pairwise(way):
         script.line(start, end, seconds if start.height == end.height else 0.8)
 
 

@@ -31,7 +31,7 @@ class Run:
     """One arm doing one job.
 
     A leader keeps to its script whatever the arm does. A planner sends no goal before the last one
-    is over, so its script waits, and `waited` says for how many seconds in all.
+    is over, so its script waits, and `late` is the longest such wait in seconds.
     """
 
     def __init__(self, job: Job, governor: Governor | None = None) -> None:
@@ -42,7 +42,7 @@ class Run:
         self._clamps: set[str] = set()
         self._messages: list[str] = []
         self.moments: list[Moment] = []
-        self.waited = 0.0
+        self.late = 0.0
 
     def play(self) -> None:
         """Go through the script."""
@@ -77,10 +77,10 @@ class Run:
         return CLOCK_START + self._steps * STEP
 
     def _await_goal(self, asked: np.ndarray) -> None:
-        deadline = self._now + PATIENCE
-        while self._governor.moving and self._now < deadline:
+        due = self._now
+        while self._governor.moving and self._now < due + PATIENCE:
             self._step(asked)
-            self.waited += STEP
+        self.late = max(self.late, self._now - due)
 
     def _step(self, asked: np.ndarray) -> None:
         governor, planner, now = self._governor, self._script.planner, self._now

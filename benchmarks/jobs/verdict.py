@@ -5,7 +5,8 @@ Both are judged `SETTLING` after the script ends.
 - The bare arm has *completed* a job if each of its measures is within what is allowed, and no arm
   joint is over `ARRIVED` from the last pose.
 - The governed arm has *ended as well* if no measure is worse than the bare arm's by more than its
-  slack, and no joint, the gripper included, is `BEHIND` further from the last pose.
+  slack, no joint, the gripper included, is `BEHIND` further from the last pose, and no planner's
+  goal took `SETTLING` longer than planned.
 - It is *stuck* if a joint is still that far behind after `LAST_CHANCE` more.
 - The *load drop* is the most by which its load was under the lowest that the bare arm's was in the
   `LAG` up to the same point of the script. So a load that rises up to `LAG` late is not lower. One
@@ -26,7 +27,7 @@ MAX_DROP = 0.02  # m
 
 
 class Verdict(NamedTuple):
-    """What became of a job. The faults say why an arm did not complete it, and are empty if it did."""
+    """What became of a job. An arm with no faults completed it."""
 
     seed: int
     conditions: str
@@ -34,7 +35,7 @@ class Verdict(NamedTuple):
     faults: list[str]
     stuck: bool
     drop: float
-    waited: float
+    late: float
     state: str
 
     @property
@@ -84,6 +85,8 @@ def compare(seed: int, governor: Governor | None = None) -> tuple[Verdict, Run, 
             faults.append(f"{ours:.3g} {measure.name}, for {theirs:.3g}")
     if not (error := bare.errors()[:-1].max()) <= ARRIVED:
         bare_faults.append(f"{error:.2f} rad from the last pose")
+    if governed.late > SETTLING:
+        faults.append(f"a goal {governed.late:.1f} s late")
     drop = load_drop(_heights(task, bare), _heights(task, governed)) if task.load else 0.0
 
     def behind() -> float:
@@ -94,7 +97,7 @@ def compare(seed: int, governor: Governor | None = None) -> tuple[Verdict, Run, 
         governed.settle(LAST_CHANCE)
     conditions, state = str(script.conditions), governed.moments[-1].state
     stuck = behind() > BEHIND
-    verdict = Verdict(seed, conditions, bare_faults, faults, stuck, drop, governed.waited, state)
+    verdict = Verdict(seed, conditions, bare_faults, faults, stuck, drop, governed.late, state)
     return verdict, bare, governed
 
 
