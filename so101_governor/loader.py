@@ -136,6 +136,7 @@ class Description:
             no_kinematics=models.no_kinematics,
             workspace=models.workspace,
             contact=models.contact(settings),
+            links=models.links,
             hashes=self._hashes(),
             warnings=(
                 *misspellings(parameters, settings),

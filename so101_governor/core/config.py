@@ -70,6 +70,13 @@ class Kinematics(Protocol):
         """Take one step from `start` toward `target`. `memory` is None after an engage."""
 
 
+class Links(Protocol):
+    """The same chain, as bodies that have weight."""
+
+    def holding_torques(self, positions: Sequence[float]) -> list[tuple[float, float]]:
+        """Return each joint's torque for the arm alone (N m), and for a load at the tool (per kg)."""
+
+
 class Workspace(Protocol):
     """Where the tool, wrist and elbow may be. A point in violation may not go deeper."""
 
@@ -135,6 +142,7 @@ class Config:
         hashes: SHA-256 of the model and of each calibration, by parameter name.
         warnings: What the user should know about the files and names that were given.
         contact: None where the contact guard is off.
+        links: None where `kinematics` is.
     """
 
     settings: Settings
@@ -146,3 +154,4 @@ class Config:
     hashes: Mapping[str, str] = field(default_factory=dict)
     warnings: Sequence[str] = ()
     contact: Contact | None = None
+    links: Links | None = None

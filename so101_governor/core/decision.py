@@ -38,7 +38,7 @@ class State(Word):
     GAP = "gap"
     """The target is too far from the arm to engage."""
     STALLED = "stalled"
-    """A joint pushes against something, and its command is capped."""
+    """A joint pushes against something that keeps it far from its target, and is backed off."""
     HOLDING = "holding"
     """Frames arrive, and are rejected."""
     IDLE = "idle"
@@ -101,6 +101,7 @@ class Cause(Word):
     WORKSPACE = "workspace"
     REACH = "reach"
     STALL = "stall"
+    PUSH = "push"
     SQUEEZE = "squeeze"
     ENGAGE = "engage"
     VELOCITY = "velocity"
@@ -117,8 +118,12 @@ PASSING = frozenset(Cause) - {
     Cause.WORKSPACE,
     Cause.REACH,
     Cause.STALL,
+    Cause.PUSH,
     Cause.SQUEEZE,
 }
+# The limits that never hold a path up. One that grazes an end stop, presses on something or holds
+# it must not wait there for ever, and one that shakes is not worth keeping to.
+LOCAL = frozenset((Cause.POSITION, Cause.PUSH, Cause.SQUEEZE, Cause.SHAKING))
 
 
 class Source(Word):

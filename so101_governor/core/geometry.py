@@ -29,6 +29,11 @@ def clamp(value: float, low: float, high: float) -> float:
     return low if value < low else high if value > high else value
 
 
+def part_of(start: Sequence[float], end: Sequence[float], share: float) -> list[float]:
+    """Return where the straight step from `start` to `end` is after `share` of its length."""
+    return [a + share * (b - a) for a, b in zip(start, end, strict=True)]
+
+
 def normalised(q: Sequence[float]) -> Quaternion | None:
     """Return `q` at unit length, or None if it is zero or not finite."""
     x, y, z, w = q

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from so101_governor.core.decision import Decision, Reason, Source, State
 from so101_governor.core.governor import Governor, playbacks_of
-from so101_governor.core.monitors.stalls import RELIEF
+from so101_governor.core.monitors.tracker import SAG
 from so101_governor.core.references.playback import Outcome
 
 # Unless a goal says otherwise, the arm must come as near as a loaded servo does, within the time
 # that one needs to make up `max_lead`, with room to spare.
-GOAL_TOLERANCE = RELIEF  # rad
+GOAL_TOLERANCE = SAG  # rad
 GOAL_TIME_TOLERANCE = 2.0  # s
 # Joints that keep within three encoder ticks for this long have stopped. The driver's own
 # velocities are wrong, so they cannot say.

@@ -10,11 +10,9 @@ from typing import Any
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Decision, Event, EventKind, Notes, Reason, Rejection, State
-from so101_governor.core.engage import engage_start
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose
 from so101_governor.core.interlocks import Interlocks
-from so101_governor.core.monitors.load import STANDING
 from so101_governor.core.motion import Motion
 from so101_governor.core.pipeline import Pipeline
 from so101_governor.core.references.parking import Parking, park_pose
@@ -83,7 +81,7 @@ class Governor:
 
     def tool_pose(self) -> Pose | None:
         """Return the pose at which an engage would start, or None if that is not known."""
-        start = engage_start(self._motion.state, self._motion.stalls, self._config.settings)
+        start = self._motion.start()
         kinematics = self._config.kinematics
         return kinematics.tool_pose(start) if kinematics and start else None
 
@@ -160,9 +158,9 @@ class Governor:
     # The arm and the clock
 
     def feedback(self, names: Sequence[str], positions: Sequence[float], now: float) -> Decision:
-        """Take the measured arm, in the controller's space. It may answer with stall relief."""
+        """Take the measured arm, in the controller's space. It may back a joint off."""
         self._advance(now)
-        return self._finish(self._motion.observe(names, positions, now), now)
+        return self._finish(self._motion.observe(names, positions, self._interlocks, now), now)
 
     def tick(self, now: float) -> Decision:
         """Let time pass: apply the timeouts, and carry an unfinished move on. Call it often."""
@@ -220,9 +218,8 @@ class Governor:
                 raise Rejection(Reason.NO_FEEDBACK, "set joint.<name>.park_position for each joint")
         except Rejection as rejection:
             return self._answer(now, EventKind.PARK, rejection.message, Decision(refused=True))
-        measured, i = motion.state.measured, self._config.settings.gripper_index
-        if measured and i is not None and abs(start[i] - measured[i]) > STANDING:
-            pose[i] = start[i]  # it holds something, which must not drop on the way
+        if (i := self._config.settings.gripper_index) is not None:
+            pose[i] = start[i]  # it may hold something, however lightly
         motion.engage(start, now, careful=True)
         supervisor.park(Parking(self._config, start, pose, motion.home, now))
         return self._answer(now, EventKind.PARK, "parking", motion.stay(now))

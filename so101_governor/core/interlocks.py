@@ -7,6 +7,8 @@ from so101_governor.core.decision import State
 from so101_governor.core.remedies import Remedies
 from so101_governor.core.settings import Settings
 
+_WORDS = Remedies()
+
 
 @dataclass
 class Interlocks:
@@ -27,6 +29,10 @@ class Interlocks:
     estop_heard: bool = False
     block: str = ""
     enabled_until: float = math.inf
+
+    def hold_still(self, settings: Settings, now: float) -> bool:
+        """Whether any switch is off."""
+        return self.hold(settings, _WORDS, now) is not None
 
     def hold(self, settings: Settings, words: Remedies, now: float) -> tuple[State, str] | None:
         """Return the state of the first switch that is off, and what would end it."""

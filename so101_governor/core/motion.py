@@ -5,23 +5,16 @@ from collections.abc import Sequence
 from operator import sub
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import (
-    PASSING,
-    Cause,
-    Clamp,
-    Decision,
-    Event,
-    EventKind,
-    caught_up,
-)
+from so101_governor.core.decision import Cause, Clamp, Decision, Event, EventKind, caught_up
 from so101_governor.core.geometry import clamp
-from so101_governor.core.limits import LIMITS, propose
+from so101_governor.core.interlocks import Interlocks
+from so101_governor.core.limits import Limits
 from so101_governor.core.monitors.contact import Contacts
 from so101_governor.core.monitors.end_stop import EndStop
 from so101_governor.core.monitors.feedback import Feedback
-from so101_governor.core.monitors.obedience import DISPLACED, Obedience
 from so101_governor.core.monitors.shaking import Shaking
-from so101_governor.core.monitors.stalls import RELIEF, Stalls
+from so101_governor.core.monitors.tracker import SAG
+from so101_governor.core.monitors.tracking import Tracking
 from so101_governor.core.ramp import Ramp
 from so101_governor.core.state import ArmState, Positions, Target
 from so101_governor.core.token_bucket import TokenBuckets
@@ -33,14 +26,13 @@ class Motion:
     Attributes:
         state: For everyone to read.
         home: Where the arm lay at the start; empty until that is known.
-        astray: Whether the arm was last seen away from a command that it no longer obeyed.
-        feedback, obedience, stalls, end_stop, contacts: The monitors, which others only ask.
+        feedback, tracking, end_stop, contacts: The monitors, which others only ask.
     """
 
     def __init__(self, config: Config, events: list[Event]) -> None:
         self._events = events
         self.home: Sequence[float] = ()
-        self.astray = self._has_moved = False
+        self._has_moved = False
         self._begin(config, ())
 
     def forget(self, config: Config) -> None:
@@ -58,13 +50,14 @@ class Motion:
 
     def _begin(self, config: Config, command: Positions) -> None:
         self.feedback = Feedback(config)
-        self.obedience = Obedience(config.settings)
+        self.tracking = Tracking(config, self.feedback, self._events)
+        self._watching = False  # whether the trackers have seen the last sample
+        self._watched: Positions = ()
         self.end_stop = EndStop()
         self._shaking = Shaking(len(config.settings.joints))
         self._whole_step_at = -math.inf
         self._unsent = False  # an engage has moved the command away from what the controller holds
         self.contacts = Contacts(config, self._events)
-        self.stalls = Stalls(config.settings, self._events)
         buckets = TokenBuckets.full(_ramps(config), config.settings.max_dt)
         still = (0.0,) * len(buckets.ramps)
         self.state = ArmState(command, still, -math.inf, False, (), buckets, {})
@@ -73,26 +66,25 @@ class Motion:
     def configure(self, config: Config) -> None:
         """Take new limits. The command stays where it is, even if that is now outside them."""
         self._config = config
-        self._limits = [limit for kind in LIMITS if (limit := kind(config)).enabled]
+        self._limits = Limits(config)
         self.feedback.configure(config)
-        self.stalls.configure(config.settings)
+        self.tracking.configure(config)
         self.contacts.configure(config)
-        if not config.settings.hold_on_doubt:
-            self.obedience = Obedience(config.settings)
         buckets = self.state.buckets.reconfigured(_ramps(config), config.settings.max_dt)
         self.state = self.state._replace(buckets=buckets, proximity=None)
-        self._take_verdicts()
+        self.tracking.update(self.state.command, "the limits have changed")
+        self._take_leads()
 
     def doubt(self, now: float) -> str:
         """Say why our picture of the arm may be wrong, and what to look for; or return ""."""
         if not self._config.settings.hold_on_doubt:
             return ""
-        if conflict := self.feedback.contradiction(self.state.holds, now):
+        if conflict := self._contradiction(now):
             return (
                 f"the measurements contradict each other: {conflict}. Look for a second source of"
                 " feedback, or a bad encoder"
             )
-        if moved := self.obedience.doubt:
+        if moved := self.tracking.doubt:
             return (
                 f"{moved}. Another controller, a hand or a load has the arm, or the feedback is"
                 " not its own; it starts again from where it comes to rest"
@@ -100,6 +92,10 @@ class Motion:
         return ""
 
     # Commands
+
+    def start(self) -> Sequence[float]:
+        """Return where an engage would start; empty if nothing is known of the arm."""
+        return self.tracking.start(self.state.command, self.state.holds)
 
     def engage(
         self,
@@ -117,38 +113,35 @@ class Motion:
             careful: Stay slow until the arm has arrived.
         """
         self._unsent = self.state.holds and tuple(start) != self.state.command
-        held = self.state.command if self.state.holds else ()
-        self.obedience.restart(start, self.state.measured, now, held)
-        self.stalls.restart(self.state.command, start)
+        self.tracking.restart(self.state.command, start, now)
         if careful:  # it has nothing to do with what shook before
             self._shaking = Shaking(len(start))
         ramps = [ramp.at(0.0, careful) for ramp in self.state.buckets.ramps]
         for i, wanted in enumerate(() if careful else goal):
-            if abs(wanted - start[i]) <= RELIEF:
+            if abs(wanted - start[i]) <= SAG:
                 ramps[i] = ramps[i].ended()
         self.state = self.state._replace(
             command=tuple(start),
             velocity=(0.0,) * len(start),
             time=now,
             buckets=self.state.buckets.on(ramps),
-            caps=self.stalls.caps,
             shaking={},
         )
+        self._take_leads()
 
     def step(self, target: Target) -> Decision:
         """Go as far toward `target` as every limit allows."""
         shaking = self._shaking.smoothed(self._config.settings, self.state, target)
         if shaking != self.state.shaking:
             self.state = self.state._replace(shaking=shaking)
-        if self.state.caps and self.stalls.release_if_back(target):
-            self._take_verdicts()
-            target = target._replace(partial=True)  # or it could end the ramp that has just begun
+        self.tracking.asked(target.wanted or target.goal, self.state.command, target.now)
+        self._take_leads()
         return self._step(target)
 
     def preview(self, target: Target) -> Decision:
         """Say which limits a step toward `target` would meet, and take none toward it."""
         decision = self.stay(target.now) if self._unsent else Decision()
-        _, clamps = propose(self._limits, self.state, target)
+        _, clamps = self._limits.propose(self.state, target)
         decision.clamps, decision.solution = [*target.clamps, *clamps], target.solution
         return decision
 
@@ -170,50 +163,37 @@ class Motion:
 
     # The measured arm and the clock
 
-    def observe(self, names: Sequence[str], values: Sequence[float], now: float) -> Decision:
-        """Take a measured sample, and ease any joint that is stalled."""
-        settings = self._config.settings
-        interval = now - self.feedback.time
-        believed = self.feedback.update(names, values, now)
+    def observe(
+        self, names: Sequence[str], values: Sequence[float], interlocks: Interlocks, now: float
+    ) -> Decision:
+        """Take a measured sample, and back off any joint that is blocked."""
+        settings, feedback = self._config.settings, self.feedback
+        dt = clamp(now - feedback.time, settings.min_dt, settings.max_dt)
+        believed = feedback.update(names, values, now)
         if believed:
-            measured, contacts = self.feedback.positions, self.contacts
+            measured, contacts = feedback.positions, self.contacts
             contacts.observe(measured, now)
             self.state = self.state._replace(
                 measured=measured, measured_velocity=contacts.velocity, proximity=contacts.proximity
             )
-        # In shadow mode the arm obeys someone else, so its distance from us says nothing.
-        watching = believed and self.state.command and not settings.shadow
-        if watching and settings.hold_on_doubt:
-            self.obedience.observe(self.state, now)
-        if self.doubt(now):
-            self.release()
+        if self._contradiction(now):
+            self._watching = False
             self.home = self.home if self._has_moved else ()
-        else:
-            self.home = self.home or self.state.measured
-        if not watching:
             return Decision()
-        self.stalls.observe(self.state, now)
-        self._take_verdicts()
-        state = self.state
-        self.astray = not state.holds and any(
-            abs(state.measured[i] - state.command[i]) > DISPLACED
-            for i in {*settings.arm_indices, *state.displaced}
-        )
-        if not (state.holds and state.caps and (eased := self.stalls.relief(state.command))):
+        self.home = self.home or feedback.steady
+        # In shadow mode the arm obeys someone else, so its distance from us says nothing.
+        if not (believed and self.state.command) or settings.shadow:
             return Decision()
-        dt = clamp(interval, settings.min_dt, settings.max_dt)
-        decision = self._step(Target(eased, dt, now, partial=True, relief=True))
-        if self.state.command == state.command and {c for _, c in decision.clamps} - PASSING:
-            self.stalls.end_relief(state.command)
-            self._take_verdicts()
-        decision.clamps = ()  # they are for frames
-        return decision
+        self._track(now)
+        if self.tracking.doubt or not interlocks.active or interlocks.block:
+            return Decision()
+        return self._back_off(dt, interlocks.hold_still(settings, now), now)
 
     def ease(self, i: int, slack: float, why: str) -> None:
         """Cap joint `i` at `slack` rad past where it stands, as if it had stalled."""
-        if self.state.holds and self.state.measured and not self._config.settings.shadow:
-            self.stalls.declare(i, self.state, slack, why)
-            self._take_verdicts()
+        if self.state.command and self.state.measured and not self._config.settings.shadow:
+            self.tracking.ease(i, self.state.command, slack, why)
+            self._take_leads()
 
     def expire(self, now: float) -> None:
         """Forget a measured arm that has grown too old."""
@@ -226,16 +206,49 @@ class Motion:
     def rewind(self, now: float) -> None:
         """Start again on a receiver's clock that has gone back to `now`."""
         self._lose_feedback()
-        self.stalls.restart(self.state.command, self.state.command)
         buckets = self.state.buckets._replace(empty_at=[now] * len(self.state.velocity))
         self.state = self.state._replace(buckets=buckets)
+
+    def _contradiction(self, now: float) -> str:
+        anchored = self.state.holds and bool(self._watched)
+        return self.feedback.contradiction(anchored, now) * self._config.settings.hold_on_doubt
+
+    def _track(self, now: float) -> None:
+        """Show the trackers the new sample. A stalled joint that comes free starts slowly."""
+        if not self._watching and self.state.measured != self._watched:
+            self.release()  # a driver that was restarted meanwhile holds the arm where it found it
+        self._watching, self._watched = True, self.state.measured
+        if freed := self.tracking.observe(self.state.command, self.state.holds, now):
+            ramps = enumerate(self.state.buckets.ramps)
+            buckets = self.state.buckets.on(r.restarted() if i in freed else r for i, r in ramps)
+            self.state = self.state._replace(buckets=buckets)
+        if self.tracking.doubt:
+            self.release()
+        self._take_leads()
+
+    def _back_off(self, dt: float, stopped: bool, now: float) -> Decision:
+        """Take a step toward the measured arm, which no bound on the push may keep it from."""
+        state = self.state
+        if not (goal := self.tracking.backed_off(state.command, dt, stopped)):
+            return Decision()
+        if not state.holds:  # the old command could be a step for whoever holds the arm now
+            if not self.tracking.in_place:
+                return Decision()
+            self.engage(self.start(), now)
+            return self.stay(now)
+        target = Target(goal, dt, now, partial=True, lain=self.feedback.steady)
+        end, _ = self._limits.propose(state._replace(measured=(), shaking={}), target)
+        if tuple(end) == state.command:
+            return Decision()
+        self._commit(end, target, ())
+        return self._decision((), None)
 
     def _step(self, target: Target) -> Decision:
         obeyed = bool(self.state.measured) and not self._config.settings.shadow
         self.contacts.follow(self.state.measured if obeyed else self.state.command, target.now)
         if self.contacts.proximity is not self.state.proximity:
             self.state = self.state._replace(proximity=self.contacts.proximity)
-        end, clamps = propose(self._limits, self.state, target)
+        end, clamps = self._limits.propose(self.state, target)
         if obeyed and clamps:
             self.contacts.commanded(clamps, target.now)
         if target.quiet and tuple(end) == self.state.command:
@@ -246,8 +259,9 @@ class Motion:
 
     def _lose_feedback(self) -> None:
         self.feedback.forget()
-        self.obedience.restart((), (), -math.inf)
-        self.state = self.state._replace(measured=(), holds=False)
+        self._watching = False
+        self.tracking.update(self.state.command, "")
+        self.state = self.state._replace(measured=(), leads={})
 
     def _commit(self, end: Sequence[float], target: Target, clamps: Sequence[Clamp]) -> None:
         state, dt, now = self.state, target.dt, target.now
@@ -266,20 +280,15 @@ class Motion:
         self.state = state._replace(
             command=tuple(end), velocity=velocity, time=now, holds=True, buckets=buckets
         )
-        self.obedience.commanded(end, target.goal)
+        self.tracking.commanded(end, target.goal)
         self.end_stop.commanded(self._config.settings, end, target.goal, now)
-        self.stalls.commanded()
         self._has_moved = True
-        self._unsent = self.astray = False
+        self._unsent = False
 
-    def _take_verdicts(self) -> None:
-        """Take what the monitors have found. An arm joint that is released starts slowly again."""
-        state, caps, displaced = self.state, self.stalls.caps, self.obedience.displaced
-        if caps is not state.caps or displaced != state.displaced:
-            freed = state.caps.keys() - caps.keys() - {self._config.settings.gripper_index}
-            ramps = enumerate(state.buckets.ramps)
-            buckets = state.buckets.on(r.restarted() if i in freed else r for i, r in ramps)
-            self.state = state._replace(buckets=buckets, caps=caps, displaced=displaced)
+    def _take_leads(self) -> None:
+        leads = self.tracking.intervals
+        if leads is not self.state.leads and not self._config.settings.shadow:
+            self.state = self.state._replace(leads=leads)
 
     def _decision(self, clamps: Sequence[Clamp], target: Target | None) -> Decision:
         """Return the command in lists of its own, which the caller may do with as it likes."""

@@ -4,34 +4,58 @@ Positions are in radians, in joint space and in the order of `Settings.joints`. 
 on the receiver's clock.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from so101_governor.core.config import Proximity, Solution
 from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.geometry import Pose
+from so101_governor.core.settings import Settings
 from so101_governor.core.token_bucket import TokenBuckets
 
 Positions = tuple[float, ...]
+Interval = tuple[float, float, Cause]  # the lowest and the highest command allowed, and why
 
 
-class Cap(NamedTuple):
-    """The furthest that a stalled joint's command may go.
+class Row(NamedTuple):
+    """What sets one joint apart from the others. A limit that is off is infinite.
 
     Attributes:
-        position: The cap.
-        stood: Where the joint stood.
-        direction: +1 or -1: the way that it pushes.
-        displaced: Something moved the joint away from its command, rather than stopping it short.
-        why: The evidence, if that came from outside the governor.
+        low, high: Its range.
+        max_lead: How far the command may lead it.
+        standing_lead: How far, while it is not seen to move.
+        grip: The lead with which it may go on holding something; 0 for an arm joint.
+        backs_off: Whether it is backed off, once it has pushed harder for `stall_time`.
+        push_cause: What to call that.
     """
 
-    position: float
-    stood: float
-    direction: float
-    cause: Cause
-    displaced: bool
-    why: str = ""
+    name: str
+    low: float
+    high: float
+    max_lead: float
+    standing_lead: float
+    grip: float
+    backs_off: bool
+    stall_time: float
+    push_cause: Cause
+
+
+def rows(s: Settings) -> list[Row]:
+    """Return each joint's row."""
+    table = []
+    for name, joint in s.joint.items():
+        grips = name == s.gripper_joint
+        grip = (s.max_squeeze or math.inf) if grips else 0.0
+        standing = max(s.stall_error or math.inf, grip) if s.max_lead else math.inf
+        lead = max(s.max_lead or math.inf, grip)
+        backs_off = bool(s.max_squeeze if grips else s.stall_error)
+        cause = Cause.SQUEEZE if grips else Cause.PUSH
+        ends = joint.min_position, joint.max_position
+        table.append(
+            Row(name, *ends, lead, min(standing, lead), grip, backs_off, s.stall_time, cause)
+        )
+    return table
 
 
 class ArmState(NamedTuple):
@@ -44,8 +68,7 @@ class ArmState(NamedTuple):
         holds: Whether the controller can be taken to hold `command` still.
         measured: The measured arm; empty while there is none to believe.
         buckets: The joints' velocity limiter.
-        caps: The stalled joints, by index.
-        displaced: The joints that something else has moved, until the arm is seen to obey again.
+        leads: How far each joint's command may be from it, by index.
         shaking: The joints whose targets reverse faster than any hand, and those targets smoothed.
         measured_velocity: The measured arm's speed, in rad/s, while the contact guard is on.
         proximity: What the arm was last found to be near, likewise.
@@ -57,8 +80,7 @@ class ArmState(NamedTuple):
     holds: bool
     measured: Positions
     buckets: TokenBuckets
-    caps: Mapping[int, Cap]
-    displaced: frozenset[int] = frozenset()
+    leads: Mapping[int, Interval]
     shaking: Mapping[int, float] = {}
     measured_velocity: Positions = ()
     proximity: Proximity | None = None
@@ -90,8 +112,7 @@ class Target(NamedTuple):
         apart: A joint that keeps its own pace all the same.
         partial: It is only a part of what is wanted, so arriving does not end the engage ramp.
         quiet: No frame asked for this step, so nothing is sent if nothing moves.
-        relief: It only takes stalled joints back toward where they stand.
-        lain: Where the arm has lain, if it is on its way back. The joints' ranges reach that far.
+        lain: Where the arm lies or has lain, if it is on its way there. The joints' ranges reach that far.
     """
 
     goal: Sequence[float]
@@ -106,5 +127,4 @@ class Target(NamedTuple):
     apart: int | None = None
     partial: bool = False
     quiet: bool = False
-    relief: bool = False
     lain: Sequence[float] = ()

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from so101_governor.core.decision import Event, EventKind, Reason, Rejection, Source, State
-from so101_governor.core.engage import engage_start, within_limits
+from so101_governor.core.geometry import clamp
 from so101_governor.core.intake.input import Frame, Gap, Input, StreamInput
 from so101_governor.core.interlocks import Interlocks
 from so101_governor.core.motion import Motion
@@ -97,16 +97,17 @@ class Supervisor:
                 f"the measured position is {age:.2f} s old, too old to start from; publish"
                 f" {feedback} more often than every max_age = {settings.max_age:g} s",
             )
-        if motion.astray and not motion.state.measured:
+        if motion.tracking.displaced and not motion.state.measured:
             raise Rejection(
                 Reason.NO_FEEDBACK,
                 f"something else has moved the arm from its last command; send {feedback}",
             )
-        if start := engage_start(motion.state, motion.stalls, settings):
+        if start := motion.start():
             return start
         if not first_command:
             raise Rejection(Reason.NO_FEEDBACK, f"where the arm is, is not known; send {feedback}")
-        return within_limits(first_command, settings)
+        ranges = zip(first_command, settings.joint.values(), strict=True)
+        return [clamp(to, joint.min_position, joint.max_position) for to, joint in ranges]
 
     def engage(
         self, source: StreamInput[Any], frame: Frame[Any], now: float
@@ -239,7 +240,7 @@ class Supervisor:
         """Return the state of an arm that inputs may move, and what it is doing."""
         if self.gap:
             return State.GAP, self.gap.message
-        if self._motion.state.caps and (stalls := self._motion.stalls.describe()):
+        if stalls := self._motion.tracking.stalls:
             return State.STALLED, stalls
         # One spike in a good stream is counted, but it is no change of state. Nor is a bad
         # trajectory, while a good one plays on.

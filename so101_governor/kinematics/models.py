@@ -10,6 +10,7 @@ from so101_governor.kinematics.contact.gaps import Geometry
 from so101_governor.kinematics.contact.guard import ContactGuard
 from so101_governor.kinematics.contact.shapes import Shapes
 from so101_governor.kinematics.ik.solver import Solver
+from so101_governor.kinematics.links import Links
 from so101_governor.kinematics.workspace.bodies import BodyWorkspace
 from so101_governor.kinematics.workspace.limits import build_workspace
 from so101_governor.model.joints import Joint
@@ -30,7 +31,7 @@ class Models:
 
     Attributes:
         bodies: None for an arm that has no shapes.
-        kinematics: None where the joints and frames give no chain; `no_kinematics` says why.
+        kinematics, links: None where the joints and frames give no chain; `no_kinematics` says why.
 
     Raises:
         ParameterError: If there is a boundary, and no chain or shapes to check against it.
@@ -53,9 +54,13 @@ class Models:
             if self.bodies is None:
                 raise ParameterError(f"workspace.whole_bodies is true, but {NO_SHAPES}")
             self.workspace = BodyWorkspace(self.workspace, self.bodies)
-        self.kinematics, self.no_kinematics = None, ""
+        self.kinematics, self.links, self.no_kinematics = None, None, ""
         try:
-            self.kinematics = Solver(Chain(joints, self._settings), self._settings, self.workspace)
+            chain = Chain(joints, self._settings)
+            self.kinematics, self.links = (
+                Solver(chain, self._settings, self.workspace),
+                Links(chain),
+            )
         except ParameterError as error:
             self.no_kinematics = str(error)
 

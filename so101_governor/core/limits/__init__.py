@@ -1,23 +1,22 @@
-"""The limits on a step, one to a file, and the loop in which each may shorten it."""
+"""The limits on a step, one to a file: joint limits give intervals, and path limits shorten it."""
 
 from collections.abc import Sequence
 
-from so101_governor.core.decision import Cause, Clamp
+from so101_governor.core.config import Config
+from so101_governor.core.decision import LOCAL, Cause, Clamp
+from so101_governor.core.geometry import clamp, part_of
 from so101_governor.core.limits.acceleration import AccelerationLimit
 from so101_governor.core.limits.contact import ContactLimit
 from so101_governor.core.limits.lead import LeadLimit
-from so101_governor.core.limits.limit import JointLimit, Limit, Proposal
+from so101_governor.core.limits.limit import JointLimit, Limit, PathLimit, Proposal
 from so101_governor.core.limits.position import PositionLimit
 from so101_governor.core.limits.shaking import ShakingLimit
-from so101_governor.core.limits.stall import StallLimit
 from so101_governor.core.limits.velocity import VelocityLimit
 from so101_governor.core.limits.workspace import WorkspaceLimit
 from so101_governor.core.state import ArmState, Target
 
-# Joint limits bend a step, so path limits come last and see the step that is really taken.
 LIMITS: tuple[type[Limit], ...] = (
     PositionLimit,
-    StallLimit,
     ShakingLimit,
     LeadLimit,
     VelocityLimit,
@@ -29,18 +28,56 @@ LIMITS: tuple[type[Limit], ...] = (
 OF_SPEED = (Cause.LEAD, Cause.ENGAGE, Cause.VELOCITY, Cause.ACCELERATION)
 
 
-def propose(limits: Sequence[Limit], state: ArmState, target: Target) -> Proposal:
-    """Return the step toward `target` that every limit allows. Nothing changes."""
-    end = target.goal
+class Limits:
+    """Those of `LIMITS` that a configuration enables."""
+
+    def __init__(self, config: Config) -> None:
+        limits = [limit for kind in LIMITS if (limit := kind(config)).enabled]
+        self._joint_limits = [limit for limit in limits if isinstance(limit, JointLimit)]
+        self._path_limits = [limit for limit in limits if isinstance(limit, PathLimit)]
+        self._names = config.settings.joints
+
+    def propose(self, state: ArmState, target: Target) -> Proposal:
+        """Return the step toward `target` that every limit allows. Nothing changes."""
+        end, clamps = self._intersect(state, target)
+        end, more = _shorten(self._path_limits, state, target, end)
+        return Proposal(end, [*clamps, *more])
+
+    def _intersect(self, state: ArmState, target: Target) -> Proposal:
+        """Stop each joint where its first interval ends. The others keep their goals bit for bit."""
+        start, end = state.command, list(target.goal)
+        clamps: list[Clamp] = []
+        paced: dict[int, float] = {}  # the joints that hold a path up, and where each was bound
+        for limit in self._joint_limits:
+            for i, (low, high, cause) in limit.intervals(state, target).items():
+                if low <= end[i] <= high:
+                    continue
+                to = clamp(end[i], min(low, start[i]), max(high, start[i]))
+                if to != end[i]:
+                    name = self._names[i]
+                    if cause in OF_SPEED:
+                        clamps = [c for c in clamps if c.subject != name or c.cause not in OF_SPEED]
+                    clamps.append(Clamp(name, cause))
+                    if cause not in LOCAL and i != target.apart:
+                        paced.setdefault(i, end[i])
+                    end[i] = to
+        if target.straight and paced:
+            share = min((end[i] - start[i]) / (bound - start[i]) for i, bound in paced.items())
+            slowed = part_of(start, [paced.get(i, to) for i, to in enumerate(end)], share)
+            for i, to in enumerate(slowed):
+                if i != target.apart:  # whichever is nearer to the start
+                    end[i] = sorted((start[i], to, end[i]))[1]
+        return Proposal(end, clamps)
+
+
+def _shorten(
+    limits: Sequence[PathLimit], state: ArmState, target: Target, end: Sequence[float]
+) -> Proposal:
     clamps: list[Clamp] = []
     for place, limit in enumerate(limits):
         if shorter := limit.shorten(state, target, end):
-            end = shorter.positions
-            slowed = {subject for subject, cause in shorter.clamps if cause in OF_SPEED}
-            clamps = [c for c in clamps if c.cause not in OF_SPEED or c.subject not in slowed]
-            clamps += shorter.clamps
-            # It may have bent the step into something that an earlier path limit had avoided.
-            if paths := [other for other in limits[:place] if not isinstance(other, JointLimit)]:
-                end, more = propose(paths, state, target._replace(goal=end, straight=True))
-                clamps += more
+            # It may have bent the step into something that an earlier one had avoided.
+            rest = target._replace(goal=shorter.positions, straight=True)
+            end, more = _shorten(limits[:place], state, rest, shorter.positions)
+            clamps += [*shorter.clamps, *more]
     return Proposal(end, clamps)

@@ -8,9 +8,9 @@ import math
 from collections.abc import Mapping
 
 from so101_governor.core.decision import Cause
-from so101_governor.core.limits.limit import Interval, JointLimit
+from so101_governor.core.limits.limit import JointLimit
 from so101_governor.core.settings import Settings
-from so101_governor.core.state import ArmState, Target
+from so101_governor.core.state import ArmState, Interval, Target
 
 
 def momentum(state: ArmState, settings: Settings, now: float) -> tuple[float, ...]:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from so101_governor.core.decision import Cause, Clamp
-from so101_governor.core.limits.limit import Limit, Proposal
+from so101_governor.core.limits.limit import PathLimit, Proposal
 from so101_governor.core.state import ArmState, Target
 
 
-class ContactLimit(Limit):
+class ContactLimit(PathLimit):
     """Shortens a step that closes a gap between two bodies. kinematics/contact/ has the rules."""
 
     @property
@@ -23,7 +23,7 @@ class ContactLimit(Limit):
         """
         assert self.config.contact is not None
         proximity = state.proximity
-        measured = () if self.settings.shadow or target.relief else state.measured
+        measured = () if self.settings.shadow else state.measured
         if not (proximity and proximity.covers(measured or state.command)):
             proximity = self.config.contact.around(measured or state.command)
         positions, bodies = proximity.limit_step(

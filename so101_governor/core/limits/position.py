@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from so101_governor.core.decision import Cause
-from so101_governor.core.limits.limit import Interval, JointLimit
-from so101_governor.core.state import ArmState, Target
+from so101_governor.core.limits.limit import JointLimit
+from so101_governor.core.state import ArmState, Interval, Target
 
 
 class PositionLimit(JointLimit):

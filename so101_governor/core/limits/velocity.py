@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from so101_governor.core.limits.limit import Interval, JointLimit
-from so101_governor.core.state import ArmState, Target
+from so101_governor.core.limits.limit import JointLimit
+from so101_governor.core.state import ArmState, Interval, Target
 
 
 class VelocityLimit(JointLimit):

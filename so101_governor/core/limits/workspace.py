@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from so101_governor.core.decision import Cause, Clamp
-from so101_governor.core.limits.limit import Limit, Proposal, part_of
+from so101_governor.core.geometry import part_of
+from so101_governor.core.limits.limit import PathLimit, Proposal
 from so101_governor.core.state import ArmState, Target
 
 
-class WorkspaceLimit(Limit):
+class WorkspaceLimit(PathLimit):
     """Ends a step at the boundary, or lets those joints go on that lead along it."""
 
     @property

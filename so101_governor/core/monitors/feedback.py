@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from operator import sub
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Rejection
@@ -18,6 +19,10 @@ UNCONFIRMED = RejectBand(velocity=8.0, min_step=0.35, max_step=0.7)
 SETTLING_TIME = 0.5  # s
 # One bad reading makes this many impossible steps: one away, and one back.
 GLITCH = 2
+# The first two samples must agree this well, or a third decides between them.
+AGREEMENT = 0.05  # rad
+# Speed is taken over this long, in which one encoder tick is little.
+SPEED_WINDOW = 0.025  # s
 
 
 class Feedback:
@@ -25,17 +30,25 @@ class Feedback:
 
     Attributes:
         positions: In joint space; empty until there is one, and once it is lost.
+        steady: The median of the last three, which no one bad reading changes.
+        velocity: In rad/s.
         time: When it arrived.
+        changed_at: When a reading last differed from the one before, as frozen ones never do.
         problem: Why the last sample was ignored, or "".
         ignored: How many were.
     """
 
     def __init__(self, config: Config) -> None:
         self.positions: Positions = ()
-        self.time = -math.inf
+        self.steady: Positions = ()
+        self.velocity: Sequence[float] = (0.0,) * len(config.settings.joints)
+        self.time = self.changed_at = -math.inf
+        self._recent: list[Positions] = []
+        self._reading: Positions = ()
+        self._timed: tuple[Positions, float] = (tuple(self.velocity), -math.inf)
         self.problem = ""
         self.ignored = 0
-        self._doubted: tuple[Sequence[float], float] | None = None
+        self._doubted: tuple[Positions, float] | None = None
         self._last: tuple[Sequence[float], float] | None = None  # believed or not, and when
         self._conflict = ""  # the last impossible step
         self._conflict_at = -math.inf
@@ -65,7 +78,13 @@ class Feedback:
             return bool(self.positions) and self._ignore(jump)
         if jump and self.positions and self._conflicts:  # what is believed has itself jumped
             self._conflicts += GLITCH
-        self.positions, self.time, self.problem, self._doubted = sample, now, "", None
+        confirmed = [self._doubted[0]] if jump and self._doubted else []
+        self._recent = [*self._recent[-2:], *confirmed, sample][-3:]
+        if len(self._recent) < 3 and math.dist(self._recent[0], sample) > AGREEMENT:
+            self._recent.pop()
+            self._doubted = sample, now
+            return False
+        self._believe(sample, now)
         return True
 
     def contradiction(self, anchored: bool, now: float) -> str:
@@ -79,7 +98,20 @@ class Feedback:
 
     def forget(self) -> None:
         """Drop a position that has grown too old."""
-        self.positions, self._doubted, self._last = (), None, None
+        self.positions, self.steady, self._recent = (), (), []
+        self._doubted = self._last = None
+        self._timed = self._timed[0], -math.inf
+
+    def _believe(self, sample: Positions, now: float) -> None:
+        self.positions, self.time, self.problem, self._doubted = sample, now, "", None
+        if sample != self._reading:
+            self._reading, self.changed_at = sample, now
+        recent = self._recent if len(self._recent) == 3 else [sample] * 3
+        self.steady = tuple([sorted(three)[1] for three in zip(*recent, strict=True)])
+        before, then = self._timed
+        if not 0.0 <= now - then < SPEED_WINDOW:
+            self.velocity = [move / (now - then) for move in map(sub, sample, before)]
+            self._timed = sample, now
 
     def _compare(self, sample: Sequence[float], now: float) -> None:
         last, self._last = self._last, (sample, now)

@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 
 from so101_governor.core.config import Config
-from so101_governor.core.limits.limit import part_of
-from so101_governor.core.monitors.stalls import MOVING, RELIEF
+from so101_governor.core.geometry import part_of
+from so101_governor.core.monitors.tracker import SAG
 from so101_governor.core.ramp import CAREFUL_SPEED
 from so101_governor.core.references.reference import Reference
 from so101_governor.core.settings import NO_LIMIT, Settings
 from so101_governor.core.state import ArmState, Target
 
+MOVING = 0.02  # rad
 BRAKING = 2.0  # rad/s^2: half a second from full parking speed
 # Parking is over once the command has made no headway for this long, so the arm has caught up too.
 PATIENCE = 0.5  # s
@@ -82,7 +83,7 @@ class Parking(Reference):
         if self._interruption or not self.finished:
             return self._interruption
         for i in self._settings.arm_indices:
-            if abs(pose[i] - arm[i]) > RELIEF:
+            if abs(pose[i] - arm[i]) > SAG:
                 name = self._settings.joints[i]
                 return f"{name} got to {arm[i]:.3f} rad, and not to {pose[i]:.3f}"
         return ""

@@ -8,9 +8,9 @@ import math
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
 
-from so101_governor.core.decision import Clamp, caught_up
-from so101_governor.core.limits.limit import NEVER_SLOW_THE_PATH, part_of
-from so101_governor.core.monitors.stalls import RELIEF
+from so101_governor.core.decision import LOCAL, Cause, Clamp, caught_up
+from so101_governor.core.geometry import part_of
+from so101_governor.core.monitors.tracker import SAG
 from so101_governor.core.references.plan import Plan, Route
 from so101_governor.core.references.spline import slope
 from so101_governor.core.settings import Settings
@@ -84,7 +84,7 @@ class Playback:
         if self._clock < 0.0:
             return True
         offsets = zip(self.plan.joints, self._route.offsets(self._clock), strict=True)
-        return any(abs(by) > RELIEF for i, by in offsets if i != self._settings.gripper_index)
+        return any(abs(by) > SAG for i, by in offsets if i != self._settings.gripper_index)
 
     @property
     def elapsed(self) -> float:
@@ -105,10 +105,11 @@ class Playback:
         """Return the velocities with which it would go on, by index.
 
         Those of the last step lag, and would bend a successor that agrees with this one. The
-        last step of a capped joint may be relief, which must not carry on.
+        last step of a capped joint may have backed it off, which must not carry on.
         """
         if not (self._unhindered and self.plan.is_path):
-            return {i: 0.0 if i in state.caps else state.velocity[i] for i in self.joints}
+            capped = {i for i, (_, _, cause) in state.leads.items() if cause is not Cause.LEAD}
+            return {i: 0.0 if i in capped else state.velocity[i] for i in self.joints}
         pairs = zip(self.plan.joints, slope(self._route.at, self._clock), strict=True)
         return {i: velocity for i, velocity in pairs if i in self.joints}
 
@@ -144,8 +145,8 @@ class Playback:
     def advance(self, command: Sequence[float], clamps: Sequence[Clamp], now: float) -> None:
         """Move the clock on by as much of the step asked for as led to `command`."""
         names, start = self._settings.joints, self._from
-        let_off = {subject for subject, cause in clamps if cause in NEVER_SLOW_THE_PATH}
-        slowed_by = [clamp for clamp in clamps if clamp.cause not in NEVER_SLOW_THE_PATH]
+        let_off = {subject for subject, cause in clamps if cause in LOCAL}
+        slowed_by = [clamp for clamp in clamps if clamp.cause not in LOCAL]
         let_off -= {subject for subject, _ in slowed_by}
         shares = [
             (command[i] - start[i]) / (goal - start[i]) if goal != start[i] else 1.0

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from so101_governor.core.config import TOOL, Allowance, Config, Kinematics, Solution
 from so101_governor.core.decision import Cause, Clamp
-from so101_governor.core.geometry import Pose, angle_between, move_toward, turn_toward
+from so101_governor.core.geometry import Pose, angle_between, move_toward, part_of, turn_toward
 from so101_governor.core.limits.acceleration import momentum
 from so101_governor.core.ramp import Ramp
 from so101_governor.core.references.stream import StreamReference
@@ -14,6 +14,7 @@ from so101_governor.core.token_bucket import TokenBuckets
 
 # What is left of a joint's step at the lead limit: next to nothing, yet a speed to scale by.
 LEAST_STEP = 1e-9  # rad
+FORESIGHT = 10.0  # steps
 LINEAR, ANGULAR = range(2)  # the tool's two token buckets
 
 
@@ -100,7 +101,11 @@ class PoseReference(StreamReference[Pose]):
         there = Clamp(TOOL, Cause.ENGAGE) not in clamps, pose.orientation is wanted.orientation
         self._buckets = self._buckets.drained((moved, turned), now).ramped(elapsed, there)
         self._banded, self.solution = pose, solution
-        return Target(self._with_gripper(solution.positions), dt, now, clamps, solution)
+        goal = bound_for = self._with_gripper(solution.positions)
+        if solution.slowed_by and solution.travel:  # to first order, the rest of the way
+            onward = min(solution.position_error / solution.travel, FORESIGHT)
+            bound_for = self._with_gripper(part_of(state.command, solution.positions, 1.0 + onward))
+        return Target(goal, dt, now, clamps, solution, wanted=bound_for)
 
     def _target(self, goal: Sequence[float], dt: float, now: float) -> Target:
         return Target(goal, dt, now, solution=self.solution)
@@ -153,14 +158,14 @@ class PoseReference(StreamReference[Pose]):
         return solution
 
     def _lead_limits(self, state: ArmState, goal: Sequence[float]) -> dict[int, float]:
-        """Return how far each joint may go that `goal` would take beyond `max_lead`."""
-        lead, command, measured = self._settings.max_lead, state.command, state.measured
-        if not lead or not measured or self._settings.shadow or math.dist(goal, measured) <= lead:
-            return {}
+        """Return how far each joint may go that `goal` would take too far ahead of the arm."""
         return {
-            i: max(lead - abs(at - real), LEAST_STEP)
-            for i, (at, to, real) in enumerate(zip(command, goal, measured, strict=True))
-            if abs(to - real) > max(lead, abs(at - real))
+            i: max(
+                high - state.command[i] if goal[i] > high else state.command[i] - low, LEAST_STEP
+            )
+            for i, (low, high, cause) in state.leads.items()
+            if cause is Cause.LEAD
+            and not min(low, state.command[i]) <= goal[i] <= max(high, state.command[i])
         }
 
 

@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Decision
-from so101_governor.core.limits.limit import part_of
+from so101_governor.core.geometry import part_of
 from so101_governor.core.references.reference import Reference
 from so101_governor.core.state import ArmState, Target
 

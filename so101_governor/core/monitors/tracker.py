@@ -1,0 +1,287 @@
+"""One joint against its command: is it free, blocked, or moved by something else?
+
+A position servo's torque is its stiffness times the *lead*, `command - measured`, which is also
+called the following error. The stiffness is not known, so the lead that carries a joint is bounded
+by gravity and then learnt from how the joint stands. Positions are in rad, and times in seconds.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from so101_governor.core.decision import Cause
+from so101_governor.core.geometry import clamp
+from so101_governor.core.state import Interval, Row
+
+STANDING = 0.015  # a joint that keeps within this stands still: ten encoder ticks
+STIRRING = 0.008  # a blocked joint that goes this far has come free, or given way
+# In 1.3 hours of recordings, free joints stayed within this of the lead that carried them.
+PRESSING = 0.07
+# What a blocked joint is left beyond that. Real ones start to move at 0.02, so it still can.
+SLACK = 0.035
+# An arm that carries only itself rests within this of its command.
+SAG = 0.15
+# A joint at speed may be led by this much of its motion more: the ROS driver's servo needs it.
+LAG = 0.25
+# A push that has grown within this time has not been tried in full yet.
+GROWING = 0.15
+# A source that asks this much further gets another try, but not at a push that it has tried within
+# `REST_TIME`. One that has retreated by `RETREAT` begins a new push.
+FURTHER, RETREAT, REST_TIME = 0.03, 0.1, 1.0
+# What pushes upward may be a load, so it is let down slowly, to stop as soon as the joint gives.
+PROBE_SPEED = 0.2  # rad/s
+# A joint that goes this far where no command sent it has been moved. A command explains motion for
+# one to two of `MEMORY`: a servo's lag, and its braking from full speed.
+DISPLACED, NUDGED, MEMORY = 0.2, 0.05, 0.4
+
+Load = Callable[[float], float]  # the most lead that gravity can need on one side, +1 or -1
+
+
+@dataclass(slots=True)
+class Block:
+    """A joint that stood against its command at `stood`, pushing toward `side`: +1 or -1.
+
+    Attributes:
+        lead: How far past `stood` the command may go. It is let down as far as `least`.
+        asked: How far past it the source has asked.
+        retry_at: From when asking further earns another try.
+        trying: The command is let out for that try.
+        stalled: The source wants it further than any try could push.
+        why: The evidence, if that came from outside the governor.
+    """
+
+    stood: float
+    side: float
+    lead: float
+    least: float
+    asked: float
+    retry_at: float
+    trying: bool = False
+    stalled: bool = False
+    why: str = ""
+
+    @property
+    def cap(self) -> float:
+        """The furthest command."""
+        return self.stood + self.side * self.lead
+
+
+class Tracker:
+    """Gives the interval in which one joint's command may be.
+
+    Attributes:
+        carry: The lead with which it last rested.
+        block: What it stands against, if anything.
+        displaced: Whether it is away from its command because something else has moved it.
+        strayed: How far it is from where commands and load account for.
+        moved_at: When it last moved.
+        led_since: Since when its command has been `PRESSING` away; infinite if it is not.
+    """
+
+    def __init__(self, row: Row, load: Load) -> None:
+        self.row, self._load = row, load
+        self.carry = self.strayed = 0.0
+        self.block: Block | None = None
+        self.displaced = False
+        self.moved_at = self._grown_at = self._turned_at = -math.inf
+        self.led_since = math.inf
+        self._stood = self._trail = self._goal = math.nan
+        self._arrival = 0.0  # the lead with which it came to stand
+        self._sank = False  # whether it got there by moving away from its command
+        self._strain = self._tried = 0.0  # for how long it has pushed there, and how far at most
+        self._low = self._older_low = math.inf  # the extremes of its recent commands
+        self._high = self._older_high = -math.inf
+
+    # The command
+
+    def interval(self, at: float, speed: float, command: float, laden: bool) -> Interval:
+        """Return where the command may go, for a joint that is at `at` and moves at `speed`."""
+        row, block = self.row, self.block
+        down, up = row.standing_lead, row.standing_lead
+        if laden and abs(command - at) > row.standing_lead / 2:
+            down, up = self._reach(-1.0, laden), self._reach(1.0, laden)
+        if speed > 0.0:
+            up += LAG * speed
+        else:
+            down -= LAG * speed
+        low, high = at - min(down, row.max_lead), at + min(up, row.max_lead)
+        if block is None or block.trying:
+            return low, high, Cause.LEAD
+        cause = Cause.STALL if block.stalled else row.push_cause
+        return (low, block.cap, cause) if block.side > 0.0 else (block.cap, high, cause)
+
+    def asked(self, goal: float, laden: bool, now: float) -> None:
+        """Take the source's goal, which may end a block or earn another try."""
+        self._goal = goal
+        if not (block := self.block):
+            return
+        asked = block.side * (goal - block.stood)
+        if asked < block.lead:
+            self.block = None
+            return
+        if asked > block.asked + FURTHER and now >= block.retry_at:
+            block.trying, block.asked, self._strain = True, asked, 0.0
+        block.asked = min(block.asked, asked + RETREAT)
+        block.stalled = bool(block.why) or self._is_stall(block.side, asked, laden)
+
+    def commanded(self, command: float, goal: float) -> None:
+        """Note a step. Its goal counts too: a recorded arm went there without waiting for us."""
+        low, high = (command, goal) if command < goal else (goal, command)
+        if low < self._low:
+            self._low = low
+        if high > self._high:
+            self._high = high
+
+    def start(self, at: float, command: float, loaded: bool) -> float:
+        """Return where motion starts afresh: at `command`, as far as that carries the joint.
+
+        Starting at the measured joint would let it sag by its load again, and undo a grip.
+        """
+        lead, block = command - at, self.block
+        if block and abs(at - block.stood) <= NUDGED and block.side * (command - block.cap) > 0.0:
+            return block.cap
+        if abs(lead) <= SAG:
+            return command
+        side = math.copysign(1.0, lead)
+        most = max(self.row.grip, self._load(side) if loaded else 0.0)
+        if self.strayed > NUDGED:
+            most = clamp(side * self.carry, 0.0, most)
+        return command if abs(lead) <= most + STIRRING else at + side * most
+
+    def restart(self, at: float, command: float) -> None:
+        """Expect the joint to go on from `at`, under a command that does not go on from the last."""
+        self._trail, self.strayed, self.displaced = at, 0.0, False
+        self._low = self._older_low = self._high = self._older_high = command
+        self._arrival, self._strain = command - at, 0.0
+        if self.block and command != self.block.cap:
+            self.block = None
+
+    def ease(self, at: float, command: float, slack: float, why: str) -> None:
+        """Take the joint for blocked on outside evidence, if it is led by more than `slack`."""
+        if abs(lead := command - at) > slack:
+            side = math.copysign(1.0, lead)
+            self.block = Block(at, side, slack, slack, abs(lead), math.inf, stalled=True, why=why)
+
+    # The measured joint
+
+    def observe(
+        self,
+        at: float,
+        latest: float,
+        command: float,
+        holds: bool,
+        laden: bool,
+        now: float,
+        dt: float,
+    ) -> None:
+        """Take a sample, `dt` after the last.
+
+        Args:
+            at: The joint, with any one bad reading left out.
+            latest: Its last reading, which shows motion one sample sooner.
+            command: The last command.
+            holds: Whether the servo is known to have that command.
+            laden: Whether the arm is seen to carry something.
+            now: The time.
+            dt: The time since the last sample.
+        """
+        lead = command - at
+        self._follow(at, command, holds, now)
+        if not abs(at - self._stood) <= STANDING:
+            self._sank = (at - self._stood) * lead < 0.0
+            self._stood, self.moved_at = at, now
+            self._arrival = lead if holds else self.carry
+            self._strain = self._tried = 0.0
+        self.led_since = min(self.led_since, now) if abs(lead) > PRESSING else math.inf
+        if self.block:
+            self._watch(self.block, at, latest, dt)
+        if self._presses(lead, laden):
+            self._strain = min(self._strain + dt, self.row.stall_time)
+            if abs(lead) > self._tried + STIRRING:
+                self._tried, self._grown_at = abs(lead), now
+            tried = self._strain >= self.row.stall_time and now - self._grown_at >= GROWING
+            if tried and abs(latest - self._stood) <= STANDING:
+                self._block(at, lead, laden, now)
+        elif self._strain > 0.0:
+            self._strain -= dt * self.row.stall_time / REST_TIME
+            if self._strain <= 0.0:
+                self._strain = self._tried = 0.0
+        if (
+            holds
+            and not (self._strain or self.block)
+            and now - self.moved_at >= self.row.stall_time
+        ):
+            self.carry = lead
+
+    def _follow(self, at: float, command: float, holds: bool, now: float) -> None:
+        """Follow the joint as far as recent commands or a load can have taken it."""
+        trail = self._trail
+        if at > trail:
+            trail = min(at, max(trail, self._high, self._older_high))
+        elif at < trail:
+            trail = max(at, min(trail, self._low, self._older_low))
+        else:
+            trail = at
+        self.displaced = False
+        if (strayed := abs(at - trail)) > STIRRING:
+            lead = command - at
+            excess = abs(lead) - max(self.row.grip, self._load(math.copysign(1.0, lead)))
+            if excess <= 0.0 and holds:
+                trail, strayed = at, 0.0
+            elif excess > 0.0:  # no command leads this far, so there a nudge is enough
+                self.displaced = strayed > (
+                    NUDGED if excess > self.row.standing_lead else DISPLACED
+                )
+        self._trail, self.strayed = trail, strayed
+        if not 0.0 <= now - self._turned_at <= MEMORY:
+            self._older_low, self._older_high, self._turned_at = self._low, self._high, now
+            self._low = self._high = command
+
+    def _presses(self, lead: float, laden: bool) -> bool:
+        """Whether `lead` is more than carries the joint, and it is not being backed off already."""
+        push, side, block = abs(lead), math.copysign(1.0, lead), self.block
+        if not self.row.backs_off or push <= min(self.row.grip or PRESSING, self.row.standing_lead):
+            return False
+        if block and not block.trying and abs(self._stood - block.stood) <= STANDING:
+            return False
+        if self.row.grip:
+            return push > self.row.grip + STIRRING
+        most, came_with = self._load(side), max(side * self._arrival, 0.0)
+        if self._sank and most > SLACK:
+            return push > came_with + PRESSING
+        return push > min(min(came_with, most) + PRESSING, self._reach(side, laden) - STIRRING)
+
+    def _block(self, at: float, lead: float, laden: bool, now: float) -> None:
+        push, side, before = abs(lead), math.copysign(1.0, lead), self.block
+        most = max(self._load(side), side * self._arrival if self._sank else 0.0)
+        most = most if self._load(side) > SLACK else self._load(side)
+        least = self.row.grip or clamp(side * self.carry, 0.0, most) + SLACK
+        asked = max(side * (self._goal - at), push) if not math.isnan(self._goal) else push
+        untried = self._tried - STIRRING <= push < self._reach(side, laden) - STIRRING
+        retry_at = now if untried else now + REST_TIME
+        if before and not before.trying:  # it has only been pushed back
+            retry_at = before.retry_at
+        kept = min(push, self.row.grip or most + SLACK)
+        stalled = self._is_stall(side, asked, laden)
+        self.block = Block(at, side, kept, min(least, kept), asked, retry_at, stalled=stalled)
+        if self.row.grip:
+            self.carry = side * kept
+
+    def _watch(self, block: Block, at: float, latest: float, dt: float) -> None:
+        """End the block of a joint that moves on, and let the push of one that stands down."""
+        if block.side * (at - block.stood) > STIRRING:
+            self.block = None
+        elif block.lead > block.least and not block.trying:
+            if block.side * (block.stood - latest) > STIRRING / 2:  # it carries that much
+                block.lead = block.least = block.lead + SLACK
+                self._sank = True
+            else:
+                block.lead = max(block.lead - PROBE_SPEED * dt, block.least)
+
+    def _reach(self, side: float, laden: bool) -> float:
+        """Return how far the joint may be led while it stands."""
+        load = self._load(side) if laden else 0.0
+        return max(self.row.standing_lead, load + SLACK)
+
+    def _is_stall(self, side: float, asked: float, laden: bool) -> bool:
+        return self.row.push_cause is Cause.PUSH and asked > self._reach(side, laden)
