@@ -19,20 +19,16 @@ from so101_governor.kinematics.models import Models
 from so101_governor.model.calibration import MID_TURN, Calibration, read_calibration
 from so101_governor.model.dumps import ceiling_layer, without_copies
 from so101_governor.model.frames import under_user_names
-from so101_governor.model.from_calibration import limits_layer
+from so101_governor.model.from_calibration import direction_layer, limits_layer
 from so101_governor.model.from_urdf import gripper_name, joint_names, soft_limits_layer, urdf_layer
 from so101_governor.model.joints import chain
 from so101_governor.model.layer import Layer
 from so101_governor.model.names import check_name, respell
+from so101_governor.model.near_misses import refuse_near_misses
 from so101_governor.model.parameter_file import read_parameters
 from so101_governor.model.transmissions import Transmissions
-from so101_governor.model.units import (
-    Conversion,
-    conversions,
-    input_map,
-    input_servos,
-    shut_end_doubts,
-)
+from so101_governor.model.units import Conversion, conversions, input_map, input_servos
+from so101_governor.model.unknowns import refuse_unknowns
 from so101_governor.model.urdf.reader import Urdf, read_urdf
 from so101_governor.model.zero_tick import model_zeros, moved_limits
 
@@ -101,9 +97,10 @@ class Description:
         for name in everything:
             check_name(name)
         joints, arm = joint_names(self.urdf, everything), self._arm(everything)
+        gripper = gripper_name(self.urdf, joints, everything)
         values: dict[str, object] = {}
         for layer in layers:
-            values = without_copies(values, layer, arm) | respell(layer, joints)
+            values = without_copies(values, layer, arm) | respell(layer, joints, gripper)
         return values
 
     def implied(self, parameters: Mapping[str, object]) -> Layer:
@@ -117,6 +114,13 @@ class Description:
         layer.cover(soft_limits_layer(urdf, settings.joints, layer.values))
         return layer
 
+    def reversals(self, parameters: Mapping[str, object]) -> dict[str, object]:
+        """Return the `joint.<name>.reversed` that a driver needs which reverses no servo itself."""
+        values = urdf_layer(self.urdf, parameters).values
+        settings = read_settings(values | without_limits(parameters))
+        needed = direction_layer(settings, (), self.calibration).values
+        return {name: value for name, value in needed.items() if values.get(name) != value}
+
     def config(self, parameters: Mapping[str, object]) -> Config:
         """Return the `Config` for `parameters`, without touching a file."""
         parameters = self.merged(parameters)
@@ -124,6 +128,11 @@ class Description:
         ceiling = ceiling_layer(parameters, self._arm(parameters))
         values = {**implied.values, **parameters, **ceiling.values}
         settings = read_settings(values)
+        refuse_near_misses(parameters, settings, self.urdf.joints)
+        refuse_unknowns(parameters, settings, self.urdf, self.calibration)
+        unapplied = list(self._unapplied(settings, parameters, implied))
+        if unapplied and "apply_transmissions" not in parameters:
+            raise ParameterError(unapplied[0])
         models = self._models_for(settings, implied)
         to_radians = self.conversions(settings.input_units, settings, self.input_calibration)
         transmissions = Transmissions(settings)
@@ -144,9 +153,8 @@ class Description:
                 *implied.warnings,
                 *models.warnings(settings),
                 *self._missing_limits(settings, values),
-                *self._unapplied(settings, parameters, implied),
+                *unapplied,
                 *self._input_doubts(settings),
-                *shut_end_doubts(settings.input_units, settings, self.urdf, to_radians),
             ),
         )
 
@@ -163,7 +171,7 @@ class Description:
 
     def _arm(self, parameters: Mapping[str, object]) -> list[str]:
         joints = joint_names(self.urdf, parameters)
-        gripper = gripper_name(joints, parameters)
+        gripper = gripper_name(self.urdf, joints, parameters)
         return [name for name in joints if name != gripper]
 
     def _models_for(self, settings: Settings, implied: Layer) -> Models:
@@ -199,14 +207,6 @@ class Description:
         self, settings: Settings, parameters: Mapping[str, object], implied: Layer
     ) -> Iterator[str]:
         """Name each statement about a transmission that moves nothing."""
-        if self.calibration:
-            for name, servo in self.calibration.match(settings.joints).items():
-                key = f"joint.{name}.reversed"
-                if servo.drive_mode and not settings.joint[name].reversed and key not in parameters:
-                    yield (
-                        f"{self.calibration.path}: {name} has drive_mode 1, but calibration_file"
-                        f" sets limits alone; set {key}, to false if the driver reverses it"
-                    )
         if not settings.apply_transmissions and "apply_transmissions" in implied.values:
             for key, definition in settings.definitions().items():
                 in_urdf = implied.values.get(key, definition.default)

@@ -2,8 +2,10 @@
 
 import json
 import math
+import re
 
 from so101_governor.core.settings import SO101_JOINTS
+from so101_governor.model.urdf.reader import BUNDLED
 
 TICK = math.tau / 4096
 RANGES = {
@@ -42,6 +44,33 @@ def robot(*extra, joints=("a", "b", "c")):
     chain.append(joint("flange", links[-1], "tool0", "fixed", ""))
     body = [f'  <link name="{link}"/>\n' for link in (*links, "tool0")] + chain[::-1]
     return f'<?xml version="1.0"?>\n<robot name="r">\n{"".join([*body, *extra])}</robot>\n'
+
+
+def so101_with(gripper, tool=True):
+    """The bundled model with these joints in place of its jaw's."""
+    text = re.sub(r'<joint name="gripper" .*?</joint>', gripper, BUNDLED.read_text(), flags=re.S)
+    return text if tool else re.sub(r'<joint name="gripper_fr.*?</joint>', "", text, flags=re.S)
+
+
+def jaw(name="gripper", axis=1, lower=-0.174533, upper=1.74533):
+    return f"""<joint name="{name}" type="revolute">
+    <parent link="gripper_link"/><child link="jaw_link"/><axis xyz="0 0 {axis}"/>
+    <origin xyz="0.0202 0.0188 -0.0234" rpy="1.5708 0 0"/><limit lower="{lower}" upper="{upper}"/>
+    </joint>"""
+
+
+def mirrored_jaw():
+    return so101_with(jaw(axis=-1, lower=-1.74533, upper=0.174533))
+
+
+def fingers(name="slide", lower=0, upper=0.04):
+    """A parallel gripper, with frames as far from its parts as an exporter may leave them."""
+    return "".join(
+        f"""<joint name="{own}" type="prismatic">
+        <parent link="gripper_link"/><child link="{own}_link"/><origin xyz="0.1 -0.2 0.3"/>
+        <axis xyz="0 {sign} 0"/><limit lower="{lower}" upper="{upper}"/>{mimic}</joint>"""
+        for own, sign, mimic in ((name, 1, ""), ("twin", -1, f'<mimic joint="{name}"/>'))
+    )
 
 
 def simple(name, reduction=1, offset=0, kind="SimpleTransmission", interface=POSITION):

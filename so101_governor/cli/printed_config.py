@@ -3,15 +3,16 @@
 import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
-from so101_governor.core.errors import ParameterError
+from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.settings import SO101_JOINTS, Settings
 from so101_governor.core.validation import read_settings
 from so101_governor.loader import Description
 from so101_governor.model.calibration import LAST_TICK, MARGIN, Calibration, read_calibration
 from so101_governor.model.frames import one_to_one
-from so101_governor.model.from_calibration import direction_layer, offsets_layer, zero_ticks
+from so101_governor.model.from_calibration import direction_layer, why_not, zero_ticks
 from so101_governor.model.names import role
 from so101_governor.model.parameter_file import format_parameters
+from so101_governor.model.unknowns import refuse_unknowns
 from so101_governor.model.urdf.reader import read_urdf
 from so101_governor.model.urdf.transmissions import FEETECH_PLUGIN, hardware_plugin
 
@@ -43,8 +44,11 @@ def config_text(
     """
     if zero_tick is not None and not calibration_file:
         raise ParameterError("a zero tick needs a calibration, which has each joint's own zero")
-    if zero_tick is not None and not 0 <= zero_tick <= LAST_TICK:
-        raise ParameterError(f"the zero tick is {zero_tick:g}; it must be from 0 to {LAST_TICK}")
+    if zero_tick is not None and not 1 <= zero_tick <= LAST_TICK:
+        raise ParameterError(
+            f"the zero tick is {zero_tick:g}; it must be from 1 to {LAST_TICK}. For a driver with"
+            " an offset on each joint, leave it out, and give the driver the ticks that are printed"
+        )
     calibration = read_calibration(calibration_file) if calibration_file else None
     description = Description(read_urdf(urdf_file), calibration)
     if calibration and not urdf_file and not joints:
@@ -55,17 +59,16 @@ def config_text(
     if calibration and zero_tick is not None:
         zero_tick = round(zero_tick)
         settings = read_settings(description.implied(given).values | given)
-        offsets = offsets_layer(calibration, description.urdf, settings, zero_tick)  # or refuse
-        if zero_tick:
-            given |= {"zero_tick": zero_tick, "calibration_file": str(calibration.path.absolute())}
-        else:  # to the parameter, 0 means that the driver has the zeros
-            given |= offsets.values
+        zeros = zero_ticks(calibration, description.urdf, settings)
+        for name in (name for name in settings.joints if name not in zeros):
+            raise FileError(calibration.path, f"{why_not(name, settings)}, so its zero is unknown")
+        given |= {"zero_tick": zero_tick, "calibration_file": str(calibration.path.absolute())}
     implied = description.implied(given)
     values, warnings = implied.values | given, implied.warnings
-    if calibration and zero_tick == 0:
-        warnings += offsets.warnings
 
     config = description.config(values)
+    # Once they are printed, the limits count as the user's own word.
+    refuse_unknowns(given, config.settings, description.urdf, calibration)
     warnings = list(dict.fromkeys([*warnings, *config.warnings]))
     warnings += _driver_conflicts(description, config.settings, zero_tick)
     if config.no_kinematics:
@@ -96,11 +99,6 @@ def _header(
             f"This file is for a driver whose 0 rad is tick {zero_tick:g} on every servo. The"
             " limits and every topic are in that driver's coordinates. Keep the calibration where"
             " it is: the model's zeros are read from it."
-        )
-    elif zero_tick == 0:
-        header.append(
-            "The offsets hold each joint's zero, for a driver whose 0 rad is tick 0. Commands are"
-            " not in that driver's coordinates, so never send its joint_states back as one."
         )
     elif calibration:
         zeros = zero_ticks(calibration, urdf, settings)

@@ -49,7 +49,11 @@ def run(args: argparse.Namespace) -> int:
     comments[""] = printable("\n".join([wrapped(aim, "", COMMENT_WIDTH), "", *outcome]))
     if tuned.kept:
         comments[next(iter(tuned.kept))] = "The rest are as they were given."
-    text = format_parameters({**proposal.values, **tuned.kept}, comments)
+    withheld = {
+        name: (value, wrapped(reason, "", COMMENT_WIDTH))
+        for name, (value, reason) in proposal.withheld.items()
+    }
+    text = format_parameters({**proposal.values, **tuned.kept}, comments, withheld)
 
     warnings = [wrapped(f"Warning: {warning}", "") for warning in proposal.warnings]
     lines = [*outcome, "", *warnings, *[""] * bool(warnings), *notes_text(tuned.notes)]
@@ -81,11 +85,11 @@ def _outcome(tuned: Tuned, share: float) -> list[str]:
         " engage slows or holds on purpose.",
         *tuned.proposal.remarks,
     ]
-    if not tuned.proposal.values:
+    if not (tuned.proposal.values or tuned.proposal.withheld):
         remarks.append("The recordings hardly move, so no limit was changed.")
     if after.touched > round((1 - share / 100) * after.bands.total(), 6):
         remarks.append(
-            f"No speed limit that fits the motion reaches {share:g} %; `replay` shows what acts."
+            f"No limits that the arm can keep to reach {share:g} %; `replay` shows what acts."
         )
     return [*lines, wrapped(" ".join(remarks), "", COMMENT_WIDTH)]
 

@@ -93,6 +93,7 @@ class Settings:
     # The arm
     joints: tuple[str, ...] = parameter(SO101_JOINTS, "The controller's joints, in its order.", live=False)
     gripper_joint: str = parameter("gripper", "The joint that is clamped but never causes a jump; empty for none.", live=False)
+    gripper_shuts_at: str = parameter("lower", "The limit at which the gripper is shut.", choices=("lower", "upper", "unknown"), live=False, derived="from the URDF")
     urdf_file: str = parameter("", "URDF or xacro file with the limits, transmissions and kinematics; empty for the bundled SO-101.", live=False)
     calibration_file: str = parameter("", "LeRobot calibration whose recorded ranges replace the URDF's limits.", live=False)
     zero_tick: int = parameter(0, "The tick at which the controller reads 0 rad on every servo, often 2048; 0 where the driver applies each zero. It moves the limits and the model, and topics stay in the controller's coordinates.", "ticks", (0, 4095), live=False)

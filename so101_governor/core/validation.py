@@ -61,15 +61,24 @@ def read_settings(given: Mapping[str, object]) -> Settings:
     return settings
 
 
-def misspellings(names: Iterable[str], settings: Settings) -> list[str]:
-    """Return a warning, with the nearest real name, for each of `names` that is no parameter."""
+def unknown_names(names: Iterable[str], settings: Settings) -> list[str]:
+    """Return those of `names` that are neither the governor's parameters nor ROS's own."""
     real = settings.definitions()
+    return [name for name in names if name not in real and not name.startswith(ROS_PARAMETERS)]
+
+
+def meant(name: str, settings: Settings) -> str:
+    """Return the parameter whose name is most like `name`."""
     examples = definitions(Coupling, "transmission.<name>.")
     examples |= definitions(Box, "workspace.keep_out.<name>.")
+    return nearest(name, settings.definitions() | examples)
+
+
+def misspellings(names: Iterable[str], settings: Settings) -> list[str]:
+    """Return a warning, with the nearest real name, for each of `names` that is no parameter."""
     return [
-        f"{name} is not a parameter and is ignored; did you mean {nearest(name, real | examples)}?"
-        for name in names
-        if name not in real and not name.startswith(ROS_PARAMETERS)
+        f"{name} is not a parameter and is ignored; did you mean {meant(name, settings)}?"
+        for name in unknown_names(names, settings)
     ]
 
 

@@ -45,6 +45,7 @@ class Models:
     ) -> None:
         self._joints, self._settings = joints, _geometric(settings)
         self._arm = joints, settings.base_frame, settings.joints, shapes
+        self._is_so101 = shapes is None or shapes.extends_so101
         self.bodies: Geometry | None = (
             last.bodies if last and last._arm == self._arm else assemble(*self._arm)
         )
@@ -74,7 +75,9 @@ class Models:
         skeleton = self.bodies.skeleton
         carried = skeleton.carries[[solid.segment for solid in self.bodies.solids]]
         moved = zip(settings.joints, abs(carried @ skeleton.drives).sum(axis=0), strict=True)
-        bare = ", ".join(name for name, shaped in moved if not shaped and name in self._joints)
+        # The shape of an SO-101's hand takes in its fingers, whichever gripper it has.
+        known = self._joints.keys() - ({settings.gripper_joint} if self._is_so101 else set())
+        bare = ", ".join(name for name, shaped in moved if not shaped and name in known)
         return [f"the contact guard has no shape for the links of {bare}"] if bare else []
 
     def fit(self, joints: Mapping[str, Joint], settings: Settings) -> bool:

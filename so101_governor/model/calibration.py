@@ -1,6 +1,6 @@
 """LeRobot's calibration file: the ticks between which each servo was seen to move.
 
-An arm joint is at 0 rad in the middle of that range. The gripper is at its lower limit in the URDF
+An arm joint is at 0 rad in the middle of that range. The gripper is at its shut limit in the URDF
 at the shut end of it.
 """
 
@@ -72,23 +72,28 @@ class Servo:
         """Whether this is a gripper, whose range is counted from its shut end."""
         return role(self.name) == "gripper"
 
-    def zero(self, shut: float = SHUT, reduction: float | None = None) -> float:
+    def zero(self, shut: float = SHUT, reduction: float | None = None, opens: float = 1.0) -> float:
         """Return the tick at which the joint is at 0 rad.
 
         Args:
-            shut: A gripper's lower limit, in radians.
+            shut: The limit at which a gripper is shut, in radians.
             reduction: Servo radians for each joint radian, signed. None for `sign`.
+            opens: -1 for a gripper that shuts at its upper limit.
         """
         if not (self.is_gripper and self.has_stops):
             return (self.range_min + self.range_max) / 2
         reduction = reduction or self.sign
-        return (self.range_min if reduction > 0 else self.range_max) - reduction * shut / TICK
+        end = self.range_min if reduction * opens > 0 else self.range_max
+        return end - reduction * shut / TICK
 
-    def limits(self, shut: float = SHUT, reduction: float = 1.0) -> tuple[float, float]:
+    def limits(
+        self, shut: float = SHUT, reduction: float = 1.0, opens: float = 1.0
+    ) -> tuple[float, float]:
         """Return the joint's position limits, in radians: the range, less a margin at each end."""
         gear = abs(reduction)
         if self.is_gripper:
-            return shut + SHUT_MARGIN / gear, shut + (self.travel - MARGIN) / gear
+            ends = [shut + opens * angle / gear for angle in (SHUT_MARGIN, self.travel - MARGIN)]
+            return min(ends), max(ends)
         reach = (self.travel / 2 - MARGIN) / gear
         return -reach, reach
 
@@ -101,14 +106,19 @@ class Calibration:
     servos: dict[str, Servo]
     sha256: str = ""
 
-    def match(self, joints: Iterable[str]) -> dict[str, Servo]:
+    def match(self, joints: Iterable[str], gripper: str = "") -> dict[str, Servo]:
         """Return the servo of each of `joints` that has one, whichever way they are named.
+
+        The joint `gripper` has the gripper's servo, even if its name does not say so.
 
         Raises:
             FileError: If none has, or two joints come to the same servo or the same id.
         """
         joints = list(joints)
         found = match_names(joints, self.servos)
+        spare = [n for n, s in self.servos.items() if s.is_gripper and n not in found.values()]
+        if found and gripper in joints and not role(gripper) and len(spare) == 1:
+            found.setdefault(gripper, spare[0])
         if not found:
             raise FileError(
                 self.path,

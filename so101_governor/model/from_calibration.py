@@ -1,17 +1,16 @@
 """The parameters that a calibration implies: limits, and for some drivers each joint's zero."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
-from so101_governor.core.errors import FileError, ParameterError
+from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import Settings
-from so101_governor.model.calibration import SHUT, TICK, Calibration
+from so101_governor.model.calibration import Calibration, Servo
+from so101_governor.model.gripper import Shut, shut_end
 from so101_governor.model.layer import Layer, within_range
 from so101_governor.model.names import match_names
 from so101_governor.model.transmissions import signed_reduction
 from so101_governor.model.urdf.reader import Urdf
 
-# The makers' limits are centred on 0 to within 0.09 rad. Under their old zero, two are 1.5 off.
-OFF_CENTRE = 0.35  # rad
 # Decimal places that keep a printed angle readable, and far finer than a tick.
 PLACES = 7
 
@@ -19,25 +18,46 @@ PLACES = 7
 def limits_layer(calibration: Calibration, urdf: Urdf, settings: Settings) -> Layer:
     """Return each joint's recorded range, less a margin, as its position limits."""
     layer = Layer()
-    servos = calibration.match(settings.joints)
-    nominal = _nominal_limits(urdf, settings)
-    coupled = _motors(settings)
-    for name in settings.joints:
-        servo = servos.get(name)
-        if servo is None or name in coupled:
-            layer.warnings.append(f"{_why_not(name, settings)}, so it keeps the URDF's limits")
-        elif servo.has_stops:
-            lower, upper = nominal.get(name, (SHUT, -SHUT))
-            low, high = map(within_range, servo.limits(lower, settings.joint[name].reduction))
+    servos = calibration.match(settings.joints, settings.gripper_joint)
+    limiting = limiting_servos(calibration, urdf, settings)
+    for name, joint in settings.joint.items():
+        if servo := limiting.get(name):
+            shut, opens = _shut(servo, name, urdf, settings)
+            low, high = map(within_range, servo.limits(shut, joint.reduction, opens))
             layer.set_joint(name, min_position=round(low, PLACES), max_position=round(high, PLACES))
-            if not servo.is_gripper and abs(lower + upper) / 2 > OFF_CENTRE:
-                layer.warnings.append(
-                    f"{name} is at 0 rad in the middle of its range, but {urdf.label} has it from"
-                    f" {lower:g} to {upper:g}; use a URDF whose zero is mid-range"
-                )
-    layer.warnings = [f"{calibration.path}: {warning}" for warning in layer.warnings]
+        elif name not in servos or name in _motors(settings):
+            layer.warnings.append(
+                f"{calibration.path}: {why_not(name, settings)}, so it keeps the URDF's limits"
+            )
     layer.warnings += calibration.warnings(servos.values())
     return layer
+
+
+def limiting_servos(calibration: Calibration, urdf: Urdf, settings: Settings) -> dict[str, Servo]:
+    """Return the servos whose recorded stops are their joints' limits."""
+    coupled = _motors(settings)
+    return {
+        name: servo
+        for name, servo in calibration.match(settings.joints, settings.gripper_joint).items()
+        if servo.has_stops and name not in coupled and not slides_ungeared(name, urdf, settings)
+    }
+
+
+def slides_ungeared(name: str, urdf: Urdf, settings: Settings) -> bool:
+    """Return whether a joint is in metres, with no reduction to turn a servo's angle into them."""
+    own = match_names([name], urdf.joints).get(name)
+    slides = own is not None and urdf.joints[own].kind == "prismatic"
+    return slides and abs(settings.joint[name].reduction) == 1.0
+
+
+def backward_servos(calibration: Calibration, settings: Settings) -> dict[str, Servo]:
+    """Return the servos whose ticks fall as their joints' positions rise, coupled ones apart."""
+    mirrored = settings.gripper_joint if settings.gripper_shuts_at == "upper" else ""
+    return {
+        name: servo
+        for name, servo in calibration.match(settings.joints, settings.gripper_joint).items()
+        if bool(servo.drive_mode) != (name == mirrored) and name not in _motors(settings)
+    }
 
 
 def direction_layer(
@@ -60,61 +80,37 @@ def direction_layer(
             raise ParameterError(
                 f"{name} cannot be reversed; the joints are {', '.join(settings.joints)}"
             )
-    servos = calibration.match(settings.joints) if calibration else {}
+    backwards = backward_servos(calibration, settings) if calibration else {}
     motors, values = _motors(settings), settings.values()
     for name, joint in settings.joint.items():
-        backwards = name in servos and servos[name].drive_mode
         if name in found.values() and name in motors:
             layer.values[motors[name]] = -float(values[motors[name]])  # type: ignore[arg-type]
         elif name in found.values():
             layer.set_joint(name, reversed=not joint.reversed)
-        elif backwards and name not in motors:
+        elif name in backwards:
             layer.set_joint(name, reversed=True)
     return layer
 
 
 def zero_ticks(calibration: Calibration, urdf: Urdf, settings: Settings) -> dict[str, float]:
     """Return the tick at which each calibrated joint with a motor of its own is at 0 rad."""
-    nominal, coupled = _nominal_limits(urdf, settings), _motors(settings)
-    return {
-        name: servo.zero(nominal.get(name, (SHUT,))[0], signed_reduction(settings.joint[name]))
-        for name, servo in calibration.match(settings.joints).items()
-        if name not in coupled
-    }
+    zeros = {}
+    for name, servo in calibration.match(settings.joints, settings.gripper_joint).items():
+        if name not in _motors(settings):
+            shut, opens = _shut(servo, name, urdf, settings)
+            zeros[name] = servo.zero(shut, signed_reduction(settings.joint[name]), opens)
+    return zeros
 
 
-def offsets_layer(calibration: Calibration, urdf: Urdf, settings: Settings, tick: float) -> Layer:
-    """Return the offsets that give each joint its zero, behind a driver whose 0 rad is `tick`.
-
-    Raises:
-        FileError: If the calibration does not tell a joint's zero.
-    """
-    layer = Layer()
-    zeros = zero_ticks(calibration, urdf, settings)
-    for name, joint in settings.joint.items():
-        if name not in zeros:
-            raise FileError(
-                calibration.path, f"{_why_not(name, settings)}, so its zero is not known"
-            )
-        offset = (tick - zeros[name]) * TICK / signed_reduction(joint)
-        layer.set_joint(name, offset=round(offset, PLACES))
-        if joint.offset:
-            layer.warnings.append(
-                f"{urdf.label}: {name}: the calibration's zero replaces offset {joint.offset:g}"
-            )
-    return layer
-
-
-def _why_not(name: str, settings: Settings) -> str:
+def why_not(name: str, settings: Settings) -> str:
     """Say why a calibration has nothing for a joint."""
     if name in _motors(settings):
         return f"{name} shares its motors with another joint"
     return f"{name} has no entry"
 
 
-def _nominal_limits(urdf: Urdf, settings: Settings) -> Mapping[str, tuple[float, float]]:
-    found = match_names(settings.joints, urdf.joints)
-    return {name: limits for name, own in found.items() if (limits := urdf.joints[own].limits)}
+def _shut(servo: Servo, name: str, urdf: Urdf, settings: Settings) -> Shut:
+    return shut_end(settings, urdf, name) if servo.is_gripper and servo.has_stops else Shut()
 
 
 def _motors(settings: Settings) -> dict[str, str]:

@@ -8,6 +8,7 @@ from so101_governor.core.parameters import read_group
 from so101_governor.core.settings import GRIPPER_VELOCITY, NO_LIMIT, Settings
 from so101_governor.core.validation import read_settings
 from so101_governor.model.frames import find_frames, is_tool, one_to_one
+from so101_governor.model.gripper import find_gripper, shuts_at
 from so101_governor.model.joints import ONE_AXIS, link_names
 from so101_governor.model.layer import Layer, within_range
 from so101_governor.model.names import check_name, match_names, role
@@ -39,17 +40,21 @@ def urdf_layer(urdf: Urdf, given: Mapping[str, object]) -> Layer:
     driven = _transmission_of_each_joint(urdf, layer)
     joints = _listed_joints(given) or _commanded_joints(urdf, driven, layer)
     grippers = [name for name in joints if role(name) == "gripper"]
-    gripper = gripper_name(joints, given)
+    gripper = gripper_name(urdf, joints, given)
     if len(grippers) > 1 and "gripper_joint" not in top:
         layer.warnings.append(f"{' and '.join(grippers)} are grippers; name one as gripper_joint")
-    if not grippers and "gripper_joint" not in top and not all(map(role, joints)):
+    if not (grippers or gripper) and "gripper_joint" not in top and not all(map(role, joints)):
         layer.warnings.append(
-            "no joint is named like a gripper, so opening one fast would be a jump that holds the"
-            ' arm; set gripper_joint to its name, or to "" if there is none'
+            "no joint is named or placed like a gripper, so opening one fast would be a jump that"
+            ' holds the arm; set gripper_joint to its name, or to "" if there is none'
         )
     layer.values |= {"joints": list(joints), "gripper_joint": gripper}
 
     in_urdf = match_names(joints, urdf.joints)
+    end = shuts_at(in_urdf[gripper], urdf.joints) if gripper in in_urdf else "lower"
+    # The sign of the gripper's input, which every dump has, also settles an unknown direction.
+    if end == "upper" or (end == "unknown" and f"joint.{gripper}.input_reversed" not in given):
+        layer.values["gripper_shuts_at"] = end
     arm = [own for name, own in in_urdf.items() if name != gripper and name not in grippers]
     _add_frames(layer, urdf, arm, top)
     for name, own in in_urdf.items():
@@ -81,11 +86,10 @@ def joint_names(urdf: Urdf, given: Mapping[str, object]) -> Sequence[str]:
     return listed or _commanded_joints(urdf, _transmission_of_each_joint(urdf, Layer()), Layer())
 
 
-def gripper_name(joints: Sequence[str], given: Mapping[str, object]) -> str:
-    """Return the gripper that `given` names, else the one of `joints` named like one, else ""."""
-    grippers = [name for name in joints if role(name) == "gripper"]
-    usual = grippers[0] if len(grippers) == 1 else ""
-    return str(read_group(Settings, given).get("gripper_joint", usual))
+def gripper_name(urdf: Urdf, joints: Sequence[str], given: Mapping[str, object]) -> str:
+    """Return the gripper that `given` names, else the one that is found among `joints`, else ""."""
+    named = read_group(Settings, given).get("gripper_joint")
+    return find_gripper(joints, urdf.joints) if named is None else str(named)
 
 
 def soft_limits_layer(urdf: Urdf, joints: Sequence[str], limits: Mapping[str, Any]) -> Layer:

@@ -59,12 +59,15 @@ def match_names(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     return found
 
 
-def respell(parameters: Mapping[str, object], joints: Collection[str]) -> dict[str, object]:
+def respell(
+    parameters: Mapping[str, object], joints: Collection[str], gripper: str
+) -> dict[str, object]:
     """Give `joint.gripper.*` to a gripper called `Jaw`, and so on, so that one file fits all.
 
     Only LeRobot's names are taken so, and a value under the joint's own name wins.
     """
-    groups = {f"joint.{a}": f"joint.{b}" for a, b in match_names(SO101_JOINTS, joints).items()}
+    found = ({"gripper": gripper} if gripper else {}) | match_names(SO101_JOINTS, joints)
+    groups = {f"joint.{a}": f"joint.{b}" for a, b in found.items()}
     values = {}
     for name, value in parameters.items():
         group, dot, field = name.rpartition(".")

@@ -8,13 +8,14 @@ import json
 import math
 import re
 from collections.abc import Iterator, Mapping
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import yaml
 
 from so101_governor.core.errors import FileError
 from so101_governor.core.settings import Settings
-from so101_governor.core.validation import ROS_PARAMETERS
+from so101_governor.model.near_misses import ALIKE, COMMON_NAMES
 from so101_governor.model.source import MAX_DEPTH, TOO_DEEP, read_source, yaml_errors
 
 NODE = "so101_governor"
@@ -30,8 +31,7 @@ _BOOLEANS = {
 }
 _INTEGERS = {16: r"[-+]?0[xX][0-9a-fA-F]+", 8: r"[-+]?0[0-7]*", 10: r"[-+]?[1-9][0-9]*"}
 _NODE_PART = re.compile(r"\*\*?|[A-Za-z_][A-Za-z0-9_]*")
-# Other nodes have parameters of these names too, so they do not mark a section as a governor's.
-_COMMON_NAMES = {"joints", "gripper_joint", "base_frame", "tool_frame", "autostart", "urdf_file"}
+_GROUPS = {"joint", "transmission"}  # which `Settings()` has none of
 _TEXT_TAG = "tag:yaml.org,2002:str"
 
 _Sections = dict[str, dict[str, object]]
@@ -61,38 +61,35 @@ def read_parameters(path: str | Path, node: str | None = None) -> dict[str, obje
         return _select(sections, node)
 
 
-def unused_file(path: str | Path, node: str) -> str:
-    """Return a warning if a file that ROS gave `node` has parameters only for others, else ""."""
+def refuse_unused_file(path: str | Path, node: str) -> None:
+    """Raise `FileError` if a file that ROS gave `node` has its parameters under another name."""
     try:
         sections = _sections(path)
     except FileError:  # ROS has read it already, so it is gone since, or past a limit of ours
-        return ""
-    node = "/" + node.strip("/")
-    others = [name for name in sections if not _matches(name, node)]
-    own = (key for name, values in sections.items() if name not in others for key in values)
-    if not others or any(not key.startswith(ROS_PARAMETERS) for key in own):
-        return ""
-    return (
-        f"{path} sets nothing for this node, {node}, only for {', '.join(others)};"
-        " put its parameters under `/**:`"
-    )
+        return
+    with yaml_errors(Path(path)):
+        _check_reach(sections, "/" + node.strip("/"))
 
 
 def format_parameters(
-    values: Mapping[str, object], comments: Mapping[str, str] | None = None
+    values: Mapping[str, object],
+    comments: Mapping[str, str] | None = None,
+    withheld: Mapping[str, tuple[object, str]] | None = None,
 ) -> str:
     """Return a parameter file that gives `values` to a node of any name, in any namespace.
 
     Args:
         values: By full dotted name, in the order to print them.
         comments: Text to put above a parameter, by its name. That for "" heads the file.
+        withheld: Values to put last and commented out, each under its reason.
     """
     comments = comments or {}
     lines = [*_comment(comments.get("", ""), ""), "/**:", f"  {_MARKER}:{'' if values else ' {}'}"]
     for name, value in values.items():
         lines += _comment(comments.get(name, ""), "    ")
-        key = name if re.fullmatch(r"[\w./-]+", name, re.ASCII) else _format(name)
-        lines.append(f"    {key}: {_format(value)}")
+        lines.append(f"    {_entry(name, value)}")
+    for name, (value, reason) in (withheld or {}).items():
+        lines += ["", *_comment(f"{reason}\n{_entry(name, value)}", "    ")]
     return "\n".join(lines) + "\n"
 
 
@@ -209,7 +206,7 @@ def _select(sections: _Sections, node: str | None) -> dict[str, object]:
     if node:
         nodes = ["/" + node.strip("/")]
     else:
-        own = set(Settings().definitions()) - _COMMON_NAMES
+        own = set(Settings().definitions()) - COMMON_NAMES
         for name, values in sections.items():
             marked = any(key in own or key.startswith("joint.") for key in values)
             if marked and not _example(name):
@@ -231,12 +228,32 @@ def _select(sections: _Sections, node: str | None) -> dict[str, object]:
     if not any(_matches(name, n) for name in sections for n in nodes):
         others = f", only for {', '.join(sections)}" if sections else ""
         raise ValueError(f"has no {_MARKER} for {node or NODE}{others}")
+    _check_reach(sections, nodes[0])
     if any(values != merged[0] for values in merged):
         raise ValueError(
             f"has different parameters for {' and '.join(dict.fromkeys(nodes))};"
             " give a file that describes one governor"
         )
     return merged[0]
+
+
+def _check_reach(sections: _Sections, node: str) -> None:
+    """Raise `ValueError` unless a file for several nodes has a part that is meant for `node`."""
+    others = [name for name in sections if not _matches(name, node)]
+    own = {name: values for name, values in sections.items() if name not in others}
+    if not others or any(not name.endswith("*") for name in own):
+        return
+    heads = {name.partition(".")[0] for name in Settings().definitions()} | _GROUPS
+    if not any(key.partition(".")[0] in heads for values in own.values() for key in values):
+        raise ValueError(
+            f"sets nothing for this node, {node}, only for {', '.join(others)};"
+            " put its parameters under `/**:`, or do not give it this file"
+        )
+    for name in others:
+        last = name.rpartition("/")[2]
+        alike = last == "governor" or SequenceMatcher(None, last, NODE).ratio() > ALIKE
+        if alike and NODE not in last and not node.endswith(f"/{last}"):
+            raise ValueError(f"has parameters under {name}, and this node is {node}; rename that")
 
 
 def _example(pattern: str) -> str:
@@ -259,6 +276,11 @@ def _line(place: yaml.Node | yaml.Event) -> str:
 
 def _comment(text: str, indent: str) -> list[str]:
     return [f"{indent}# {_printable(line)}".rstrip() for line in text.splitlines()]
+
+
+def _entry(name: str, value: object) -> str:
+    key = name if re.fullmatch(r"[\w./-]+", name, re.ASCII) else _format(name)
+    return f"{key}: {_format(value)}"
 
 
 def _format(value: object) -> str:

@@ -1,7 +1,7 @@
 """Between radians and the units that leaders, recordings and LeRobot use."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from so101_governor.core.config import Config
@@ -9,12 +9,13 @@ from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.settings import UNITS, Settings
 from so101_governor.model.calibration import (
     MID_TURN,
-    SHUT,
     TICK,
     Calibration,
     Servo,
     read_calibration,
 )
+from so101_governor.model.from_calibration import slides_ungeared
+from so101_governor.model.gripper import Shut, shut_end
 from so101_governor.model.names import match_names, role
 from so101_governor.model.urdf.reader import Urdf, read_urdf
 from so101_governor.model.zero_tick import model_zeros
@@ -37,8 +38,7 @@ class Units:
     """
 
     def __init__(self, config: Config, units: str) -> None:
-        joints = {name: replace(j, input_name="") for name, j in config.settings.joint.items()}
-        settings = replace(config.settings, joint=joints)
+        settings = without_leader(config.settings)
         urdf, path = read_urdf(settings.urdf_file), settings.calibration_file
         calibration = read_calibration(path) if path else None
         zeros = model_zeros(calibration, urdf, settings)
@@ -65,7 +65,8 @@ def conversions(
     """Return `(scale, offset)` for each of `settings.joints`: radians = scale * value + offset.
 
     Normalised values are -100..100 over an arm joint's range and 0..100 over the gripper's. As in
-    LeRobot, the gripper is 0..100 under `degrees` too. Ranges and zero ticks are the calibration's.
+    LeRobot, the gripper is 0..100 under `degrees` too, and shut at 0. Ranges and zero ticks are the
+    calibration's.
     Without one the ranges are the URDF's, never the limit parameters, and 0 rad is tick 2048.
     With `geared`, the calibrated servos turn the joints through the reductions in `settings`.
     `zeros` moves the results into the controller's coordinates, under `zero_tick`.
@@ -82,39 +83,31 @@ def conversions(
     found = []
     for name in settings.joints:
         limits = urdf.joints[in_urdf[name]].limits if name in in_urdf else None
-        if name in servos:
+        servo = None if slides_ungeared(name, urdf, settings) else servos.get(name)
+        gripper = name == settings.gripper_joint or role(name) == "gripper"
+        shut = None
+        if servo.is_gripper if servo else gripper and units != "ticks":
+            shut = shut_end(settings, urdf, name)
+            if shut.opens < 0 and settings.joint[name].input_reversed:  # that is the same turn
+                shut = Shut(limits[0]) if limits else Shut()
+        if servo:
             gear = abs(settings.joint[name].reduction) if geared else 1.0
-            found.append(_calibrated(units, servos[name], limits[0] if limits else SHUT, gear))
+            found.append(_calibrated(units, servo, shut or Shut(), gear))
+        elif (shut or units == "normalised") and not (limits and limits[0] < limits[1]):
+            raise ParameterError(
+                f"{name} has no range in {urdf.label}, so its {units} values have no meaning;"
+                " give a calibration, or a URDF with its limits"
+            )
         else:
-            gripper = name == settings.gripper_joint or role(name) == "gripper"
-            has_range = limits and limits[0] < limits[1]
-            if not has_range and (units == "normalised" or (gripper and units == "degrees")):
-                raise ParameterError(
-                    f"{name} has no range in {urdf.label}, so its {units} values have no meaning;"
-                    " give a calibration, or a URDF with its limits"
-                )
-            found.append(_nominal(units, gripper, *(limits or (0.0, 0.0))))
+            found.append(_nominal(units, shut, *(limits or (0.0, 0.0))))
     moves = [(zeros or {}).get(name, 0.0) for name in settings.joints]
     return [(scale, offset + move) for (scale, offset), move in zip(found, moves, strict=True)]
 
 
-def shut_end_doubts(
-    units: str, settings: Settings, urdf: Urdf, to_radians: Sequence[Conversion]
-) -> Iterator[str]:
-    """Warn of a gripper that seems to open toward its lower limit, which 0 % is taken to be."""
-    name, i = settings.gripper_joint, settings.gripper_index
-    own = match_names([name], urdf.joints).get(name)
-    limits = urdf.joints[own].limits if own else None
-    if i is None or not limits or units not in ("degrees", "normalised"):
-        return
-    if abs(limits[0]) > abs(limits[1]) and not settings.joint[name].input_reversed:
-        scale, shut = to_radians[i]
-        yield (
-            f"{urdf.label}: {name}'s input 0 (shut) is taken for its lower end, {shut:.4g} rad,"
-            f" though its upper end is nearer to 0. If it shuts there, set"
-            f" joint.{name}.input_reversed to true and joint.{name}.input_offset to"
-            f" {2 * shut + 100 * scale:.4f}"
-        )
+def without_leader(settings: Settings) -> Settings:
+    """Return `settings` without the input's names and signs, for the follower's own values."""
+    joints = {n: replace(j, input_name="", input_reversed=False) for n, j in settings.joint.items()}
+    return replace(settings, joint=joints)
 
 
 def input_map(settings: Settings, to_radians: list[Conversion]) -> list[Conversion] | None:
@@ -132,29 +125,32 @@ def input_servos(settings: Settings, calibration: Calibration) -> dict[str, Serv
     heard = {name: settings.joint[name].input_name for name in settings.joints}
     known = match_names(heard.values(), calibration.servos)
     keys = {name: heard[name] if heard[name] in known else name for name in settings.joints}
-    servos = calibration.match(keys.values())
+    servos = calibration.match(keys.values(), keys.get(settings.gripper_joint, ""))
     if missing := [name for name, key in keys.items() if key not in servos]:
         raise FileError(calibration.path, f"has no entry for {', '.join(missing)}")
     return {name: servos[key] for name, key in keys.items()}
 
 
-def _calibrated(units: str, servo: Servo, shut: float, gear: float) -> Conversion:
+def _calibrated(units: str, servo: Servo, shut: Shut, gear: float) -> Conversion:
     # LeRobot applies `drive_mode` to normalised values, and not to degrees or ticks.
-    reduction, travel = servo.sign * gear, servo.travel / gear
+    reduction, travel = servo.sign * shut.opens * gear, servo.travel / gear
     if units == "ticks":
-        return TICK / reduction, -TICK / reduction * servo.zero(shut, reduction)
+        return TICK / reduction, -TICK / reduction * servo.zero(
+            shut.position, reduction, shut.opens
+        )
     if servo.is_gripper:
-        return travel / 100, shut if servo.has_stops else -travel / 2
+        opening = shut.opens * travel
+        return opening / 100, shut.position if servo.has_stops else -opening / 2
     if units == "degrees":
         return math.pi / 180 / reduction, 0.0
     return travel / 200, 0.0
 
 
-def _nominal(units: str, gripper: bool, lower: float, upper: float) -> Conversion:
+def _nominal(units: str, shut: Shut | None, lower: float, upper: float) -> Conversion:
     if units == "ticks":
         return TICK, -TICK * MID_TURN
-    if gripper:
-        return (upper - lower) / 100, lower
+    if shut:
+        return shut.opens * (upper - lower) / 100, shut.position
     if units == "degrees":
         return math.pi / 180, 0.0
     return (upper - lower) / 200, (lower + upper) / 2

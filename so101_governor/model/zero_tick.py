@@ -38,7 +38,7 @@ def moved_limits(
 ) -> Layer:
     """Return the position limits among `limits`, which are the URDF's angles, as positions."""
     layer = Layer()
-    servos = calibration.match(settings.joints) if calibration else {}
+    servos = calibration.match(settings.joints, settings.gripper_joint) if calibration else {}
     calibrated = [name for name, servo in servos.items() if servo.has_stops]
     for name, zero in model_zeros(calibration, urdf, settings).items():
         ends = {end: limits.get(f"joint.{name}.{end}") for end in ("min_position", "max_position")}
@@ -47,13 +47,21 @@ def moved_limits(
             # People calibrate with the jaw anywhere from shut to wide open, so it may shut as much
             # as its whole travel below mid-turn. `max_squeeze` limits the force there.
             low, high = known.values()
-            known["min_position"] = min(low, low - high)
+            if settings.gripper_shuts_at == "upper":
+                known["max_position"] = max(high, high - low)
+            else:
+                known["min_position"] = min(low, low - high)
         for end, angle in known.items():
             layer.set_joint(name, **{end: round(within_range(angle + zero), PLACES)})
-    has_offsets = any(joint.offset for joint in settings.joint.values())
-    if settings.zero_tick and not calibration and not has_offsets:
+    if zeros_are_guessed(calibration, settings):
         layer.warnings.append(
-            "zero_tick is set without calibration_file, so each joint's zero is a guess and the"
-            " limits may lie past the arm's stops; set calibration_file to the follower's"
+            "zero_tick is set without calibration_file, so the model's zeros are a guess, for poses"
+            " and the contact guard; set calibration_file to the follower's"
         )
     return layer
+
+
+def zeros_are_guessed(calibration: Calibration | None, settings: Settings) -> bool:
+    """Return whether `zero_tick` is set, and neither a calibration nor offsets have the zeros."""
+    has_offsets = any(joint.offset for joint in settings.joint.values())
+    return bool(settings.zero_tick) and not calibration and not has_offsets

@@ -19,7 +19,7 @@ from so101_governor.core.errors import GovernorError, ParameterError
 from so101_governor.core.settings import Settings
 from so101_governor.core.text import one_line
 from so101_governor.loader import load_config
-from so101_governor.model.parameter_file import unused_file
+from so101_governor.model.parameter_file import refuse_unused_file
 from so101_governor.ros.diagnostics import SHADOW
 from so101_governor.ros.parameters import Parameters, is_ours
 from so101_governor.ros.relay import Relay
@@ -32,14 +32,16 @@ class GovernorNode(LifecycleNode):
     """`so101_governor`. Its one `Governor` outlasts every transition, and with it a stop.
 
     Args:
-        parameter_files: Those that ROS was given, to warn of one that sets nothing here.
+        parameter_files: Those that ROS was given, to refuse one that sets nothing here.
 
     Raises:
-        GovernorError: If it is to start itself and its parameters are bad.
+        GovernorError: For such a file, or if it is to start itself and its parameters are bad.
     """
 
     def __init__(self, parameter_files: Sequence[str] = ()) -> None:
         super().__init__("so101_governor")
+        for path in parameter_files:
+            refuse_unused_file(path, self.get_fully_qualified_name())
         self._settings = Parameters(self)
         self._autostart = self._settings.autostart()
         failure = ""
@@ -53,8 +55,6 @@ class GovernorNode(LifecycleNode):
         self.relay = Relay(self, config)
         self.relay.diagnostics.failure = failure
         self._choose_clock()
-        unused = (unused_file(path, self.get_fully_qualified_name()) for path in parameter_files)
-        self.relay.standing = list(filter(None, unused))
         wrappers = {ChangeState: self._change_state, SetParameters: self._set_each}
         for service in self.services:
             if wrapper := wrappers.get(service.srv_type):

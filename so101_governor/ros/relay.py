@@ -4,7 +4,7 @@ Each callback calls one entry of the governor, and hands the `Decision` to `Rela
 """
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -60,7 +60,6 @@ class Relay:
         controllers: The outputs to the controllers, with their checks.
         session: The counts, warnings, log and records.
         awake: False while it dozes, until the next message or request.
-        standing: Warnings that last as long as the node does.
     """
 
     def __init__(self, node: Node, config: Config) -> None:
@@ -69,7 +68,6 @@ class Relay:
         governor.deactivate(self.clock())
         self.session = Session(governor, self.say)
         self.diagnostics = Diagnostics(node, self.session)
-        self.standing: Sequence[str] = ()
         self.awake = True
         self._node = node
         self._heard_at = time.monotonic()
@@ -214,7 +212,7 @@ class Relay:
         for controller in self.controllers.checks:
             controller.ask_again()
         self._leader.look()
-        self.session.faults = [*self.standing, *self._faults()]
+        self.session.faults = list(self._faults())
         self.diagnostics.frames_lost = sum(lost.total() for lost in self._lost.values())
         self.diagnostics.report()
 

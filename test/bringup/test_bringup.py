@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 import pytest
 import yaml
+from robot_files import mirrored_jaw, save
 from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, LEADER, LEADER_ZERO, ServoBus
 
 from so101_governor.core.errors import GovernorError
@@ -203,6 +204,13 @@ def test_drive_mode_reverses_a_joint_once(plan, pair, write, leader_mode, follow
     assert (ticks[0], ticks[5]) == pytest.approx((pan, jaw), abs=0.5)
 
 
+@pytest.mark.usefixtures("either_driver")
+def test_a_jaw_with_a_mirrored_axis_shuts_and_opens_with_the_trigger(plan, pair, tmp_path):
+    planned = plan(pair, urdf_file=save(tmp_path, "arm.urdf", mirrored_jaw()))
+    jaw = [command_for(planned, [*LEADER_ZERO[:5], tick])[5] for tick in (2000, 3200)]
+    assert jaw == pytest.approx([1600, 3100], abs=1)
+
+
 def test_the_owners_gripper_scale_wins(plan, pair, write):
     file = write("mine.yaml", {"joint.gripper.input_scale": 0.5})
     assert governor(plan(pair, params_file=file)).input_map[5] == (0.5, 0.0)
@@ -275,8 +283,7 @@ def test_a_zero_tick_goes_to_a_driver_that_can_take_it(plan, pair, driver, write
 
 def test_coupled_joints_need_a_driver_that_takes_their_zeros(plan, follower, driver, write):
     wrist = {
-        "transmissions": ["wrist"],
-        "transmission.wrist.type": "differential",
+        "transmission.wrist.kind": "differential",
         "transmission.wrist.joints": ["wrist_flex", "wrist_roll"],
     }
     file = write("wrist.yaml", wrist)
@@ -358,7 +365,7 @@ def test_arguments_without_effect_get_a_warning(plan):
         (bringup.plan, {"namespace": "cell/left"}),
         (bringup.plan, {"ros_namespace": "/cell", "namespace": "left"}),
         (bringup.plan, {"ros_namespace": "/cell/left"}),
-        (bringup_presets.plan, {"ros_namespace": "/cell/left", "stack": "ros_physical_ai_demos"}),
+        (bringup_presets.plan, {"ros_namespace": "/cell/left", "stack": "ros2_so_arm100"}),
     ],
 )
 def test_an_arm_gets_its_own_limits_in_a_namespace_that_a_parent_pushed(tmp_path, planner, given):

@@ -2,6 +2,7 @@
 
 import json
 import math
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,12 @@ TRAJECTORY = "joint_trajectory_controller/joint_trajectory"
 
 
 @pytest.fixture
+def follower(tmp_path):
+    (file := tmp_path / "follower.json").write_text(json.dumps(FOLLOWER))
+    return str(file)
+
+
+@pytest.fixture
 def start(tmp_path):
     """Return the governor's configuration and remappings, as a launch file would start it."""
 
@@ -37,7 +44,7 @@ def test_parameter_files_combine_and_a_later_one_wins(start, tmp_path, planner):
         "/so101_governor: {ros__parameters: {max_joint_velocity: 2.0, command_timeout: 3.0}}"
     )
     (last := tmp_path / "last.yaml").write_text("/**: {ros__parameters: {max_lead: 0.4}}")
-    config, _ = start(planner, stack="ros_physical_ai_demos", params_file=f"{first},slow, {last}")
+    config, _ = start(planner, stack="ros2_so_arm100", params_file=f"{first},slow, {last}")
     settings = config.settings
     assert (settings.command_timeout, settings.max_joint_velocity) == (3.0, 0.5)
     assert settings.max_lead == 0.4
@@ -49,7 +56,7 @@ def test_a_comma_may_be_part_of_a_lone_files_name(start, tmp_path, planner):
     assert start(planner, params_file=str(file))[0].settings.max_lead == 0.45
 
 
-def test_a_parents_file_for_other_nodes_does_not_end_its_launch(tmp_path):
+def test_a_lone_file_is_left_for_the_node_to_judge(tmp_path):
     (file := tmp_path / "camera.yaml").write_text("camera: {ros__parameters: {fps: 30}}")
     (process,) = alone.plan({"params_file": str(file)}, CONFIG, tmp_path).processes
     assert process.parameters == [file]
@@ -63,15 +70,25 @@ def test_controller_topic_names_the_input_of_either_type(start):
 
 
 @pytest.mark.parametrize("stack", FITTING)
-def test_a_preset_has_limits_and_kinematics_and_slows_down(start, stack):
-    config, _ = start(stack=stack, params_file=str(CONFIG / "slow.yaml"))
+def test_a_preset_has_limits_and_kinematics_and_slows_down(start, stack, follower):
+    config, _ = start(stack=stack, params_file=str(CONFIG / "slow.yaml"), calibration_file=follower)
     slow = load_config(file=CONFIG / "slow.yaml").settings.joint.values()
     joints = list(config.settings.joint.values())
     assert [joint.max_velocity for joint in joints] == [joint.max_velocity for joint in slow]
-    assert joints[0].max_position == pytest.approx(1.92, abs=0.01)
+    pan = FOLLOWER["shoulder_pan"]
+    travel = (pan["range_max"] - pan["range_min"]) * math.tau / 4096
+    assert joints[0].max_position - joints[0].min_position == pytest.approx(travel - 0.04)
     assert config.kinematics
-    # Only the stacks whose driver has one zero need a calibration, and say so.
-    assert ["calibration_file" in w for w in config.warnings] == [True] * ("physical_ai" in stack)
+    assert not config.warnings
+
+
+@pytest.mark.parametrize("stack", FITTING)
+def test_only_the_stacks_whose_driver_has_one_zero_need_a_calibration(start, stack):
+    if "physical_ai" in stack:
+        with pytest.raises(GovernorError, match="set calibration_file"):
+            start(stack=stack)
+    else:
+        assert not start(stack=stack)[0].warnings
 
 
 def test_the_file_for_five_joints_has_limits_and_kinematics():
@@ -82,17 +99,16 @@ def test_the_file_for_five_joints_has_limits_and_kinematics():
 
 
 @pytest.mark.parametrize("stack", ["so101_ros_physical_ai", "ros_physical_ai_demos"])
-def test_a_calibration_moves_a_presets_limits_to_the_drivers_zero(start, tmp_path, stack):
-    (file := tmp_path / "follower.json").write_text(json.dumps(FOLLOWER))
-    config, _ = start(stack=stack, calibration_file=str(file))
+def test_a_calibration_moves_a_presets_limits_to_the_drivers_zero(start, follower, stack):
+    config, _ = start(stack=stack, calibration_file=follower)
     assert (config.settings.zero_tick, config.transmission) == (2048, None)
     assert list(config.warnings) == []
     gripper = config.settings.joint[config.settings.gripper_joint]
     assert gripper.min_position == pytest.approx((1602 - 2048) * math.tau / 4096)
 
 
-def test_arguments_win_over_a_presets_topics_and_types(start):
-    stack = "so101_ros_physical_ai_split"
+def test_arguments_win_over_a_presets_topics_and_types(start, follower):
+    stack, start = "so101_ros_physical_ai_split", partial(start, calibration_file=follower)
     _, topics = start(stack=stack)
     assert topics[TRAJECTORY] == "/follower/arm_trajectory_controller/joint_trajectory"
     assert topics["gripper_controller/gripper_cmd"] == "/follower/gripper_controller/gripper_cmd"
@@ -123,9 +139,11 @@ def test_an_unknown_stack_lists_the_known_ones(start):
         ("ros_physical_ai_demos", "_joint", "/joint_states", "/forward_position_controller"),
     ],
 )
-def test_a_preset_relays_its_stacks_leader(tmp_path, stack, suffix, feedback, commands):
+def test_a_preset_relays_its_stacks_leader(tmp_path, follower, stack, suffix, feedback, commands):
     rigs = pytest.importorskip("rig")
-    (process,) = presets.plan({"stack": stack}, CONFIG, tmp_path).processes
+    (process,) = presets.plan(
+        {"stack": stack, "calibration_file": follower}, CONFIG, tmp_path
+    ).processes
     remaps = [word for old, new in process.remappings for word in ("-r", f"{old}:={new}")]
     names, target = [name + suffix for name in JOINTS], [0.01, 0.02, 0.03, 0.04, 0.05, 0.06]
     with rigs.Rig() as rig:

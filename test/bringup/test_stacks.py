@@ -84,7 +84,7 @@ def test_a_preset_moves_its_stacks_arm_and_gripper(stack):
         text = Path(os.environ["SO101_STACKS"], file).read_text()
         own.write_text(text.replace("<robot_namespace>", ""))  # as its launch file does
         model.write_text(format_parameters({"robot_description": mock_arm(urdf, joints)}))
-        no_gazebo.write_text(format_parameters({"use_sim_time": False}))
+        no_gazebo.write_text(format_parameters({"use_sim_time": False, "zero_tick": 0}))
 
         def run(package, node, *words):
             place = ["--ros-args", "-r", f"__ns:={namespace or '/'}"]

@@ -120,13 +120,13 @@ def test_a_promise_that_would_not_be_kept_fails(check, parameters, edits, cause)
     assert cause in text
 
 
-def test_a_misspelt_edge_or_parameter_is_a_warning(check):
+def test_a_misspelt_edge_or_a_strange_parameter_is_a_warning(check):
     status, text = check(
-        text=TEXT.replace("  pose_command:", "  pose_comand:"), parameters={"max_leed": 0.5}
+        text=TEXT.replace("  pose_command:", "  pose_comand:"), parameters={"camera_fps": 30}
     )
     assert status == 0
     assert "did you mean pose_command?" in text
-    assert "did you mean max_lead?" in text
+    assert "camera_fps is not a parameter" in text
 
 
 def test_shadow_mode_keeps_no_promise_and_is_a_warning(check):

@@ -4,7 +4,7 @@ import json
 import pytest
 from robot_files import RANGES, TICK, calibration, robot, said, save
 
-from so101_governor.core.errors import FileError
+from so101_governor.core.errors import FileError, GovernorError
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.loader import load_config
 from so101_governor.model.calibration import read_calibration
@@ -77,16 +77,23 @@ def test_what_it_cannot_limit_is_named(configured):
         assert limits(config, name) == limits(load_config(), name)
 
 
-def test_drive_mode_is_not_applied_by_the_node_and_it_says_so(configured):
+def test_drive_mode_is_refused_until_it_is_known_who_reverses_the_servo(configured):
     text = calibration(elbow_flex={"drive_mode": 1})
-    assert configured(text).transmission is None
-    assert said(configured(text).warnings, "elbow_flex", "drive_mode")
-    assert not configured(text, {"joint.elbow_flex.reversed": False}).warnings
+    with pytest.raises(GovernorError, match=r"drive_mode 1; set joint\.elbow_flex\.reversed"):
+        configured(text)
+    for settled in ({"joint.elbow_flex.reversed": False}, {"apply_transmissions": False}):
+        config = configured(text, settled)
+        assert (config.transmission, config.warnings) == (None, ())
+    backward = configured(text, {"joint.elbow_flex.reversed": True}).transmission
+    assert backward.to_motor([1.0] * 6) == [1, 1, -1, 1, 1, 1]
 
 
-def test_a_urdf_with_another_zero_is_pointed_out(configured, tmp_path):
-    urdf = save(tmp_path, "r.urdf", robot(joints=["shoulder_pan"]))
-    assert said(configured(given={"urdf_file": urdf}).warnings, "shoulder_pan", "mid-range")
+def test_a_urdf_with_another_zero_is_refused_until_the_limits_are_given(configured, tmp_path):
+    given = {"urdf_file": save(tmp_path, "r.urdf", robot(joints=["shoulder_pan"]))}
+    with pytest.raises(GovernorError, match=r"shoulder_pan is at 0 rad .* from -1 to 2"):
+        configured(given=given)
+    given |= {"joint.shoulder_pan.min_position": -0.5, "joint.shoulder_pan.max_position": 1.9}
+    assert limits(configured(given=given), "shoulder_pan") == (-0.5, 1.9)
 
 
 def test_driver_offsets_ignore_the_homing_offset(tmp_path):

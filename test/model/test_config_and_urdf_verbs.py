@@ -69,7 +69,7 @@ def test_a_calibration_alone_gives_limits_and_leaves_the_zero_to_the_driver(cli,
     assert "left_shoulder_pan 2100" in Path(printed).read_text().replace("\n# ", " ")
 
 
-@pytest.mark.parametrize("zero", [0, 2048])
+@pytest.mark.parametrize("zero", [2000, 2048])
 @pytest.mark.parametrize("how", ["forward", "drive_mode", "flag", "both"])
 def test_behind_a_fixed_zero_each_joint_lands_on_its_own_ticks(cli, tmp_path, zero, how):
     mode = {name: {"drive_mode": int(how in ("drive_mode", "both"))} for name in RANGES}
@@ -85,7 +85,7 @@ def test_behind_a_fixed_zero_each_joint_lands_on_its_own_ticks(cli, tmp_path, ze
     middles = [sum(RANGES[name]) / 2 for name in SO101_JOINTS[:5]]
     expected = [tick + sign * 100 for tick in (*middles, shut)]
     angles = [100 * TICK] * 5 + [100 * TICK - 0.174533]
-    positions = [sign * (tick - zero) * TICK for tick in expected] if zero else angles
+    positions = [sign * (tick - zero) * TICK for tick in expected]
     assert config.settings.zero_tick == zero
     assert ticks(positions) == pytest.approx(expected, abs=0.01)
     tool = load_config().kinematics.tool_pose(angles).position
@@ -115,7 +115,7 @@ def test_a_driver_that_disagrees_with_the_file_is_named(cli, tmp_path):
 
 
 def test_a_urdfs_offset_on_top_of_a_calibrations_zero_is_named(cli, tmp_path):
-    text = robot(simple("shoulder_pan", 1, 0.25), joints=["shoulder_pan"])
+    text = robot(simple("shoulder_pan", 1, 0.25), joints=["shoulder_pan"]).replace('"2"', '"1"')
     urdf, servos = save(tmp_path, "r.urdf", text), save(tmp_path, "a.json", calibration())
     cli("config", "--urdf", urdf, "--calibration", servos)
     assert said(cli.errors, "offset 0.25", "set joint.shoulder_pan.offset to 0.0")
@@ -136,9 +136,14 @@ def test_the_file_explains_hardware_that_applies_transmissions(cli, tmp_path):
     [
         ([], "needs --urdf"),
         (["--urdf", BUNDLED, "--zero-tick", 2048], "needs a calibration"),
-        (["--calibration", "arm.json", "--zero-tick", 5000], "from 0 to 4095"),
+        (["--calibration", "arm.json", "--zero-tick", 5000], "from 1 to 4095"),
+        (["--calibration", "arm.json", "--zero-tick", 0], "give the driver the ticks"),
+        (["--calibration", "arm.json", "--urdf", "old.urdf"], "whose zero is mid-range"),
         (["--calibration", "arm.json", "--reversed", "knee"], "knee cannot be reversed"),
-        (["--calibration", "arm.json", "--zero-tick", 0, "--joints", "1", "x"], "x has no entry"),
+        (
+            ["--calibration", "arm.json", "--zero-tick", 2048, "--joints", "1", "x"],
+            "x has no entry",
+        ),
         (["--calibration", "arm.json", "-o", "arm.json"], "is an input"),
         (["--calibration", "arm.json", "-o", "none/p.yaml"], "cannot be written"),
         (["--calibration", "arm.json", "-o", "~no-such-user/p.yaml"], "cannot be written"),
@@ -148,6 +153,7 @@ def test_the_file_explains_hardware_that_applies_transmissions(cli, tmp_path):
 def test_a_failure_is_one_line_and_loses_nothing(cli, tmp_path, monkeypatch, flags, cause):
     monkeypatch.chdir(tmp_path)
     path = save(tmp_path, "arm.json", calibration())
+    save(tmp_path, "old.urdf", robot(joints=["elbow_flex"]))
     assert not Path(cli("config", *flags, status=2)).read_text()
     assert len(cli.errors) == 1
     assert cause in cli.errors[0]

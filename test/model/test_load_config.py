@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from robot_files import calibration, robot, said, save
+from robot_files import calibration, said, save
 
 from so101_governor.core.config import Allowance
 from so101_governor.core.errors import ParameterError
@@ -11,6 +11,7 @@ from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.loader import Description, load_config
 from so101_governor.model.names import match_names, role
 from so101_governor.model.parameter_file import format_parameters
+from so101_governor.model.urdf.reader import BUNDLED
 from so101_governor.offline.replay.options import Options
 from so101_governor.offline.replay.parameters import Parameters
 
@@ -50,13 +51,12 @@ def test_the_slow_profile_slows_a_gripper_of_any_name(name):
     assert (config.settings.joint[name].max_velocity, config.warnings) == (1.0, ())
 
 
-def test_a_joints_own_name_wins_and_another_arms_is_no_parameter():
+def test_a_joints_own_name_wins():
     given = {"joint.Jaw.max_velocity": 0.3, "joint.gripper.max_velocity": 2}
-    given |= {"joint.left_gripper.reversed": True, "joint.gripper.max_position": 1}
+    given |= {"joint.gripper.max_position": 1}
     config = load_config({"joints": [*SO101_JOINTS[:5], "Jaw"], **given})
     jaw = config.settings.joint["Jaw"]
     assert (jaw.max_velocity, jaw.max_position, jaw.reversed) == (0.3, 1.0, False)
-    assert said(config.warnings, "joint.left_gripper.reversed is not a parameter")
 
 
 def test_a_flag_of_replay_wins_over_a_record_under_either_name():
@@ -109,11 +109,10 @@ def test_frames_may_have_a_prefix(prefix):
     assert config.workspace is not None
 
 
-def test_parameters_win_over_the_file_and_misspellings_are_named(tmp_path):
-    text = "/**:\n  ros__parameters:\n    max_lead: 0.5\n    max_age: 0.1\n    max_leed: 1\n"
+def test_parameters_win_over_the_file(tmp_path):
+    text = "/**:\n  ros__parameters:\n    max_lead: 0.5\n    max_age: 0.1\n"
     config = load_config({"max_lead": 0.4}, file=save(tmp_path, "p.yaml", text))
     assert (config.settings.max_lead, config.settings.max_age) == (0.4, 0.1)
-    assert said(config.warnings, "max_leed", "max_lead")
 
 
 def test_a_later_file_wins_under_either_name_and_a_profile_needs_no_path(tmp_path, monkeypatch):
@@ -145,7 +144,7 @@ def test_parameters_past_a_limit_are_refused_in_one_short_line(given, cause):
 
 def test_a_live_change_reads_no_file(tmp_path):
     given = {
-        "urdf_file": save(tmp_path, "r.urdf", robot(joints=SO101_JOINTS)),
+        "urdf_file": save(tmp_path, "r.urdf", BUNDLED.read_text()),
         "calibration_file": save(tmp_path, "arm.json", calibration()),
     }
     description = Description.read(given)

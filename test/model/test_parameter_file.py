@@ -9,7 +9,7 @@ from so101_governor.model.parameter_file import (
     format_parameters,
     parse_value,
     read_parameters,
-    unused_file,
+    refuse_unused_file,
 )
 
 
@@ -99,21 +99,41 @@ def test_naming_the_node_settles_a_file_for_several(tmp_path):
     assert read_parameters(path, "/r/guard") == {"a": 2}
 
 
+OURS, THEIRS = "max_lead: 1", section("camera", "fps: 30")
+
+
 @pytest.mark.parametrize(
-    ("text", "unused"),
+    ("text", "cause"),
     [
-        (section("so101_governor", "max_lead: 1"), True),
-        (section("so101_governor", "max_lead: 1") + anywhere("use_sim_time: true"), True),
-        (section("so101_governor", "max_lead: 1") + section("arm/governor", "max_lead: 1"), False),
-        (anywhere("max_lead: 1"), False),
-        (anywhere("use_sim_time: true"), False),
+        (section("so101_governor", OURS), "for this node, /arm/so101_governor, only for /so101_g"),
+        (section("so101_governor", OURS) + anywhere("use_sim_time: true"), "sets nothing"),
+        (section("so101_governor", OURS) + anywhere("robot: left"), "sets nothing"),
+        (THEIRS, "/camera"),
+        (anywhere(OURS) + section("arm/so101_govenor", OURS), "under /arm/so101_govenor"),
+        (anywhere(OURS) + section("arm/governor", OURS), "under /arm/governor"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
-def test_a_file_that_sets_nothing_for_the_node_is_named(tmp_path, text, unused):
-    warning = unused_file(save(tmp_path, "p.yaml", text), "/arm/governor")
-    cause = "p.yaml sets nothing for this node, /arm/governor, only for /so101_governor"
-    assert cause in warning if unused else not warning
+def test_a_file_that_misses_the_node_is_refused(tmp_path, text, cause):
+    for read in (refuse_unused_file, read_parameters):
+        with pytest.raises(FileError, match=rf"p\.yaml: .*({cause}|has no ros__parameters)"):
+            read(save(tmp_path, "p.yaml", text), "/arm/so101_governor")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        section("so101_governor", "max_lead: 2") + section("arm/so101_governor", OURS),
+        anywhere(OURS) + section("other/so101_governor", "max_lead: 2") + THEIRS,
+        anywhere(OURS) + section("so101_governor_2", "max_lead: 2"),
+        anywhere(OURS),
+    ],
+    ids=range(4),
+)
+def test_a_file_for_several_nodes_is_fine(tmp_path, text):
+    path = save(tmp_path, "p.yaml", text)
+    refuse_unused_file(path, "/arm/so101_governor")
+    assert read_parameters(path, "/arm/so101_governor") == {"max_lead": 1}
 
 
 def test_ros_agrees(rig, tmp_path):

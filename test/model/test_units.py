@@ -1,7 +1,7 @@
 import math
 
 import pytest
-from robot_files import RANGES, TICK, calibration, robot, said, save
+from robot_files import RANGES, TICK, calibration, said, save
 
 from so101_governor.core.errors import GovernorError
 from so101_governor.core.settings import SO101_JOINTS
@@ -35,6 +35,7 @@ def lerobot(units, name, tick, drive_mode):
 def test_every_unit_gives_one_pose_the_same_angles(tmp_path, units, drive_mode, key):
     text = calibration(**{name: {"drive_mode": drive_mode} for name in RANGES})
     given = {"input_units": units, key: save(tmp_path, "arm.json", text)}
+    given |= {f"joint.{name}.reversed": bool(drive_mode) for name in RANGES}
     sign = -1 if drive_mode else 1
     expected = [sign * (2800 - sum(RANGES[name]) / 2) * TICK for name in SO101_JOINTS[:5]]
     expected.append(SHUT + (300 if drive_mode else 1100) * TICK)
@@ -104,15 +105,3 @@ def test_units_go_both_ways_on_the_followers_scale(tmp_path, units):
     positions = radians(given | {"input_units": units}, values)
     assert converter.to_radians(values) == positions
     assert converter.from_radians(positions) == pytest.approx(values)
-
-
-def test_a_gripper_that_opens_downward_is_named_with_a_remedy_that_works(tmp_path):
-    text = robot(joints=["gripper"]).replace('"-1" upper="2"', '"-1.745" upper="0.175"')
-    given = {"urdf_file": save(tmp_path, "r.urdf", text), "input_units": "degrees"}
-    given["contact.enabled"] = False
-    (warning,) = load_config(given).warnings
-    assert said([warning], "lower end, -1.745 rad", "joint.gripper.input_reversed to true")
-    offset = float(warning.rpartition("joint.gripper.input_offset to ")[2])
-    given |= {"joint.gripper.input_reversed": True, "joint.gripper.input_offset": offset}
-    assert radians(given, [0]) + radians(given, [100]) == pytest.approx([0.175, -1.745])
-    assert not load_config(given).warnings

@@ -31,7 +31,7 @@ def test_joints_run_from_base_to_tip_with_their_limits_and_frames(load):
     assert (s.base_frame, s.tool_frame) == ("base_link", "tool0")
     assert (s.joint["b"].min_position, s.joint["b"].max_position) == (-1, 2)
     assert config.kinematics.tool_pose([0, 0, 0]).position == pytest.approx((0.4, 0, 0.4))
-    assert said(config.warnings, "no joint is named like a gripper", "set gripper_joint")
+    assert said(config.warnings, "no joint is named or placed like a gripper", "set gripper_joint")
     assert not load(robot(), {"gripper_joint": ""}).warnings
 
 
@@ -200,7 +200,10 @@ def test_hardware_that_applies_transmissions_is_not_second_guessed(load):
     assert load(text).transmission is None
     assert load(text).settings.joint["a"].reduction == 50
     assert load(text, {"apply_transmissions": True}).transmission.to_motor([1.0]) == [50]
-    assert said(load(text, {"joint.a.reversed": True}).warnings, "joint.a.reversed has no effect")
+    with pytest.raises(ValueError, match=r"joint\.a\.reversed has no effect"):
+        load(text, {"joint.a.reversed": True})
+    knowing = load(text, {"joint.a.reversed": True, "apply_transmissions": False})
+    assert said(knowing.warnings, "joint.a.reversed has no effect")
 
 
 def test_only_the_transmissions_that_hardware_leaves_are_applied(load):

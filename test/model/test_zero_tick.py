@@ -5,7 +5,7 @@ import json
 import pytest
 from robot_files import RANGES, TICK, calibration, said, save
 
-from so101_governor import Governor, Units
+from so101_governor import Governor, GovernorError, Units
 from so101_governor.cli.printed_config import config_text
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.loader import load_config
@@ -73,12 +73,23 @@ def test_other_units_arrive_in_the_controllers_coordinates(given, units):
         assert mapped == pytest.approx(REPORTED)
 
 
-def test_without_a_calibration_the_gripper_can_shut_and_one_is_recommended():
-    usual, config = load_config().settings, load_config({"zero_tick": 2048})
-    gripper = config.settings.joint["gripper"]
-    assert (gripper.min_position, gripper.max_position) == pytest.approx((SHUT - 1.74533, 1.74533))
-    assert list(config.settings.joint.values())[:5] == list(usual.joint.values())[:5]
+def test_without_a_calibration_it_is_refused():
+    with pytest.raises(GovernorError, match="zero_tick is 2048, so only a calibration tells"):
+        load_config({"zero_tick": 2048})
+
+
+def test_a_dump_without_a_calibration_has_its_own_limits_and_opens_whole():
+    dump = load_config({"joint.gripper.min_position": -1.92}).settings.values()
+    config = load_config(dump | {"zero_tick": 2048})
+    assert config.settings.values() == dump | {"zero_tick": 2048}
     assert said(config.warnings, "zero_tick", "set calibration_file")
+
+
+def test_a_gripper_whose_stops_were_not_recorded_can_shut(tmp_path):
+    path = save(tmp_path, "arm.json", calibration(gripper={"range_min": 0, "range_max": 4095}))
+    gripper = load_config({"zero_tick": 2048, "calibration_file": path}).settings.joint["gripper"]
+    expected = pytest.approx((SHUT - 1.74533, 1.74533), abs=TICK)
+    assert (gripper.min_position, gripper.max_position) == expected
 
 
 def test_a_dump_is_not_moved_twice(given):
@@ -116,4 +127,3 @@ def test_real_followers_shut_and_stay_inside_their_stops(data):
             assert servo["range_min"] < low < high < servo["range_max"]
         shut = servos["gripper"]["range_min"]
         assert limits_in_ticks(config, "gripper")[0] == pytest.approx(shut + 2)
-        assert limits_in_ticks(load_config({"zero_tick": 2048}), "gripper")[0] < shut

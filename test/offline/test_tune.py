@@ -1,6 +1,7 @@
 """`tune`: its file is checked by loading it, and by replaying with it."""
 
 import math
+import re
 
 import pytest
 from replay_files import frames, refusal, replayed, run, wave, write_calibration, write_csv
@@ -23,6 +24,12 @@ def tune(tmp_path, capsys):
         return config.settings
 
     return tune
+
+
+def withheld(tune):
+    """The values that are commented out in the file."""
+    found = re.findall(r"^    # ([\w.]+): (-?[\d.]+)$", tune.file.read_text(), re.MULTILINE)
+    return {name: float(value) for name, value in found}
 
 
 def test_the_limit_is_just_above_the_motion_and_the_reject_band_well_above(tune, capsys):
@@ -115,7 +122,8 @@ def test_the_table_is_where_the_measured_arm_stops(depth, stops_at, tune):
 
 
 def test_a_table_far_from_the_base_is_doubted(tune):
-    assert tune(dipping(0.8), header=MEASURED).contact.table_height < -0.05
+    assert tune(dipping(0.8), header=MEASURED).contact.table_height == 0.0
+    assert withheld(tune)["contact.table_height"] < -0.05
     assert "Warning: contact.table_height" in tune.out
 
 
@@ -143,21 +151,39 @@ def test_a_glitch_of_the_measured_arm_widens_nothing(tune):
     assert tune(rows, header=MEASURED).max_lead == 0.8
 
 
-def test_what_the_servo_cannot_do_is_said(tune, capsys):
-    settings = tune([[i / 30, 0.6 * (1 - math.cos(8.3 * i / 30)), *[0] * 5] for i in range(100)])
-    assert settings.max_joint_velocity > 4.7
+def test_what_the_servo_cannot_do_is_only_a_comment(tune):
+    swings = (0.9 * (1 - math.cos(8.3 * i / 30)) for i in range(100))
+    settings = tune([[i / 30, swing, *[0] * 4, 0.9 * swing] for i, swing in enumerate(swings)])
+    assert settings.max_joint_velocity == settings.joint["gripper"].max_velocity == 5.2
+    assert settings.max_lead == load_config().settings.max_lead
+    asked = withheld(tune)
+    assert asked["max_joint_velocity"] == pytest.approx(7.5, abs=0.1)
+    assert asked["joint.gripper.max_velocity"] > 6.5
+    assert asked["max_lead"] > settings.max_lead
     assert "Warning: max_joint_velocity" in tune.out
-    assert "servos cannot keep" in tune.file.read_text().replace("\n    #", "")
-    assert replayed(capsys, tune.path, "--params", tune.file)["passed"] == 100
 
 
-def test_position_limits_are_widened_to_the_recordings_and_never_narrowed(tune):
+def test_position_limits_are_widened_a_little_and_never_narrowed(tune):
     settings = tune([[row[0], row[1] + 1.5, 2.0 - row[2], *row[3:]] for row in frames()])
     pan, lift = settings.joint["shoulder_pan"], settings.joint["shoulder_lift"]
     assert (pan.min_position, pan.max_position) == pytest.approx((-1.91986, 2.02), abs=1e-3)
-    assert lift.max_position == pytest.approx(2.52, abs=1e-3)
+    assert lift.max_position == 1.74533
+    assert withheld(tune) == pytest.approx({"joint.shoulder_lift.max_position": 2.52}, abs=1e-3)
     assert "Warning: joint.shoulder_lift.max_position" in tune.out
     assert "Warning: joint.shoulder_pan" not in tune.out
+
+
+@pytest.mark.parametrize(("stop", "limit"), [(1.95, 1.97), (1.9, 1.91986)])
+def test_a_limit_is_widened_no_further_than_the_measured_arm_went(tune, stop, limit):
+    rows = [[t, pan + 1.5, *rest, min(pan + 1.5, stop), *rest] for t, pan, *rest in frames()]
+    assert tune(rows, header=MEASURED).joint["shoulder_pan"].max_position == limit
+
+
+def test_no_limit_is_moved_past_a_calibrated_stop(tune, tmp_path):
+    rows = [[t, pan + 1.2, *rest] for t, pan, *rest in frames()]
+    settings = tune(rows, "--calibration", write_calibration(tmp_path / "arm.json"))
+    assert settings.joint["shoulder_pan"].max_position == pytest.approx(math.pi / 2 - 0.02)
+    assert withheld(tune)["joint.shoulder_pan.max_position"] == pytest.approx(1.72, abs=1e-3)
 
 
 def test_the_held_out_episode_is_judged_by_limits_that_never_saw_it(tune):

@@ -223,10 +223,8 @@ def test_under_simulated_time_speeds_and_timeouts_follow_the_clock(rig):
 
 
 def test_limits_change_live_and_all_or_nothing(rig):
-    arm = rig.governor({"max_joint_velocity": 2, "joint.elbow_flex.max_velocity": 1, "max_laed": 1})
-    assert "max_laed is not a parameter and is ignored; did you mean max_lead?" in rig.log(
-        arm.process
-    )
+    arm = rig.governor({"max_joint_velocity": 2, "joint.elbow_flex.max_velocity": 1, "fps": 30})
+    assert "fps is not a parameter and is ignored" in rig.log(arm.process)
     arm.drive(ZERO)
     for change, words in (
         ({"max_lead": 0.5, "max_joint_velocity": -1.0}, "max_joint_velocity is -1.0; it must be"),

@@ -160,12 +160,19 @@ def test_a_joints_own_speed_survives_a_dump_that_is_set_key_by_key(rig, order):
     assert [arm.get(name) for name in speeds] == [1.0, 0.5, 0.5, 0.5, 0.5, 0.5]
 
 
-def test_a_parameter_file_that_sets_nothing_is_a_warning(rig, tmp_path):
-    text = "governor:\n  ros__parameters:\n    max_joint_velocity: 0.5\n"
-    arm = rig.governor({}, "--params-file", save(tmp_path, "slow.yaml", text), ready=False)
-    arm.wait_message("slow.yaml sets nothing for this node, /so101_governor, only for /governor")
-    arm.wait_state("idle")
-    assert arm.status.level == WARN
+@pytest.mark.parametrize(
+    ("node", "name", "cause"),
+    [
+        ("governor", "max_joint_velocity", "sets nothing for this node, /so101_governor"),
+        ("so101_governor", "max_joint_velocty", "did you mean max_joint_velocity?"),
+    ],
+)
+def test_the_node_does_not_start_under_a_limit_that_would_be_lost(rig, tmp_path, node, name, cause):
+    file = save(tmp_path, "slow.yaml", f"{node}:\n  ros__parameters:\n    {name}: 0.5\n")
+    process = rig.start("run", None, "--params-file", file)
+    rig.wait(lambda: process.poll() is not None, "the refusal")
+    assert process.returncode == 2
+    assert cause in rig.log(process)
 
 
 def test_parking_takes_the_arm_from_its_source_slowly_and_holds_it_until_a_reset(rig):

@@ -167,6 +167,7 @@ def test_one_message_from_ros2_topic_pub_reaches_its_target(rig, arm):
 
 
 def test_a_preset_launches(rig):
-    rig.launch("preset.launch.py", stack="so101_ros_physical_ai")
+    (mock := rig.home / "mock.yaml").write_text("/**: {ros__parameters: {zero_tick: 0}}")
+    rig.launch("preset.launch.py", stack="so101_ros_physical_ai", params_file=mock)
     topics = "/leader/joint_states", "/follower/joint_states"
     assert relayed(rig, *topics, "/follower/forward_controller/commands") == TARGET

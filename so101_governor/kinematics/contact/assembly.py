@@ -1,26 +1,16 @@
-"""Puts shapes on the user's arm: the bundled ones if it is an SO-101, and those of a shapes file.
+"""Puts shapes on the user's arm: the bundled ones if it is an SO-101, and a shapes file's."""
 
-An SO-101 is recognised by its dimensions, not its names, since descriptions of it differ in names,
-in zeros and in where they put each link's frame.
-"""
-
-import math
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-import numpy as np
-from transforms3d.euler import euler2mat
-
 from so101_governor.core.errors import FileError, nearest
 from so101_governor.kinematics.contact.gaps import Geometry, Solid
+from so101_governor.kinematics.contact.recognition import other_hand, recognise
 from so101_governor.kinematics.contact.shapes import BUNDLED, TABLE, Shapes, read_shapes
-from so101_governor.kinematics.contact.skeleton import Array, Hinge, Mount, Skeleton
+from so101_governor.kinematics.contact.skeleton import Skeleton
 from so101_governor.model.joints import Joint
 from so101_governor.model.names import bare_frame
 from so101_governor.model.urdf.reader import read_urdf
-
-# How far a joint may be from the SO-101's for the bundled shapes to fit.
-SAME_PLACE, SAME_DIRECTION = 0.002, 0.02  # m, rad
 
 
 def assemble(
@@ -37,13 +27,17 @@ def assemble(
     never_touch: list[tuple[str, str]] = []
     if shapes is None or shapes.extends_so101:
         bundled, reference = _so101()
-        mounts = _recognise(skeleton, reference)
+        mounts = recognise(skeleton, reference)
         if mounts is None and shapes is None:
             return None
         if mounts is None:
             raise FileError(label, "extends so101, but this arm has other joints or dimensions")
         links = [base, *(hinge.joint.child for hinge in skeleton.hinges)]
-        for body in bundled.bodies:
+        bodies = bundled.bodies
+        if len(mounts) < len(bodies):
+            *arm, hand, _ = bodies
+            bodies = (*arm, other_hand(hand, skeleton, mounts[-1]))
+        for body in bodies:
             mount = mounts[reference.mounts[body.link].segment]
             solids.append(Solid.of(body._replace(link=links[mount.segment]), mount))
         never_touch += bundled.never_touch
@@ -77,42 +71,3 @@ def assemble(
 def _so101() -> tuple[Shapes, Skeleton]:
     joints = read_urdf(None).joints
     return read_shapes(BUNDLED), Skeleton(joints, "base_link", list(joints))
-
-
-def _recognise(skeleton: Skeleton, reference: Skeleton) -> list[Mount] | None:
-    """Return where each of the SO-101's segments is on this arm, if it is one."""
-    for segment, pan in enumerate(skeleton.hinges, 1):
-        if pan.mount.segment != 0:
-            continue
-        mounts, hinge = [], pan
-        for expected in reference.hinges[1:]:
-            onward = [
-                (i, following, turn)
-                for i, following in enumerate(skeleton.hinges, 1)
-                if following.mount.segment == segment
-                and (turn := _turn(hinge, following, expected)) is not None
-            ]
-            if not onward:
-                break
-            mounts.append(Mount(segment, onward[0][2]))
-            segment, hinge, _ = onward[0]
-        else:
-            # Nothing beyond the base and the jaw shows their turn. The pan's zero is taken to be
-            # straight ahead, and the jaw's frame to be the makers'.
-            ahead = np.linalg.inv(reference.hinges[0].mount.transform)
-            base = Mount(0, pan.mount.transform @ mounts[0].transform @ ahead)
-            return [base, *mounts, Mount(segment, np.eye(4))]
-    return None
-
-
-def _turn(hinge: Hinge, following: Hinge, expected: Hinge) -> Array | None:
-    """Return the turn about `hinge` that puts the SO-101's next joint on `following`, if any."""
-    if hinge.slides or not hinge.gain or abs(hinge.axis[2]) < math.cos(SAME_DIRECTION):
-        return None
-    own, wanted = following.mount.transform, expected.mount.transform
-    turn = np.eye(4)
-    angle = math.atan2(own[1, 3], own[0, 3]) - math.atan2(wanted[1, 3], wanted[0, 3])
-    turn[:3, :3] = euler2mat(0.0, 0.0, angle)
-    wanted = turn @ wanted
-    aligned = own[:3, 2] @ wanted[:3, 2] >= math.cos(SAME_DIRECTION)
-    return turn if aligned and math.dist(own[:3, 3], wanted[:3, 3]) <= SAME_PLACE else None

@@ -4,10 +4,10 @@ import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 
 from so101_governor.core.config import Config
-from so101_governor.core.settings import NO_LIMIT
+from so101_governor.core.settings import NO_LIMIT, Settings
 from so101_governor.loader import Description
 from so101_governor.model.calibration import read_calibration
-from so101_governor.model.units import Conversion, input_map, shut_end_doubts
+from so101_governor.model.units import Conversion, input_map, without_leader
 from so101_governor.offline.readers.files import in_full
 from so101_governor.offline.replay.options import Options
 
@@ -32,10 +32,12 @@ class Parameters:
         calibration = {"calibration_file": self._calibration} if limits else {}
         self._description = Description.read(given | calibration)
         self.values = self._description.merged(base or {}, options.overrides, calibration)
-        self.config = self._description.config(self.values)
+        # No driver is behind a replay, so it need not be told who reverses a backward servo.
+        values = dict.fromkeys(self._description.reversals(self.values), False) | self.values
+        self.config = self._description.config(values)
         if options.open_limits:
             lifted = open_limits(self.config.settings.joints)
-            self.config = self._description.config(self.values | lifted)
+            self.config = self._description.config(values | lifted)
 
     def for_governor(self, arm_obeyed_others: bool) -> Config:
         """Return the configuration for messages that are in joint space already.
@@ -60,23 +62,23 @@ class Parameters:
         """Return the way from commands in `units` to joint space, with each `input_*` parameter."""
         settings = self.config.settings
         leader = "" if self._calibration else settings.input_calibration_file
-        return _applying(input_map(settings, self._to_radians(units, notes, leader)))
+        return _applying(input_map(settings, self._to_radians(units, notes, settings, leader)))
 
     def plain_conversion(self, units: str, notes: list[str]) -> Convert | None:
         """Return the same for arrays and the measured arm, which those do not describe."""
-        return None if units == "radians" else _applying(self._to_radians(units, notes))
+        settings = without_leader(self.config.settings)
+        return None if units == "radians" else _applying(self._to_radians(units, notes, settings))
 
-    def _to_radians(self, units: str, notes: list[str], leader: str = "") -> list[Conversion]:
+    def _to_radians(
+        self, units: str, notes: list[str], settings: Settings, leader: str = ""
+    ) -> list[Conversion]:
         """As in the node, only the follower's servos turn the joints through its reductions."""
-        settings = self.config.settings
         follower = settings.calibration_file and in_full(settings.calibration_file)
         other = leader or (self._calibration if self._calibration != follower else "")
         description = self._description
         pairs = description.conversions(units, settings, read_calibration(other) if other else None)
-        doubts = [*shut_end_doubts(units, settings, description.urdf, pairs)]
-        if units in _UNCALIBRATED and not (other or follower):
-            doubts.append(_UNCALIBRATED[units])
-        notes += [doubt for doubt in doubts if doubt not in notes]
+        if units in _UNCALIBRATED and not (other or follower or _UNCALIBRATED[units] in notes):
+            notes.append(_UNCALIBRATED[units])
         return pairs
 
 

@@ -10,13 +10,15 @@ from pathlib import Path
 
 from so101_governor.core.decision import Band, Cause, Reason
 from so101_governor.core.errors import FileError, GovernorError
+from so101_governor.loader import Description
+from so101_governor.model.from_calibration import limiting_servos
 from so101_governor.offline.progress import with_progress
 from so101_governor.offline.readers.reading import open_recordings
 from so101_governor.offline.readers.recording import Kind, Recording, joint_target
 from so101_governor.offline.replay.options import Options
 from so101_governor.offline.replay.player import replay
 from so101_governor.offline.tuning.glitches import Frame, sift
-from so101_governor.offline.tuning.proposal import Proposal, allow_lead, propose
+from so101_governor.offline.tuning.proposal import Proposal, note_lead, propose
 from so101_governor.offline.tuning.survey import Survey
 from so101_governor.offline.tuning.table import propose_table
 
@@ -86,6 +88,10 @@ class Tuner:
         if planned := next((recording for recording in recordings if recording.trajectories), None):
             raise FileError(planned.path, "has trajectories, and `tune` fits streamed commands")
         self._given = recordings[0].parameters
+        files = Description.read(self._given)
+        self._stops = (
+            limiting_servos(files.calibration, files.urdf, settings) if files.calibration else {}
+        )
         self._own_speeds = [
             f"joint.{settings.joints[i]}.max_velocity" for i in settings.arm_indices
         ]
@@ -162,7 +168,7 @@ class Tuner:
         """Search for the tightest speed limits that touch few enough of the surveyed frames."""
 
         def score(slack: float) -> Score:
-            values = propose(survey, self._settings, spare, slack).values
+            values = propose(survey, self._settings, self._stops, spare, slack).values
             fitted, held_out = self._try({**values, **SPEEDS_ALONE})
             return fitted + held_out if survey is self._all else fitted
 
@@ -175,8 +181,8 @@ class Tuner:
         for _ in range(HALVINGS if spare else 0):
             middle = (low + high) / 2
             low, high = (low, middle) if score(middle).touched <= allowed else (middle, high)
-        proposal = propose(survey, self._settings, spare, high)
-        allow_lead(proposal, self._settings, score(high).lead)
+        proposal = propose(survey, self._settings, self._stops, spare, high)
+        note_lead(proposal, self._settings, score(high).lead)
         if self._recordings[0].config.contact:
             propose_table(proposal, self._settings, survey.heights)
         return proposal

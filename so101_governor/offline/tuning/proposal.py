@@ -1,10 +1,11 @@
 """From a survey of honest motion to parameters, each with the reason for its value."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from so101_governor.core.settings import NO_LIMIT, Settings
-from so101_governor.model.servo import SPEED
+from so101_governor.model.servo import LEROBOT, SPEED
 from so101_governor.offline.tuning.survey import Part, Speeds, Survey
 
 # The reject band begins this many times above the fastest honest motion.
@@ -16,10 +17,14 @@ POSITION_MARGIN = 0.02  # rad
 LEAD_MARGIN = 1.1
 # Parked arms rest a few degrees outside the model's limits. This far out, the zeros differ.
 SUSPICIOUS_REACH = 0.35  # rad
-NO_LOAD_SPEED = 4.71  # rad/s, of the 12 V STS3215
 REACH = 0.45  # m, from the pan axis to the outstretched tool
-# The joints' own limits hold a faster tool back anyway, so a looser pose limit would gain nothing.
-TOOL_SPEEDS = {Part.POSITION: SPEED * REACH, Part.ORIENTATION: 2 * SPEED}
+# What the arm can do. A higher limit would free no motion, and only let a fault run further ahead.
+TOP_SPEEDS = {
+    Part.ARM: LEROBOT.speed,
+    Part.GRIPPER: LEROBOT.speed,
+    Part.POSITION: round(SPEED * REACH, 2),
+    Part.ORIENTATION: round(2 * SPEED, 2),
+}
 # Something that never moves faster than this was not used, and its limits are left alone.
 SLOWEST = {"rad/s": 0.5, "m/s": 0.05}
 # What the parameters for each part are called: its velocity, and the word in its reject band's.
@@ -33,10 +38,15 @@ NAMES = {
 
 @dataclass
 class Proposal:
-    """Parameters by their full names, a comment for each, and what the user must be told."""
+    """Parameters by their full names, a comment for each, and what the user must be told.
+
+    Attributes:
+        withheld: Values that the recordings ask for and the arm may not bear, each with why.
+    """
 
     values: dict[str, float] = field(default_factory=dict)
     comments: dict[str, str] = field(default_factory=dict)
+    withheld: dict[str, tuple[float, str]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -47,13 +57,21 @@ class Proposal:
         if warning:
             self.warnings.append(f"{name} is {value:g}: {warning}.")
 
+    def withhold(self, name: str, value: float, reason: str) -> None:
+        """Add a value that goes into the file only as a comment."""
+        self.withheld[name] = value, reason
+        self.warnings.append(f"{name}: {value:g} is only a comment in the file. {reason}")
 
-def propose(survey: Survey, settings: Settings, spare: int, slack: float) -> Proposal:
+
+def propose(
+    survey: Survey, settings: Settings, stops: Collection[str], spare: int, slack: float
+) -> Proposal:
     """Return limits for the surveyed motion.
 
     Args:
         survey: The honest frames.
         settings: Those in force.
+        stops: The joints whose limits are their calibrated stops.
         spare: How many frames may be touched.
         slack: From 0, for speeds that `spare` steps exceed, to 1, for speeds that none does. It
             needs to be more than 0 because catching up after one fast step touches more frames.
@@ -67,24 +85,26 @@ def propose(survey: Survey, settings: Settings, spare: int, slack: float) -> Pro
         name = pattern.format(gripper=settings.gripper_joint)
         least = speeds.exceeded_by(spare)
         wanted = max(least + slack * (speeds.fastest - least), SLOWEST[unit])
-        velocity = _up(min(wanted, TOOL_SPEEDS.get(part, math.inf)), settings, name)
+        asked = _up(wanted, settings, name)
+        velocity = min(asked, TOP_SPEEDS[part])
         comment = f"Was {current[name]:g} {unit}. {part.value} reached {speeds.fastest:.2f}."
-        proposal.set(name, velocity, comment, _beyond_the_servo(velocity, unit))
+        proposal.set(name, velocity, comment)
+        if asked > velocity:
+            proposal.withhold(name, asked, "The servos cannot keep up with such commands.")
         if band:
             _reject_band(proposal, settings, speeds, velocity, f"reject_{band}_velocity", step)
-    _positions(proposal, survey, settings)
+    _positions(proposal, survey, settings, stops)
     return proposal
 
 
-def allow_lead(proposal: Proposal, settings: Settings, lead: float) -> None:
-    """Raise `max_lead` above the largest honest `lead`, in radians, if it is not there already."""
+def note_lead(proposal: Proposal, settings: Settings, lead: float) -> None:
+    """Say so if the largest honest `lead`, in radians, is over `max_lead`."""
     if 0.0 < settings.max_lead < lead:
-        proposal.set(
+        proposal.withhold(
             "max_lead",
             _up(LEAD_MARGIN * lead, settings, "max_lead"),
-            f"Was {settings.max_lead:g} rad.",
-            f"the simulated servo fell {lead:.2f} rad behind; a blocked joint can now be commanded"
-            " that far ahead before it counts as stalled",
+            f"The simulated servo fell {lead:.2f} rad behind. A longer lead makes it no faster,"
+            " and lets the arm run on further after a stop.",
         )
 
 
@@ -108,34 +128,36 @@ def _reject_band(
         proposal.set(name, step, comment, "a sustained jump up to that size is now followed")
 
 
-def _positions(proposal: Proposal, survey: Survey, settings: Settings) -> None:
-    """Widen the position limits that the recordings pass. None is narrowed."""
+def _positions(
+    proposal: Proposal, survey: Survey, settings: Settings, stops: Collection[str]
+) -> None:
+    """Widen the position limits that the recordings pass, as far as the arm can go."""
     for i, (name, joint) in enumerate(settings.joint.items()):
-        for end, sign, limit, reached in (
-            ("min", -1.0, joint.min_position, survey.lowest[i]),
-            ("max", 1.0, joint.max_position, survey.highest[i]),
+        for end, sign, limit, asked, measured in (
+            ("min", -1.0, joint.min_position, survey.lowest[i], survey.lowest_measured[i]),
+            ("max", 1.0, joint.max_position, survey.highest[i], survey.highest_measured[i]),
         ):
-            if (excess := sign * (reached - limit)) <= 0.0:
+            if (excess := sign * (asked - limit)) <= 0.0:
                 continue
-            warning = ""
-            if excess > SUSPICIOUS_REACH or abs(reached) > math.pi:
-                warning = (
-                    f"that is {excess:.2f} rad past the old limit, where the joint may not be able"
-                    " to go; check the units and the calibration"
+            key, reach = f"joint.{name}.{end}_position", sign * asked
+            doubt = ""
+            if excess > SUSPICIOUS_REACH or abs(asked) > math.pi:
+                doubt = "check the units and the calibration, since the joint cannot go so far"
+            elif name in stops:
+                doubt = "the calibration has the joint's stop there"
+            elif math.isfinite(measured):
+                reach = min(reach, sign * measured)
+                doubt = "" if reach > sign * limit else "the measured arm never does"
+            value = sign * min(
+                round((sign * asked if doubt else reach) + POSITION_MARGIN, 3), NO_LIMIT
+            )
+            if doubt:
+                reason = f"The commands go {excess:.2f} rad past the limit of {limit:.3f}; {doubt}."
+                proposal.withhold(key, value, reason)
+            else:
+                proposal.set(
+                    key, value, f"Was {limit:.3f} rad. The motion reaches {sign * reach:.3f}."
                 )
-            value = sign * min(round(sign * reached + POSITION_MARGIN, 3), NO_LIMIT)
-            comment = f"Was {limit:.3f} rad. The commands reach {reached:.3f}."
-            proposal.set(f"joint.{name}.{end}_position", value, comment, warning)
-
-
-def _beyond_the_servo(velocity: float, unit: str) -> str:
-    if velocity <= SPEED * (REACH if unit == "m/s" else 1.0):
-        return ""
-    return (
-        f"the servos cannot keep up with this, since their driver asks for {SPEED:.1f} rad/s and"
-        f" they make about {NO_LOAD_SPEED:.1f} without load; the arm will trail such commands."
-        " Unless you need it, delete this line from the file, or use the profile fast"
-    )
 
 
 def _up(value: float, settings: Settings, name: str) -> float:

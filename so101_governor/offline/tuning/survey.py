@@ -66,6 +66,7 @@ class Survey:
 
     Attributes:
         lowest: Each joint's least position in radians; `highest` likewise.
+        lowest_measured: The same for the measured arm; infinite if there is none.
         heights: Of the measured arm's lowest point and the commanded arm's, where both are known.
     """
 
@@ -74,6 +75,7 @@ class Survey:
         self.speeds: defaultdict[Part, Speeds] = defaultdict(Speeds)
         self.lowest = [math.inf] * len(settings.joints)
         self.highest = [-math.inf] * len(settings.joints)
+        self.lowest_measured, self.highest_measured = self.lowest, self.highest
         self.heights: list[tuple[float, float]] = []
         self._period = 0.0
         self._last: Frame | None = None
@@ -89,6 +91,9 @@ class Survey:
         if message.kind is not Kind.POSE:
             self.lowest = list(map(min, self.lowest, message.values))
             self.highest = list(map(max, self.highest, message.values))
+        if frame.measured:
+            self.lowest_measured = list(map(min, self.lowest_measured, frame.measured))
+            self.highest_measured = list(map(max, self.highest_measured, frame.measured))
         if before is not self._last:
             self._run.clear()
         self._last = frame

@@ -41,10 +41,13 @@ def propose_table(
     pressed = np.median((measured - commanded)[down]) > ACCURACY
     if lowest > was + ACCURACY and not pressed:
         proposal.remarks.append(f"The arm never presses on the table, so {NAME} stays {was:g}.")
-    elif abs(lowest - was) > ACCURACY:
-        warning = (
-            f"the table is {abs(lowest):.3f} m {'above' if lowest > 0.0 else 'below'} the base; if"
-            " it is not, check the calibration, and what the arm pressed on"
+    elif abs(lowest - was) > ZERO_ERROR:
+        proposal.withhold(
+            NAME,
+            round(lowest, 3),
+            f"The measured arm stops {abs(lowest):.3f} m {'above' if lowest > 0.0 else 'below'} the"
+            " base. Unless the table is there, check the calibration, and what the arm pressed on.",
         )
+    elif abs(lowest - was) > ACCURACY:
         comment = f"Was {was:g} m. The measured arm's lowest point stops here."
-        proposal.set(NAME, round(lowest, 3), comment, warning * (abs(lowest) > ZERO_ERROR))
+        proposal.set(NAME, round(lowest, 3), comment)

@@ -11,6 +11,7 @@ from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.settings import Settings
 from so101_governor.model.calibration import SHUT, Calibration
 from so101_governor.model.from_calibration import zero_ticks
+from so101_governor.model.gripper import shut_end
 from so101_governor.model.names import match_names
 from so101_governor.model.urdf.reader import Urdf
 from so101_governor.ros.bringup.bus import read_homing_offsets
@@ -79,12 +80,18 @@ def leader_input(
     }
     name = settings.gripper_joint
     trigger, jaw = servos.get(name), follower.match(settings.joints).get(name) if follower else None
-    if trigger and jaw and trigger.has_stops and jaw.has_stops:
-        gripper = settings.joint[name]
-        if (gripper.input_scale, gripper.input_offset) == (1.0, 0.0):
+    if (
+        trigger
+        and (gripper := settings.joint[name]).input_scale == 1.0
+        and not gripper.input_offset
+    ):
+        # The leader's trigger is shut at the URDF's lower limit, whatever the jaw does.
+        scale, (shut, opens) = 1.0, shut_end(settings, urdf, name)
+        if jaw and trigger.has_stops and jaw.has_stops:
             scale = jaw.travel / abs(gripper.reduction) / trigger.travel
-            values[f"joint.{name}.input_scale"] = scale
-            values[f"joint.{name}.input_offset"] = _shut(urdf, settings) * (1 - scale)
+        values[f"joint.{name}.input_reversed"] = trigger.sign * opens < 0
+        values[f"joint.{name}.input_scale"] = scale
+        values[f"joint.{name}.input_offset"] = shut - opens * scale * _shut(urdf, settings)
     return values
 
 

@@ -45,7 +45,7 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
     """Return a governor alone. The arguments are those of `plan.plan`."""
     args = arguments.with_defaults(given, launch_arguments(config))
     file = args["params_file"]
-    # A lone file goes to the node as it is. It may be a parent launch file's, and for other nodes.
+    # A lone file goes to the node as it is. Only the node knows the name that it has in the end.
     if not os.path.isfile(file) or arguments.overrides(args):
         file = str(write_parameters(arguments.parameters(args)[1], folder))
     process = governor(Path(file), args, args["namespace"])

@@ -12,7 +12,6 @@ from pathlib import Path
 from so101_governor.core.errors import ParameterError
 from so101_governor.loader import Description
 from so101_governor.model.calibration import TICK, read_calibration
-from so101_governor.model.from_calibration import direction_layer
 from so101_governor.model.urdf.reader import Urdf
 from so101_governor.model.zero_tick import model_zeros
 from so101_governor.ros.bringup import arguments, arms
@@ -60,6 +59,7 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
     values["apply_transmissions"] = True
     follower, leader = _arms(args, files)
     fixed = fixed_zero_tick() if follower or leader else 0
+    values = dict.fromkeys(files.reversals(values), bool(follower)) | values
     urdf, settings = files.urdf, files.config(values).settings
 
     if follower:
@@ -67,7 +67,6 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
             raise ParameterError(
                 f"zero_tick is {settings.zero_tick}, but this driver's is {fixed}; leave it out"
             )
-        values = direction_layer(settings, (), follower.calibration).values | values
         values |= {"zero_tick": fixed} if fixed else {}
         settings = files.config(values).settings
         zeros = arms.follower_zeros(follower, urdf, settings)
