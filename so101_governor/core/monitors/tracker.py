@@ -15,6 +15,8 @@ from so101_governor.core.state import Interval, Row
 
 STANDING = 0.015  # a joint that keeps within this stands still: ten encoder ticks
 STIRRING = 0.008  # a blocked joint that goes this far has come free, or given way
+CREEP = 0.03  # rad/s: one that gets on no faster than this only slides on its obstacle
+HEADWAY = 0.0025  # a push that still gains two ticks in `stall_time` is doing its job
 # In 1.3 hours of recordings, free joints stayed within this of the lead that carried them.
 PRESSING = 0.07
 # What a blocked joint is left beyond that. Real ones start to move at 0.02, so it still can.
@@ -43,7 +45,7 @@ class Block:
 
     Attributes:
         lead: How far past `stood` the command may go. It is let down as far as `least`.
-        asked: How far past it the source has asked.
+        asked: How far toward `side` the source has asked, counted from zero.
         retry_at: From when asking further earns another try.
         trying: The command is let out for that try.
         stalled: The source wants it further than any try could push.
@@ -85,7 +87,7 @@ class Tracker:
         self.displaced = False
         self.moved_at = self._grown_at = self._turned_at = -math.inf
         self.led_since = math.inf
-        self._stood = self._trail = self._goal = math.nan
+        self._stood = self._gained = self._trail = self._goal = math.nan
         self._arrival = 0.0  # the lead with which it came to stand
         self._sank = False  # whether it got there by moving away from its command
         self._strain = self._tried = 0.0  # for how long it has pushed there, and how far at most
@@ -115,14 +117,14 @@ class Tracker:
         self._goal = goal
         if not (block := self.block):
             return
-        asked = block.side * (goal - block.stood)
-        if asked < block.lead:
+        asked = block.side * goal
+        if asked < block.side * block.cap:
             self.block = None
             return
         if asked > block.asked + FURTHER and now >= block.retry_at:
             block.trying, block.asked, self._strain = True, asked, 0.0
         block.asked = min(block.asked, asked + RETREAT)
-        block.stalled = bool(block.why) or self._is_stall(block.side, asked, laden)
+        block.stalled = bool(block.why) or self._is_stall(block.stood, block.side, laden)
 
     def commanded(self, command: float, goal: float) -> None:
         """Note a step. Its goal counts too: a recorded arm went there without waiting for us."""
@@ -160,7 +162,7 @@ class Tracker:
         """Take the joint for blocked on outside evidence, if it is led by more than `slack`."""
         if abs(lead := command - at) > slack:
             side = math.copysign(1.0, lead)
-            self.block = Block(at, side, slack, slack, abs(lead), math.inf, stalled=True, why=why)
+            self.block = Block(at, side, slack, slack, math.inf, math.inf, stalled=True, why=why)
 
     # The measured joint
 
@@ -189,13 +191,16 @@ class Tracker:
         self._follow(at, command, holds, now)
         if not abs(at - self._stood) <= STANDING:
             self._sank = (at - self._stood) * lead < 0.0
-            self._stood, self.moved_at = at, now
+            self._stood, self._gained, self.moved_at = at, at, now
             self._arrival = lead if holds else self.carry
             self._strain = self._tried = 0.0
         self.led_since = min(self.led_since, now) if abs(lead) > PRESSING else math.inf
         if self.block:
             self._watch(self.block, at, latest, dt)
         if self._presses(lead, laden):
+            side = math.copysign(1.0, lead)
+            if side * (at - self._gained) > HEADWAY and not self._is_stall(at, side, laden):
+                self._gained, self._strain = at, 0.0
             self._strain = min(self._strain + dt, self.row.stall_time)
             if abs(lead) > self._tried + STIRRING:
                 self._tried, self._grown_at = abs(lead), now
@@ -256,22 +261,28 @@ class Tracker:
         most = max(self._load(side), side * self._arrival if self._sank else 0.0)
         most = most if self._load(side) > SLACK else self._load(side)
         least = self.row.grip or clamp(side * self.carry, 0.0, most) + SLACK
-        asked = max(side * (self._goal - at), push) if not math.isnan(self._goal) else push
+        asked = max(side * (at + lead), side * self._goal)
         untried = self._tried - STIRRING <= push < self._reach(side, laden) - STIRRING
         retry_at = now if untried else now + REST_TIME
         if before and not before.trying:  # it has only been pushed back
             retry_at = before.retry_at
         kept = min(push, self.row.grip or most + SLACK)
-        stalled = self._is_stall(side, asked, laden)
+        stalled = self._is_stall(at, side, laden)
         self.block = Block(at, side, kept, min(least, kept), asked, retry_at, stalled=stalled)
         if self.row.grip:
             self.carry = side * kept
 
     def _watch(self, block: Block, at: float, latest: float, dt: float) -> None:
         """End the block of a joint that moves on, and let the push of one that stands down."""
-        if block.side * (at - block.stood) > STIRRING:
+        gone = block.side * (at - block.stood)
+        if gone > STIRRING:
             self.block = None
-        elif block.lead > block.least and not block.trying:
+            return
+        if gone > STIRRING / 2 and not self.row.grip:
+            block.stood += block.side * min(CREEP * dt, gone)
+        elif gone < -STIRRING / 2 and not self.row.grip and self._load(block.side) <= SLACK:
+            block.stood = at  # the obstacle springs back, and no load is on that side
+        if block.lead > block.least and not block.trying:
             if block.side * (block.stood - latest) > STIRRING / 2:  # it carries that much
                 block.lead = block.least = block.lead + SLACK
                 self._sank = True
@@ -283,5 +294,7 @@ class Tracker:
         load = self._load(side) if laden else 0.0
         return max(self.row.standing_lead, load + SLACK)
 
-    def _is_stall(self, side: float, asked: float, laden: bool) -> bool:
-        return self.row.push_cause is Cause.PUSH and asked > self._reach(side, laden)
+    def _is_stall(self, at: float, side: float, laden: bool) -> bool:
+        """Whether the source wants an arm joint further than any try could push it."""
+        beyond = side * (self._goal - at) > self._reach(side, laden)
+        return beyond and self.row.push_cause is Cause.PUSH
