@@ -2,8 +2,9 @@
 # passes untouched, and so does a fault that is as quick: docs/scorecard.md has the gain and the cost.
 /**:
   ros__parameters:
-    # The servos make about 5.2 rad/s, so the arm is no longer slowed on its way.
+    # The servos make about 5.2 rad/s, so no joint is slowed on its way, and the links seldom are.
     max_joint_velocity: 6.0
+    max_linear_velocity: 1.2
     # The gripper has a limit of its own. This also reaches one called Jaw, gripper_joint or 6.
     joint:
       gripper: {max_velocity: 7.0}

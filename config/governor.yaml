@@ -11,8 +11,10 @@
     # 2048 for a driver that reads 0 rad at that tick on every servo; see docs/files.md.
     zero_tick: 0
 
-    # Slower motion passes untouched, and faster motion is clamped to this.
-    max_joint_velocity: 3.0
+    # Slower motion passes untouched. Faster motion is clamped: no link goes over the first, in m/s,
+    # and no joint over the second, which is 3.0 for an arm with no model in space.
+    max_linear_velocity: 1.0
+    # max_joint_velocity: 5.0
     # joint:
     #   gripper: {max_velocity: 5.0}
     #   shoulder_pan: {max_velocity: 2.0, min_position: -1.2, max_position: 1.2}
@@ -33,8 +35,7 @@
     max_consecutive_rejections: 30
     recovery_frames: 3
 
-    # The speed limits and the jumps of poses.
-    max_linear_velocity: 1.0
+    # The turning speed and the jumps of poses.
     max_angular_velocity: 6.0
     reject_linear_velocity: 3.0
     reject_angular_velocity: 20.0
@@ -43,7 +44,7 @@
     # Motion starts from the measured arm at engage_velocity, and reaches the full limit after
     # engage_time. A first target further away than the gap or the distance needs ~/engage.
     engage_velocity: 0.5
-    engage_time: 2.0
+    engage_time: 3.0
     max_engage_gap: 1.0
     max_engage_distance: 0.15
 
@@ -52,14 +53,12 @@
     feedback_timeout: 0.5
     max_age: 0.25
 
-    # How far a command may run ahead of the arm. A steady 3 rad/s needs 0.73.
+    # How far a command may run ahead of a joint at speed, and of one that is not seen to move.
     max_lead: 0.8
-    # A joint that stands stall_error from its command for stall_time is eased off.
     stall_error: 0.35
-    stall_time: 0.5
-    max_squeeze: 0.3
-    # So is one that pushes more gently for this long.
-    load_time: 2.0
+    # A joint that stands against its command for this long is backed off; a gripper, to max_squeeze.
+    stall_time: 0.3
+    max_squeeze: 0.22
 
     # Slow the arm near the table and near itself. The table's height is measured from the underside
     # of the base; -2 means that there is none.

@@ -2,7 +2,7 @@
 /**:
   ros__parameters:
     max_joint_velocity: 0.5
-    max_linear_velocity: 0.1
+    max_linear_velocity: 0.2
     max_angular_velocity: 0.5
     # The gripper has a limit of its own. This also reaches one called Jaw, gripper_joint or 6.
     joint:
@@ -14,7 +14,7 @@
     max_engage_gap: 0.5
     max_engage_distance: 0.08
 
-    # A joint that meets something pushes less hard, and is eased off sooner.
+    # A joint that meets something pushes less hard.
     max_lead: 0.35
     stall_error: 0.25
     max_squeeze: 0.2

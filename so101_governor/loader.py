@@ -12,12 +12,12 @@ from pathlib import Path
 from so101_governor.core.config import Config
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.parameters import read_group
-from so101_governor.core.settings import NO_LIMIT, ContactSettings, Settings
+from so101_governor.core.settings import NO_LIMIT, UNMODELLED_VELOCITY, ContactSettings, Settings
 from so101_governor.core.validation import idle_limits, misspellings, read_settings
 from so101_governor.kinematics.contact.shapes import Shapes, read_shapes
 from so101_governor.kinematics.models import Models
 from so101_governor.model.calibration import MID_TURN, Calibration, read_calibration
-from so101_governor.model.dumps import ceiling_layer, without_copies
+from so101_governor.model.dumps import COMMON, ceiling_layer, without_copies
 from so101_governor.model.frames import under_user_names
 from so101_governor.model.from_calibration import direction_layer, limits_layer
 from so101_governor.model.from_urdf import gripper_name, joint_names, soft_limits_layer, urdf_layer
@@ -134,6 +134,9 @@ class Description:
         if unapplied and "apply_transmissions" not in parameters:
             raise ParameterError(unapplied[0])
         models = self._models_for(settings, implied)
+        if models.links is None and COMMON not in parameters:
+            slower = parameters | {COMMON: UNMODELLED_VELOCITY}
+            settings = read_settings(self.implied(slower).values | slower)
         to_radians = self.conversions(settings.input_units, settings, self.input_calibration)
         transmissions = Transmissions(settings)
         applied = settings.apply_transmissions and not transmissions.is_identity
@@ -146,6 +149,7 @@ class Description:
             workspace=models.workspace,
             contact=models.contact(settings),
             links=models.links,
+            rest=models.rest,
             hashes=self._hashes(),
             warnings=(
                 *misspellings(parameters, settings),

@@ -71,10 +71,25 @@ class Kinematics(Protocol):
 
 
 class Links(Protocol):
-    """The same chain, as bodies that have weight."""
+    """The same chain, as bodies that have weight. `roll` is the joint that only twists the hand."""
+
+    roll: int | None
 
     def holding_torques(self, positions: Sequence[float]) -> list[tuple[float, float]]:
         """Return each joint's torque for the arm alone (N m), and for a load at the tool (per kg)."""
+
+    def travel(self, start: Sequence[float], end: Sequence[float]) -> float:
+        """Return the furthest that a joint or the tool goes between two poses, in metres."""
+
+
+class Rest(Protocol):
+    """The poses in which the arm lies, so that its torque can go off."""
+
+    def rests(self, positions: Sequence[float]) -> bool:
+        """Return whether the arm lies folded at these positions."""
+
+    def folded(self, positions: Sequence[float]) -> list[float]:
+        """Return `positions` with the arm folded as far as its limits allow."""
 
 
 class Workspace(Protocol):
@@ -143,6 +158,7 @@ class Config:
         warnings: What the user should know about the files and names that were given.
         contact: None where the contact guard is off.
         links: None where `kinematics` is.
+        rest: None for an arm whose rest pose is not known.
     """
 
     settings: Settings
@@ -155,3 +171,4 @@ class Config:
     warnings: Sequence[str] = ()
     contact: Contact | None = None
     links: Links | None = None
+    rest: Rest | None = None

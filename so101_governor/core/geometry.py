@@ -54,6 +54,17 @@ def angle_between(a: Quaternion, b: Quaternion) -> float:
     return 4.0 * math.asin(0.5 * chord)
 
 
+def turn_between(a: Quaternion, b: Quaternion) -> Vector:
+    """Return the shortest rotation from `a` to `b` in the base frame: its axis times its angle."""
+    (ax, ay, az, aw), (bx, by, bz, bw) = a, b
+    x = aw * bx - ax * bw + ay * bz - az * by
+    y = aw * by - ay * bw + az * bx - ax * bz
+    z = aw * bz - az * bw + ax * by - ay * bx
+    side = ax * bx + ay * by + az * bz + aw * bw
+    scale = math.copysign(angle_between(a, b) / (math.hypot(x, y, z) or 1.0), side)
+    return x * scale, y * scale, z * scale
+
+
 def move_toward(start: Vector, target: Vector, step: float) -> Vector:
     """Go at most `step` metres along the straight line. Returns `target` itself if that arrives."""
     distance = math.dist(start, target)

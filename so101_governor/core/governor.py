@@ -102,14 +102,14 @@ class Governor:
         """Govern joint positions that come with their names."""
         self._advance(now)
         source = self._pipeline.joint
-        decode = partial(source.decoder.by_name, names, positions)
+        decode = partial(source.decoder.by_name, names, positions, source.near(self.measured, now))
         return self._finish(self._pipeline.frame(source, decode, stamp, now, wall_time), now)
 
     def array_command(self, positions: Sequence[float], now: float) -> Decision:
         """Govern joint positions in the order of `joints`."""
         self._advance(now)
         source = self._pipeline.array
-        decode = partial(source.decoder.in_order, positions)
+        decode = partial(source.decoder.in_order, positions, source.near(self.measured, now))
         return self._finish(self._pipeline.frame(source, decode, 0.0, now, None), now)
 
     def pose_command(
@@ -205,7 +205,7 @@ class Governor:
         return self._answer(now)
 
     def park(self, now: float) -> Decision:
-        """Take the arm slowly to its park position, and hold it there until `reset`."""
+        """Take the arm slowly to rest, or its park position, and hold it there until `reset`."""
         self._advance(now)
         supervisor, motion = self._supervisor, self._motion
         try:
@@ -214,12 +214,9 @@ class Governor:
             # A moving arm lags its command, and starting from the arm would throw it back.
             underway = supervisor.reference and motion.state.holds
             start = motion.state.command if underway else supervisor.start((), now)
-            if not (pose := park_pose(self._config.settings, motion.home)):
-                raise Rejection(Reason.NO_FEEDBACK, "set joint.<name>.park_position for each joint")
+            pose = park_pose(self._config, start, motion.home)
         except Rejection as rejection:
             return self._answer(now, EventKind.PARK, rejection.message, Decision(refused=True))
-        if (i := self._config.settings.gripper_index) is not None:
-            pose[i] = start[i]  # it may hold something, however lightly
         motion.engage(start, now, careful=True)
         supervisor.park(Parking(self._config, start, pose, motion.home, now))
         return self._answer(now, EventKind.PARK, "parking", motion.stay(now))
@@ -274,7 +271,7 @@ class Governor:
         before, self._config = self._config.settings, config
         self._supervisor.configure(config.settings)
         if config.settings.needs_restart(before):
-            self._supervisor.let_go()
+            self._supervisor.distrust()
             self._motion.forget(config)
             self._pipeline = self._new_pipeline()
         self._motion.configure(config)

@@ -60,7 +60,8 @@ class Motion:
         self.contacts = Contacts(config, self._events)
         buckets = TokenBuckets.full(_ramps(config), config.settings.max_dt)
         still = (0.0,) * len(buckets.ramps)
-        self.state = ArmState(command, still, -math.inf, False, (), buckets, {})
+        links = TokenBuckets.full(_link_ramps(config), config.settings.max_dt)
+        self.state = ArmState(command, still, -math.inf, False, (), buckets, links, {})
         self.configure(config)
 
     def configure(self, config: Config) -> None:
@@ -71,7 +72,8 @@ class Motion:
         self.tracking.configure(config)
         self.contacts.configure(config)
         buckets = self.state.buckets.reconfigured(_ramps(config), config.settings.max_dt)
-        self.state = self.state._replace(buckets=buckets, proximity=None)
+        links = self.state.links.reconfigured(_link_ramps(config), config.settings.max_dt)
+        self.state = self.state._replace(buckets=buckets, links=links, proximity=None)
         self.tracking.update(self.state.command, "the limits have changed")
         self._take_leads()
 
@@ -129,14 +131,14 @@ class Motion:
         )
         self._take_leads()
 
-    def step(self, target: Target) -> Decision:
-        """Go as far toward `target` as every limit allows."""
+    def step(self, target: Target, repeat: bool = True) -> Decision:
+        """Go as far toward `target` as every limit allows. If that is nowhere, `repeat` the command."""
         shaking = self._shaking.smoothed(self._config.settings, self.state, target)
         if shaking != self.state.shaking:
             self.state = self.state._replace(shaking=shaking)
         self.tracking.asked(target.wanted or target.goal, self.state.command, target.now)
         self._take_leads()
-        return self._step(target)
+        return self._step(target, repeat)
 
     def preview(self, target: Target) -> Decision:
         """Say which limits a step toward `target` would meet, and take none toward it."""
@@ -150,8 +152,8 @@ class Motion:
 
         The controller would go on pushing toward an old command that no monitor watches any more.
         """
-        dt = self._config.settings.nominal_dt
-        return self._step(Target(self.state.command, dt, now, partial=True))
+        command, dt = self.state.command, self._config.settings.nominal_dt
+        return self._step(Target(command, dt, now, pending=range(len(command))), True)
 
     def hold(self) -> Decision:
         """Repeat the last command. The measured position would throw a moving arm back."""
@@ -206,8 +208,8 @@ class Motion:
     def rewind(self, now: float) -> None:
         """Start again on a receiver's clock that has gone back to `now`."""
         self._lose_feedback()
-        buckets = self.state.buckets._replace(empty_at=[now] * len(self.state.velocity))
-        self.state = self.state._replace(buckets=buckets)
+        state = self.state
+        self.state = state._replace(buckets=state.buckets.empty(now), links=state.links.empty(now))
 
     def _contradiction(self, now: float) -> str:
         anchored = self.state.holds and bool(self._watched)
@@ -236,14 +238,14 @@ class Motion:
                 return Decision()
             self.engage(self.start(), now)
             return self.stay(now)
-        target = Target(goal, dt, now, partial=True, lain=self.feedback.steady)
+        target = Target(goal, dt, now, pending=range(len(goal)), rest=self.feedback.steady)
         end, _ = self._limits.propose(state._replace(measured=(), shaking={}), target)
         if tuple(end) == state.command:
             return Decision()
         self._commit(end, target, ())
         return self._decision((), None)
 
-    def _step(self, target: Target) -> Decision:
+    def _step(self, target: Target, repeat: bool) -> Decision:
         obeyed = bool(self.state.measured) and not self._config.settings.shadow
         self.contacts.follow(self.state.measured if obeyed else self.state.command, target.now)
         if self.contacts.proximity is not self.state.proximity:
@@ -251,7 +253,7 @@ class Motion:
         end, clamps = self._limits.propose(self.state, target)
         if obeyed and clamps:
             self.contacts.commanded(clamps, target.now)
-        if target.quiet and tuple(end) == self.state.command:
+        if not repeat and tuple(end) == self.state.command:
             return Decision()
         clamps = [*target.clamps, *clamps]
         self._commit(end, target, clamps)
@@ -268,12 +270,13 @@ class Motion:
         steps = list(map(sub, end, state.command))
         buckets = state.buckets.drained(steps, now)
         if buckets.ramping:
-            arrived = caught_up(clamps) and not target.partial
-            stalled = any(cause is Cause.STALL for _, cause in clamps)  # perhaps far from its goal
-            ends = [arrived and not (stalled and ramp.careful) for ramp in buckets.ramps]
-            buckets = buckets.ramped(now - state.time, ends)
+            buckets = buckets.ramped(now - state.time, _arrived(state, end, target, clamps))
+        if links := self._config.links:
+            state = state._replace(
+                links=state.links.drained([links.travel(state.command, end)], now)
+            )
         velocity = tuple([step / dt for step in steps])
-        if not target.partial:
+        if not target.pending:
             self._whole_step_at = now
         elif now - self._whole_step_at < self._config.settings.max_dt:  # the others move on
             velocity = tuple(new or old for new, old in zip(velocity, state.velocity, strict=True))
@@ -304,3 +307,25 @@ class Motion:
 def _ramps(config: Config) -> list[Ramp]:
     s = config.settings
     return [Ramp.up_to(j.max_velocity, s.engage_velocity, s.engage_time) for j in s.joint.values()]
+
+
+def _link_ramps(config: Config) -> list[Ramp]:
+    speed = config.settings.max_linear_velocity
+    return [Ramp.up_to(speed, speed, 0.0)]  # the joints' own ramps make the start slow
+
+
+def _arrived(
+    state: ArmState, end: Sequence[float], target: Target, clamps: Sequence[Clamp]
+) -> list[bool]:
+    """Return for each joint whether it has caught up: with all the others, or by itself.
+
+    A source that goes on moving is never met by all joints at once. One joint meets it by getting
+    there, or when the source passes it.
+    """
+    together = caught_up(clamps)
+    stalled = any(cause is Cause.STALL for _, cause in clamps)  # perhaps far from its goal
+    arrived = [together and not (stalled and ramp.careful) for ramp in state.buckets.ramps]
+    for i, wanted in enumerate(() if target.clamps else target.wanted):
+        ahead = wanted - state.command[i]
+        arrived[i] |= end[i] == wanted or (ahead * state.velocity[i] < 0.0 and abs(ahead) <= SAG)
+    return [there and i not in target.pending for i, there in enumerate(arrived)]

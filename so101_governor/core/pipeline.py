@@ -11,7 +11,8 @@ from typing import Any, TypeVar
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Band, Decision, Event, Reason, Rejection, Source, caught_up
-from so101_governor.core.intake.input import Frame, Input, StreamInput
+from so101_governor.core.intake.gate import Frame
+from so101_governor.core.intake.input import Input
 from so101_governor.core.intake.joints import JointInput
 from so101_governor.core.intake.pose import PoseInput
 from so101_governor.core.intake.trajectory import TrajectoryInput
@@ -50,7 +51,7 @@ class Pipeline:
 
     def frame(
         self,
-        source: StreamInput[T],
+        source: Input[T],
         decode: Callable[[], T],
         stamp: float,
         now: float,
@@ -65,8 +66,9 @@ class Pipeline:
             frame = Frame(wanted, stamps.judge(stamp, wanted, now, wall_time), now)
             if stamps.stepped is not None:
                 supervisor.clock_stepped(source, stamps.stepped, stamps.interrupted)
-            supervisor.admit(source)
-            if source.judge(frame, supervisor.gap):
+            source.see(frame)
+            supervisor.admit(source, now)
+            if source.judge(frame):
                 start, across_gap = supervisor.engage(source, frame, now)
                 self._motion.engage(start, now, source.first_command(wanted), across_gap)
                 source.engage(start)
@@ -84,7 +86,7 @@ class Pipeline:
         source.hear_gripper(now)
         try:
             wanted = source.decode_gripper(position)
-            supervisor.admit(source)
+            supervisor.admit(source, now)
             if supervisor.owner is not source:  # it gets the arm where that stands
                 self._motion.engage(supervisor.start((), now), now)
                 supervisor.hand_over(source)
@@ -105,43 +107,44 @@ class Pipeline:
         dt, self._ticked_at = min(now - self._ticked_at, self._settings.max_dt), now
         reference = self._supervisor.reference
         if reference and dt > 0.0 and (target := reference.sample(self._motion.state, dt, now)):
-            return self._step(reference, target)
+            return self._step(reference, target, reference.timed)
         return Decision()
 
     def begin_move(self, now: float) -> None:
         """Count the next tick from `now`, since ticks may be rare while nothing moves."""
         self._ticked_at = now
 
-    def _follow(self, source: StreamInput[Any], now: float) -> Decision:
+    def _follow(self, source: Input[Any], now: float) -> Decision:
         """Step toward the frame that `source` has just accepted."""
-        settings = self._settings
-        target = source.reference.aim(self._motion.state, source.dt, now)
-        if target.quiet:  # a trajectory, which the ticks play
-            return self._motion.preview(target)
+        settings, state = self._settings, self._motion.state
+        if source is self.trajectory and not self.trajectory.reference.start(state, now):
+            clamps = self.trajectory.reference.foreseen  # the ticks play it
+            return self._motion.preview(Target(state.command, source.dt, now, clamps))
+        target = source.reference.aim(state, source.dt, now)
         if not settings.output_rate:
             if source.usual_dt != target.dt:
-                target = target._replace(dt=source.usual_dt, leeway=target.dt)
+                target = target._replace(dt=source.usual_dt, budget=target.dt)
             return self._step(source.reference, target)
         # The ticks do the moving. The frame is only judged, allowing for their lag.
         source.reference.interpolate(target.goal, now + source.period, caught_up(target.clamps))
         dt = min(source.dt + source.period + 1 / settings.output_rate, settings.max_dt)
         return self._motion.preview(target._replace(dt=dt))
 
-    def _step(self, reference: Reference, target: Target) -> Decision:
-        decision = self._motion.step(target)
+    def _step(self, reference: Reference, target: Target, repeat: bool = True) -> Decision:
+        decision = self._motion.step(target, repeat)
         if decision.clamps:
             self.refused = target.goal, target.now
         if decision.positions is not None:
             reference.update(target, decision)
         return decision
 
-    def _reject(self, source: Input, rejection: Rejection, now: float) -> Decision:
-        source.reject(rejection.reason)
+    def _reject(self, source: Input[Any], rejection: Rejection, now: float) -> Decision:
+        source.reject(rejection.reason, now)
         self._supervisor.rejected(source, rejection, now)
         return _counted(source, Decision(reason=rejection.reason, message=rejection.message))
 
 
-def _counted(source: Input, decision: Decision) -> Decision:
+def _counted(source: Input[Any], decision: Decision) -> Decision:
     """Mark `decision` as the answer to one frame of `source`."""
     accepted = Band.CLAMPED if decision.clamps else Band.PASSED
     decision.band = Band.REJECTED if decision.reason else accepted

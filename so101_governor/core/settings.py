@@ -8,7 +8,8 @@ from so101_governor.core.parameters import Parameter, Value, definitions, parame
 
 SO101_JOINTS = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll", "gripper")
 UNITS = ("radians", "degrees", "normalised", "ticks")
-GRIPPER_VELOCITY = 5.0  # rad/s
+SERVO_VELOCITY = 5.0  # rad/s, which the servos just make
+UNMODELLED_VELOCITY = 3.0  # rad/s, where nothing can bound the links' speed
 
 # Parameters are finite, so "no limit" is the end of the range: just over two turns either way,
 # and further than a table-top arm reaches.
@@ -25,10 +26,10 @@ _STEP = (0.0, 10.0)
 class JointSettings:
     """`joint.<name>.*`: one joint's limits, its transmission, and how the input names it."""
 
-    max_velocity: float = parameter(3.0, "This joint's speed limit.", "rad/s", _SPEED, derived="`max_joint_velocity`; 5.0 for the gripper")
+    max_velocity: float = parameter(SERVO_VELOCITY, "This joint's speed limit.", "rad/s", _SPEED, derived="`max_joint_velocity`; 5.0 for the gripper")
     min_position: float = parameter(-NO_LIMIT, "Lower position limit.", "rad", _ANGLE, derived="from the calibration, else the URDF")
     max_position: float = parameter(NO_LIMIT, "Upper position limit.", "rad", _ANGLE, derived="from the calibration, else the URDF")
-    park_position: float = parameter(NO_LIMIT, "Where parking takes this joint; 13 for where it lay at the start.", "rad", _ANGLE)
+    park_position: float = parameter(NO_LIMIT, "Where parking takes this joint; 13 for the rest pose. The gripper stays as it is.", "rad", _ANGLE)
     reduction: float = parameter(1.0, "Controller units for each joint radian: controller = reduction * (joint - offset). Not 0.", "", (-10000.0, 10000.0), live=False)
     offset: float = parameter(0.0, "Joint position at which the controller reads 0.", "rad", _ANGLE, live=False)
     reversed: bool = parameter(False, "Negate the reduction.", live=False)
@@ -104,7 +105,8 @@ class Settings:
     input_calibration_file: str = parameter("", "LeRobot calibration of the leader, for input that is not in radians; empty for calibration_file.", live=False)
 
     # Joint bands
-    max_joint_velocity: float = parameter(3.0, "Faster joint motion is clamped to this.", "rad/s", _SPEED)
+    max_joint_velocity: float = parameter(SERVO_VELOCITY, "Faster joint motion is clamped to this.", "rad/s", _SPEED, derived="5; 3 for an arm with no model in space")
+    max_linear_velocity: float = parameter(1.0, "No link moves faster than this, for any input.", "m/s", (0.001, 10.0))
     reject_joint_velocity: float = parameter(20.0, "A faster step of the input is a jump; 0 leaves only reject_max_step.", "rad/s", (0.0, 1000.0))
     reject_min_step: float = parameter(0.35, "A step this small is never a jump, however short its dt; 0 for off.", "rad", _STEP)
     reject_max_step: float = parameter(0.7, "A larger step is always a jump, however long its dt; 0 for off.", "rad", _STEP)
@@ -117,7 +119,6 @@ class Settings:
     output_rate: float = parameter(0.0, "Spread each command over even steps at this rate, for one source period of lag; 0 sends each command at once.", "Hz", (0.0, 1000.0), live=False)
 
     # Pose bands
-    max_linear_velocity: float = parameter(1.0, "Faster tool motion is clamped to this.", "m/s", (0.001, 10.0))
     max_angular_velocity: float = parameter(6.0, "Faster tool rotation is clamped to this.", "rad/s", _SPEED)
     reject_linear_velocity: float = parameter(3.0, "A faster step of position is a jump; 0 leaves only reject_max_linear_step.", "m/s", (0.0, 100.0))
     reject_angular_velocity: float = parameter(20.0, "A faster step of orientation is a jump; 0 leaves only reject_max_angular_step.", "rad/s", (0.0, 1000.0))
@@ -131,9 +132,9 @@ class Settings:
 
     # Engage
     engage_velocity: float = parameter(0.5, "The speed at which an engage starts.", "rad/s", _SPEED)
-    engage_time: float = parameter(2.0, "Time over which that speed ramps to the full limit.", "s", (0.0, 60.0))
-    max_engage_gap: float = parameter(1.0, "Hold if an arm joint's first target is further from the arm than this; 0 for off.", "rad", _STEP)
-    max_engage_distance: float = parameter(0.15, "Hold if the first pose is further from the tool than this; 0 for off.", "m", (0.0, 2.0))
+    engage_time: float = parameter(3.0, "Time over which that speed ramps to the full limit.", "s", (0.0, 60.0))
+    max_engage_gap: float = parameter(1.0, "Hold if an arm joint's first target is further from the arm than this, or it jumps further; 0 for off.", "rad", _STEP)
+    max_engage_distance: float = parameter(0.15, "Hold if the first pose is further from the tool than this, or it jumps further; 0 for off.", "m", (0.0, 2.0))
 
     # Time
     min_dt: float = parameter(0.0001, "Least time that a frame is credited with.", "s", (1e-6, 1.0))

@@ -5,7 +5,7 @@ on the receiver's clock.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from so101_governor.core.config import Proximity, Solution
@@ -67,7 +67,7 @@ class ArmState(NamedTuple):
         time: When that step was taken.
         holds: Whether the controller can be taken to hold `command` still.
         measured: The measured arm; empty while there is none to believe.
-        buckets: The joints' velocity limiter.
+        buckets, links: The velocity limiters of the joints, and of the links.
         leads: How far each joint's command may be from it, by index.
         shaking: The joints whose targets reverse faster than any hand, and those targets smoothed.
         measured_velocity: The measured arm's speed, in rad/s, while the contact guard is on.
@@ -80,6 +80,7 @@ class ArmState(NamedTuple):
     holds: bool
     measured: Positions
     buckets: TokenBuckets
+    links: TokenBuckets
     leads: Mapping[int, Interval]
     shaking: Mapping[int, float] = {}
     measured_velocity: Positions = ()
@@ -105,14 +106,12 @@ class Target(NamedTuple):
     Attributes:
         clamps: The limits that the reference has applied already.
         solution: What inverse kinematics made of a pose. The goal is then only its next step.
-        leeway: The time that the velocity limit allows, if more than `dt`. It has its own budget.
+        budget: The time that the speed limits allow, if more than `dt`.
         wanted: What the source asks for, if `goal` is only a waypoint toward that; else empty.
         stops_at: Where each joint is expected to come to rest, to brake for; empty if not known.
-        straight: The path matters, so a limit slows all joints together instead of one by one.
-        apart: A joint that keeps its own pace all the same.
-        partial: It is only a part of what is wanted, so arriving does not end the engage ramp.
-        quiet: No frame asked for this step, so nothing is sent if nothing moves.
-        lain: Where the arm lies or has lain, if it is on its way there. The joints' ranges reach that far.
+        in_line: The joints whose path matters, so that a limit on one slows them all.
+        pending: The joints of which `goal` is not the last word, so that they have not arrived.
+        rest: A pose outside the joints' ranges that they stretch to, as the arm has lain there.
     """
 
     goal: Sequence[float]
@@ -120,11 +119,9 @@ class Target(NamedTuple):
     now: float
     clamps: Sequence[Clamp] = ()
     solution: Solution | None = None
-    leeway: float = 0.0
+    budget: float = 0.0
     wanted: Sequence[float] = ()
     stops_at: Sequence[float] = ()
-    straight: bool = False
-    apart: int | None = None
-    partial: bool = False
-    quiet: bool = False
-    lain: Sequence[float] = ()
+    in_line: Collection[int] = ()
+    pending: Collection[int] = ()
+    rest: Sequence[float] = ()

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from so101_governor.core.decision import Event, EventKind, Reason, Rejection, Source, State
 from so101_governor.core.geometry import clamp
-from so101_governor.core.intake.input import Frame, Gap, Input, StreamInput
+from so101_governor.core.intake.gate import Frame
+from so101_governor.core.intake.input import PAUSE, Input
 from so101_governor.core.interlocks import Interlocks
 from so101_governor.core.motion import Motion
 from so101_governor.core.references.parking import Parking
@@ -26,6 +26,21 @@ REASONS = {
 }
 FOLLOWING = {source: f"following the {source} input" for source in Source}
 WAITING = "waiting for a command"
+# These holds end by themselves, and say nothing against the source, which keeps its trust.
+PASSING_HOLDS = (State.BLOCKED, State.DOUBT, State.NO_FEEDBACK)
+
+
+class Gap(NamedTuple):
+    """The frame that was last refused for a gap, and whether an operator has let it in.
+
+    It is shown `from_time`. A trusted source's gap is over with its next frame, and so shows late.
+    """
+
+    source: Input[Any]
+    frame: Frame[Any]
+    message: str
+    from_time: float
+    admitted: bool = False
 
 
 class Supervisor:
@@ -46,7 +61,8 @@ class Supervisor:
         remedies: Remedies,
         events: list[Event],
     ) -> None:
-        self.owner: Input | None = None
+        self.owner: Input[Any] | None = None
+        self._last_owner: Input[Any] | None = None  # it alone may be trusted
         self.gap: Gap | None = None
         self.parking: Parking | None = None
         self._settings, self._interlocks, self._motion = settings, interlocks, motion
@@ -75,17 +91,26 @@ class Supervisor:
 
     # One frame
 
-    def admit(self, source: Input) -> None:
-        """Raise `Rejection` unless `source` may move the arm now."""
+    def admit(self, source: Input[Any], now: float) -> None:
+        """Raise `Rejection` unless `source` may move the arm now.
+
+        Among equals, one that lies still gives way to a trajectory, until it moves again.
+        """
         if hold := self._held:
             raise Rejection(REASONS.get(hold[0], Reason.STOPPED), hold[1])
         owner = self.owner
-        if owner is not source and owner is not None and source.priority <= owner.priority:
-            raise Rejection(
-                Reason.OTHER_SOURCE,
-                f"the {owner.source} input has the arm; silence it, or raise"
-                f" {source.source}_priority above {owner.priority}",
-            )
+        if owner is not source and owner is not None:
+            gives_way = source.source is Source.TRAJECTORY and owner.gate.rests(now)
+            if source.priority + gives_way <= owner.priority:
+                source.yielded |= owner.source is Source.TRAJECTORY
+                raise Rejection(
+                    Reason.OTHER_SOURCE,
+                    f"the {owner.source} input has the arm; silence it, or raise"
+                    f" {source.source}_priority above {owner.priority}",
+                )
+        if source.yielded and source.gate.rests(now):
+            self._cut_short = f"the {source.source} input lies still; move it to take the arm back"
+            raise Rejection(Reason.OTHER_SOURCE, self._cut_short)
 
     def start(self, first_command: Sequence[float], now: float) -> Sequence[float]:
         """Return where an engage starts. `first_command` serves if nothing else is known."""
@@ -110,29 +135,55 @@ class Supervisor:
         return [clamp(to, joint.min_position, joint.max_position) for to, joint in ranges]
 
     def engage(
-        self, source: StreamInput[Any], frame: Frame[Any], now: float
+        self, source: Input[Any], frame: Frame[Any], now: float
     ) -> tuple[Sequence[float], bool]:
-        """Give `source` the arm, or hold if `frame` is too far and no operator has let it in.
+        """Give `source` the arm, or hold if `frame` is too far, and neither trusted nor let in.
 
         Returns:
-            Where the arm starts, and whether it is to cross a gap.
+            Where the arm starts, and whether an operator has let it cross a gap.
         """
-        start = self.start(source.first_command(frame.wanted), now)
+        start, gate, gap = (
+            self.start(source.first_command(frame.wanted), now),
+            source.gate,
+            self.gap,
+        )
         message = source.gap(frame.wanted, start, self._remedies)
-        admitted = self.gap is not None and self.gap.admitted and source.repeats(self.gap, frame)
+        if gate.barred:
+            message = (
+                f"{gate.barred}, and has not jumped back. Check for a flip or a loose encoder. Bring"
+                f" the source to the arm and hold it still, or {self._remedies.engage} to go there"
+                " slowly"
+            )
+        admitted = bool(
+            gap and gap.admitted and gap.source is source and source.repeats(gap.frame, frame)
+        )
         # A person who reaches for the arm stops the policy, even from too far away.
         self.hand_over(source)
-        if message and not admitted:
-            self.gap = source.refuse_gap(frame, message)
+        if self._motion.tracking.displaced and not gate.barred:
+            gate.forget()
+        trusted = gate.trusts(now) and not gate.barred
+        if message and not (admitted or (trusted and gate.steady)):
+            self.gap = Gap(source, frame, message, now + PAUSE * trusted)
+            source.refuse_gap(now)
             raise Rejection(Reason.GAP, message)
-        return start, bool(message)
+        return start, admitted and bool(message)
 
-    def hand_over(self, source: Input) -> None:
+    def hand_over(self, source: Input[Any]) -> None:
         """Make `source` the owner."""
-        if self.owner is not source:
-            self.let_go()
-            self.owner = source
-            self._events.append(Event(EventKind.SOURCE, f"the {source.source} input has the arm"))
+        if self.owner is source:
+            return
+        if (last := self._last_owner) and last is not source:
+            last.yielded = source.source is Source.TRAJECTORY and last.priority <= source.priority
+            last.gate.forget()
+        self.let_go()
+        self.owner = self._last_owner = source
+        self._events.append(Event(EventKind.SOURCE, f"the {source.source} input has the arm"))
+
+    def distrust(self) -> None:
+        """Take the arm from its owner, whose next frame is then a first command."""
+        self.let_go()
+        if self._last_owner:
+            self._last_owner.gate.forget()
 
     def let_go(self) -> None:
         """Take the arm from its owner, so that any next frame must engage."""
@@ -146,9 +197,13 @@ class Supervisor:
         self.gap = self._rejection = None
         self._accepted_at = now
 
-    def rejected(self, source: Input, rejection: Rejection, now: float) -> None:
+    def rejected(self, source: Input[Any], rejection: Rejection, now: float) -> None:
         """Note a rejection. Only the owner's can change the state."""
-        if self.owner not in (source, None) or self._held:
+        if (
+            self.owner not in (source, None)
+            or self._held
+            or rejection.reason is Reason.OTHER_SOURCE
+        ):
             return
         self._rejection = f"{rejection.reason}: {rejection.message}", now
         if gap := self.gap:
@@ -156,11 +211,11 @@ class Supervisor:
             if outdated or rejection.reason is Reason.JUMP:
                 self.gap = None
             elif rejection.reason is Reason.UNSETTLED:
-                self.gap = replace(gap, admitted=False)
+                self.gap = gap._replace(admitted=False)
 
     def admit_gap(self) -> bool:
         """Let the next frame across the gap. Returns whether there is one."""
-        self.gap = self.gap and replace(self.gap, admitted=True)
+        self.gap = self.gap and self.gap._replace(admitted=True)
         return self.gap is not None
 
     # Time
@@ -182,7 +237,7 @@ class Supervisor:
         if self._held:  # it must take the arm from its owner, even if this entry ends it
             self.settle(now)
 
-    def clock_stepped(self, source: Input, step: float, interrupted: bool) -> None:
+    def clock_stepped(self, source: Input[Any], step: float, interrupted: bool) -> None:
         """Note that `source`'s clock has stepped. If that `interrupted` it, it engages again."""
         if interrupted and self.owner is source:
             self.let_go()
@@ -191,7 +246,7 @@ class Supervisor:
 
     def rewind(self, step: float) -> None:
         """Start again on a receiver's clock that has gone back by `step` seconds."""
-        self.let_go()
+        self.distrust()
         if self.parking and self.parking.live:
             self.parking.interrupt("the clock went back")
         self._accepted_at = -math.inf
@@ -206,8 +261,10 @@ class Supervisor:
         before, hold = self.state, self._hold(now)
         self.state, self.explanation = hold or self._activity(now)
         if self.state is not before:
-            if hold:
+            if hold and hold[0] in PASSING_HOLDS:
                 self.let_go()
+            elif hold:
+                self.distrust()
             message = f"{before} -> {self.state}: {self.explanation}"
             self._events.append(Event(EventKind.STATE, message))
         return self.state
@@ -238,7 +295,7 @@ class Supervisor:
 
     def _activity(self, now: float) -> tuple[State, str]:
         """Return the state of an arm that inputs may move, and what it is doing."""
-        if self.gap:
+        if self.gap and now >= self.gap.from_time:
             return State.GAP, self.gap.message
         if stalls := self._motion.tracking.stalls:
             return State.STALLED, stalls
@@ -246,6 +303,7 @@ class Supervisor:
         # trajectory, while a good one plays on.
         if (
             self._rejection
+            and not self.gap
             and now - self._accepted_at >= self._settings.max_dt
             and not (self.owner and self.owner.plays_on)
         ):

@@ -35,6 +35,10 @@ class TokenBuckets(NamedTuple):
         ramps = tuple(ramps)
         return self._replace(ramps=ramps, ramping=any(r.elapsed is not None for r in ramps))
 
+    def empty(self, now: float) -> "TokenBuckets":
+        """Return the buckets with no time in them."""
+        return self._replace(empty_at=[now] * len(self.ramps))
+
     def reaches(self, dt: float, now: float) -> list[float]:
         """Return the longest steps allowed for a frame of `dt` seconds."""
         reaches = []

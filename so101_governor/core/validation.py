@@ -6,7 +6,8 @@ from so101_governor.core.errors import ParameterError, nearest
 from so101_governor.core.intake.bands import band_conflicts
 from so101_governor.core.parameters import definitions, read_group
 from so101_governor.core.settings import (
-    GRIPPER_VELOCITY,
+    SERVO_VELOCITY,
+    UNMODELLED_VELOCITY,
     Box,
     ContactSettings,
     Coupling,
@@ -18,6 +19,8 @@ from so101_governor.core.settings import (
 
 # ROS declares these on every node, and writes them into a dump of its parameters.
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+# Stored files may hold these. What they set is now done by another rule, with no parameter.
+RETIRED = ("load_time",)
 
 
 def read_settings(given: Mapping[str, object]) -> Settings:
@@ -32,10 +35,13 @@ def read_settings(given: Mapping[str, object]) -> Settings:
     plain = Settings(**top)
     if plain.gripper_joint not in plain.joints and "gripper_joint" not in top:
         top["gripper_joint"] = ""  # a controller without the gripper need not say so twice
-        plain = Settings(**top)
+    # The default speed gives way to a narrow reject band, which must stay outside it.
+    outside = plain.reject_joint_velocity, plain.reject_max_step / plain.max_dt, SERVO_VELOCITY
+    top.setdefault("max_joint_velocity", max(min(filter(None, outside)), UNMODELLED_VELOCITY))
+    plain = Settings(**top)
 
     def joint(name: str) -> JointSettings:
-        velocity = GRIPPER_VELOCITY if name == plain.gripper_joint else plain.max_joint_velocity
+        velocity = SERVO_VELOCITY if name == plain.gripper_joint else plain.max_joint_velocity
         own = read_group(JointSettings, given, f"joint.{name}.")
         return JointSettings(**{"max_velocity": velocity, **own})
 
@@ -63,7 +69,7 @@ def read_settings(given: Mapping[str, object]) -> Settings:
 
 def unknown_names(names: Iterable[str], settings: Settings) -> list[str]:
     """Return those of `names` that are neither the governor's parameters nor ROS's own."""
-    real = settings.definitions()
+    real = {*settings.definitions(), *RETIRED}
     return [name for name in names if name not in real and not name.startswith(ROS_PARAMETERS)]
 
 
@@ -90,11 +96,6 @@ def idle_limits(s: Settings) -> list[str]:
         warnings.append(
             f"max_joint_velocity ({s.max_joint_velocity:g}) limits nothing: each joint has a higher"
             " joint.<name>.max_velocity of its own"
-        )
-    if 0.0 < s.max_lead <= s.stall_error:
-        warnings.append(
-            f"max_lead ({s.max_lead:g}) keeps a blocked joint from reaching stall_error"
-            f" ({s.stall_error:g}), so it is never eased off; lower stall_error"
         )
     return warnings
 

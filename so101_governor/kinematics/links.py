@@ -1,6 +1,8 @@
-"""The arm's links as masses on the chain: what each joint must hold up."""
+"""The arm's links on the chain: what each joint must hold up, and how far they travel."""
 
+import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from so101_governor.kinematics.chain import Chain
 
@@ -8,13 +10,22 @@ GRAVITY = 9.81  # m/s^2, down the base frame's z
 # Most of a link's weight is the servo at its far end, with its bracket. At each joint and at the
 # tool, this gives the torques of the makers' masses to about 0.1 N m.
 LINK_MASS = 0.08  # kg
+ON_AXIS = 0.03  # m: a last joint whose axis passes this near to the tool only twists the hand
 
 
 class Links:
-    """Answers for the chain from `base_frame` to `tool_frame`. Other joints carry nothing."""
+    """Answers for the chain from `base_frame` to `tool_frame`. Other joints carry nothing.
+
+    Attributes:
+        roll: The index of the joint that only twists the hand, if there is one.
+    """
 
     def __init__(self, chain: Chain) -> None:
         self._chain = chain
+        self._frames = lru_cache(maxsize=4)(chain.frames)  # each step starts where the last ended
+        last, levers = chain.links[-1], chain.linear_jacobian(chain.frames([0.0] * chain.size))
+        twists = len(chain.links) > 1 and math.hypot(*levers[last.driver]) < ON_AXIS
+        self.roll = last.driver if twists else None
 
     def holding_torques(self, positions: Sequence[float]) -> list[tuple[float, float]]:
         """Return each joint's torque for the arm alone (N m), and for a load at the tool (per kg)."""
@@ -23,3 +34,8 @@ class Links:
         jacobians = [chain.linear_jacobian(frames, i) for i in range(1, len(frames.points))]
         rises = [[z for _, _, z in columns] for columns in zip(*jacobians, strict=True)]
         return [(GRAVITY * LINK_MASS * sum(rise), GRAVITY * rise[-1]) for rise in rises]
+
+    def travel(self, start: Sequence[float], end: Sequence[float]) -> float:
+        """Return the furthest that a joint or the tool goes between two poses, in metres."""
+        before, after = self._frames(tuple(start)), self._frames(tuple(end))
+        return max(map(math.dist, before.points, after.points))

@@ -11,6 +11,7 @@ from so101_governor.kinematics.contact.guard import ContactGuard
 from so101_governor.kinematics.contact.shapes import Shapes
 from so101_governor.kinematics.ik.solver import Solver
 from so101_governor.kinematics.links import Links
+from so101_governor.kinematics.rest import Rest
 from so101_governor.kinematics.workspace.bodies import BodyWorkspace
 from so101_governor.kinematics.workspace.limits import build_workspace
 from so101_governor.model.joints import Joint
@@ -32,6 +33,7 @@ class Models:
     Attributes:
         bodies: None for an arm that has no shapes.
         kinematics, links: None where the joints and frames give no chain; `no_kinematics` says why.
+        rest: None for an arm whose rest pose is not known.
 
     Raises:
         ParameterError: If there is a boundary, and no chain or shapes to check against it.
@@ -55,13 +57,11 @@ class Models:
             if self.bodies is None:
                 raise ParameterError(f"workspace.whole_bodies is true, but {NO_SHAPES}")
             self.workspace = BodyWorkspace(self.workspace, self.bodies)
-        self.kinematics, self.links, self.no_kinematics = None, None, ""
+        self.kinematics, self.links, self.rest, self.no_kinematics = None, None, None, ""
         try:
             chain = Chain(joints, self._settings)
-            self.kinematics, self.links = (
-                Solver(chain, self._settings, self.workspace),
-                Links(chain),
-            )
+            self.kinematics = Solver(chain, self._settings, self.workspace)
+            self.links, self.rest = Links(chain), Rest.of(chain, self._settings)
         except ParameterError as error:
             self.no_kinematics = str(error)
 

@@ -9,7 +9,12 @@ dump. Any other set means just what it says.
 from collections.abc import Mapping, Sequence
 
 from so101_governor.core.parameters import read_group
-from so101_governor.core.settings import JointSettings, Settings
+from so101_governor.core.settings import (
+    SERVO_VELOCITY,
+    UNMODELLED_VELOCITY,
+    JointSettings,
+    Settings,
+)
 from so101_governor.model.layer import Layer
 
 COMMON = "max_joint_velocity"
@@ -37,6 +42,8 @@ def ceiling_layer(values: Mapping[str, object], arm: Sequence[str]) -> Layer:
     common = read_group(Settings, values).get(COMMON, Settings.max_joint_velocity)
     if common != Settings.max_joint_velocity and common not in speeds.values():
         layer.values = {name: common for name, speed in speeds.items() if speed > common}
+        if common == UNMODELLED_VELOCITY:  # a default too, so it caps only copies of the other
+            layer.values = {name: common for name in speeds if speeds[name] == SERVO_VELOCITY}
         if layer.values:
             layer.warnings.append(
                 f"every arm joint has a max_velocity of its own, so {COMMON} ({common:g}) caps"

@@ -5,7 +5,7 @@ from typing import Any
 
 from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.parameters import read_group
-from so101_governor.core.settings import GRIPPER_VELOCITY, NO_LIMIT, Settings
+from so101_governor.core.settings import NO_LIMIT, SERVO_VELOCITY, Settings
 from so101_governor.core.validation import read_settings
 from so101_governor.model.frames import find_frames, is_tool, one_to_one
 from so101_governor.model.gripper import find_gripper, shuts_at
@@ -58,7 +58,7 @@ def urdf_layer(urdf: Urdf, given: Mapping[str, object]) -> Layer:
     arm = [own for name, own in in_urdf.items() if name != gripper and name not in grippers]
     _add_frames(layer, urdf, arm, top)
     for name, own in in_urdf.items():
-        _add_limits(layer, urdf, name, own, GRIPPER_VELOCITY if name == gripper else None, top)
+        _add_limits(layer, urdf, name, own, SERVO_VELOCITY if name == gripper else None, top)
     if slow := [
         name
         for name in joints

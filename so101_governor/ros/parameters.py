@@ -12,7 +12,7 @@ from so101_governor.core.config import Config
 from so101_governor.core.errors import GovernorError, ParameterError, nearest
 from so101_governor.core.parameters import Parameter, Value, definitions
 from so101_governor.core.settings import Box, JointSettings, Settings
-from so101_governor.core.validation import ROS_PARAMETERS
+from so101_governor.core.validation import RETIRED, ROS_PARAMETERS
 from so101_governor.loader import Description
 from so101_governor.model.dumps import COMMON
 
@@ -121,7 +121,8 @@ class Parameters:
         return config
 
     def _checked(self, request: Sequence[RosParameter]) -> dict[str, Value]:
-        return {p.name: self._definition(p.name).coerce(p.name, _plain(p)) for p in request}
+        known = [p for p in request if p.name not in RETIRED]
+        return {p.name: self._definition(p.name).coerce(p.name, _plain(p)) for p in known}
 
     def _definition(self, name: str) -> Parameter:
         if name in self._declared:

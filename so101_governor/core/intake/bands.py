@@ -57,16 +57,16 @@ class PoseJumps:
     """Finds jumps of position or of orientation between poses."""
 
     def __init__(self, linear: RejectBand, angular: RejectBand) -> None:
-        self._linear = linear
-        self._angular = angular
+        self.linear = linear
+        self.angular = angular
 
     def find(self, before: Pose, after: Pose, dt: float) -> str:
         """Return the jump from `before` to `after` in words, or "" if there is none."""
-        step, limit = math.dist(before.position, after.position), self._linear.largest_step(dt)
+        step, limit = math.dist(before.position, after.position), self.linear.largest_step(dt)
         if step > limit:
             return f"the position jumped {step:.3f} m, where {limit:.3f} is allowed"
         step = angle_between(before.orientation, after.orientation)
-        limit = self._angular.largest_step(dt)
+        limit = self.angular.largest_step(dt)
         if step > limit:
             return f"the orientation jumped {step:.3f} rad, where {limit:.3f} is allowed"
         return ""

@@ -28,8 +28,6 @@ class Wait(NamedTuple):
 
 NEVER = Wait(math.inf)
 AT_ONCE = Wait(0)
-# A source that has paused may well have moved, so three frames at 30 Hz do, or two slower ones.
-AFTER_A_PAUSE = Wait(1, 2 * REFERENCE_PERIOD - WAIT_SLACK)
 
 
 class Verdict(Enum):
@@ -58,26 +56,23 @@ class Debounce:
         self._run_is_far = False
         self._run_frames = 0
         self._run_start = 0.0
-        self._run_wait: Wait | None = None  # in place of `new_target`
 
-    def judge(self, far: bool, agrees: bool, now: float, paused: bool = False) -> Verdict:
+    def judge(self, far: bool, agrees: bool, now: float) -> Verdict:
         """Judge a frame that is a jump, or that follows a refused one.
 
         Args:
             far: It is a jump from the last accepted input.
             agrees: The frame before it was refused, and it is no jump from that one.
             now: Its time, in seconds.
-            paused: The source was silent, or held up, before it.
         """
         if not agrees or far != self._run_is_far:
             self._run_is_far = far
             self._run_frames = 0
-            self._run_wait = AFTER_A_PAUSE if paused and self.new_target is not NEVER else None
             self._run_start = now if far else max(self._last_jump, now - REFERENCE_PERIOD)
         self._run_frames += 1
         if far:
             self.count_jump(now)
-            lasted = self._lasted(self._run_wait or self.new_target, self._run_frames - 1, now)
+            lasted = self._lasted(self.new_target, self._run_frames - 1, now)
             return Verdict.NEW_TARGET if lasted else Verdict.JUMP
         if self._unsteady and not self._lasted(self.recovery, self._run_frames, now):
             return Verdict.UNSETTLED

@@ -4,13 +4,24 @@ import math
 from collections.abc import Callable, Sequence
 
 from so101_governor.core.decision import Reason, Rejection
-from so101_governor.core.settings import Settings
+from so101_governor.core.settings import JointSettings, Settings
 
 # Parked arms and honest leaders stray a little past a limit. Half a turn past it is another unit.
 RANGE_MARGIN = math.pi  # rad
 FULL_TURN = 360.0  # degrees
+# A reading that is a whole turn from the last, to within this, is an encoder that has wrapped.
+SAME_ANGLE = 0.7  # rad
 
 Convert = Callable[[Sequence[float]], list[float]]
+
+
+def unwrapped(position: float, near: float, joint: JointSettings) -> float:
+    """Return `position`, or the same angle on the turn of `near` if it has wrapped from there."""
+    if not (abs(position) <= math.tau and abs(position - near) > math.pi):
+        return position
+    same = near + math.remainder(position - near, math.tau)
+    plausible = joint.min_position - RANGE_MARGIN <= same <= joint.max_position + RANGE_MARGIN
+    return same if plausible and abs(same - near) <= SAME_ANGLE else position
 
 
 class Decoder:
@@ -37,8 +48,10 @@ class Decoder:
         self._layout: list[str] | None = None  # the last message's names, and our places in them
         self._places: list[int] = []
 
-    def by_name(self, names: Sequence[str], values: Sequence[float]) -> list[float]:
-        """Decode a message with names, in any order and with any other joints."""
+    def by_name(
+        self, names: Sequence[str], values: Sequence[float], near: Sequence[float] = ()
+    ) -> list[float]:
+        """Decode a message with names, in any order and with any others, on the turns of `near`."""
         if len(values) != len(names):
             raise Rejection(
                 Reason.MALFORMED,
@@ -47,9 +60,9 @@ class Decoder:
             )
         if (layout := list(names)) != self._layout:
             self._places, self._layout = self._find(layout), layout
-        return self._checked([float(values[place]) for place in self._places])
+        return self._checked([float(values[place]) for place in self._places], near)
 
-    def in_order(self, values: Sequence[float]) -> list[float]:
+    def in_order(self, values: Sequence[float], near: Sequence[float] = ()) -> list[float]:
         """Decode a message that has one value for each joint, in their order."""
         if len(values) != len(self._wanted):
             raise Rejection(
@@ -57,7 +70,7 @@ class Decoder:
                 f"the array has {len(values)} values; give {len(self._wanted)}, for "
                 + ", ".join(self._joints),
             )
-        return self._checked(list(map(float, values)))
+        return self._checked(list(map(float, values)), near)
 
     def _find(self, names: list[str]) -> list[int]:
         if missing := [name for name in self._wanted if name not in names]:
@@ -72,8 +85,10 @@ class Decoder:
             )
         return [names.index(name) for name in self._wanted]
 
-    def _checked(self, raw: list[float]) -> list[float]:
+    def _checked(self, raw: list[float], near: Sequence[float]) -> list[float]:
         positions = self._convert(raw) if self._convert else raw
+        if near and math.dist(positions, near) > math.pi:
+            positions = list(map(unwrapped, positions, near, self._joints.values()))
         for i, (low, high) in enumerate(self._ranges):
             if not low <= positions[i] <= high:
                 raise self._implausible(raw, i, positions[i])

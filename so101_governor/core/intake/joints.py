@@ -1,22 +1,56 @@
 """The inputs of joint positions: a leader's named joints, and a policy's arrays."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Source
-from so101_governor.core.intake.bands import joint_jumps
+from so101_governor.core.intake.bands import JointJumps, RejectBand
 from so101_governor.core.intake.decoder import Decoder
-from so101_governor.core.intake.input import StreamInput
+from so101_governor.core.intake.gate import Part, Ruler
+from so101_governor.core.intake.input import Input
 from so101_governor.core.references.setpoint import Setpoint
 from so101_governor.core.remedies import Remedies
+from so101_governor.core.settings import Settings
 
 # The reject band lets a seam in with the frame after it, when more time has passed. As it is faded
 # in anyway, a fast source's seam is allowed that time at once, up to this much: 0.44 rad.
 SEAM_DT = 1 / 45  # s
+STILL = 0.05  # rad: more than a leader's noise, or its sagging where it lies
 
 
-class JointInput(StreamInput[Sequence[float]]):
+class SeamBand(RejectBand):
+    """The reject band of a source whose seams are faded in."""
+
+    def largest_step(self, dt: float) -> float:
+        """Allow the time of the next frame too."""
+        return super().largest_step(max(dt, min(2 * dt, SEAM_DT)))
+
+
+def joint_parts(settings: Settings, band: RejectBand) -> list[Part]:
+    """Return each joint as a part. No step of the gripper is a jump."""
+    bands = dict.fromkeys(settings.arm_indices, band)
+    return [
+        Part(slice(i, i + 1), bands.get(i, RejectBand(0, 0, 0)), settings.max_engage_gap, STILL)
+        for i in range(len(settings.joints))
+    ]
+
+
+def furthest(config: Config, wanted: Mapping[int, float], start: Sequence[float]) -> int | None:
+    """Return the arm joint that is furthest from where it is wanted, if that is a gap.
+
+    A roll that is only twisted, inside its range, moves no link toward anything.
+    """
+    settings, gaps = config.settings, {}
+    for i in wanted.keys() & settings.arm_indices:
+        name, joint = settings.joints[i], settings.joint[settings.joints[i]]
+        rolls = name == "wrist_roll" or (config.links and config.links.roll == i)
+        if not (rolls and joint.min_position <= wanted[i] <= joint.max_position):
+            gaps[abs(wanted[i] - start[i])] = i
+    return gaps[max(gaps)] if gaps and 0.0 < settings.max_engage_gap < max(gaps) else None
+
+
+class JointInput(Input[Sequence[float]]):
     """An input of joint positions, named or in order."""
 
     def __init__(self, source: Source, config: Config) -> None:
@@ -27,9 +61,7 @@ class JointInput(StreamInput[Sequence[float]]):
         super().configure(config)
         settings = config.settings
         # The map is a leader's. A policy's arrays, which may come beside it, are in joint space.
-        input_map = config.input_map if self.source is Source.JOINT else None
-
-        self._scales = [scale for scale, _ in input_map or [(1.0, 0.0)] * len(settings.joints)]
+        input_map = self._map = config.input_map if self.source is Source.JOINT else None
 
         def convert(values: Sequence[float]) -> list[float]:
             pairs = zip(values, input_map or (), strict=True)
@@ -43,7 +75,10 @@ class JointInput(StreamInput[Sequence[float]]):
             if self.source is Source.JOINT
             else "send radians",
         )
-        self.find_jump = joint_jumps(settings, settings.joints).find
+
+    def near(self, arm: Sequence[float], now: float) -> Sequence[float]:
+        """Return on which turn the next frame's angles lie: that of the last, or else the arm's."""
+        return self.gate.last.wanted if self.gate.last and self.gate.trusts(now) else arm
 
     def first_command(self, wanted: Sequence[float]) -> Sequence[float]:
         """Return the positions."""
@@ -51,13 +86,12 @@ class JointInput(StreamInput[Sequence[float]]):
 
     def gap(self, wanted: Sequence[float], start: Sequence[float], remedies: Remedies) -> str:
         """Name the arm joint that is furthest from its target, if that is too far."""
-        settings = self._settings
-        gaps = ((abs(wanted[i] - start[i]), i) for i in settings.arm_indices)
-        gap, i = max(gaps, default=(0.0, 0))
-        if not 0.0 < settings.max_engage_gap < gap:
+        if (i := furthest(self._config, dict(enumerate(wanted)), start)) is None:
             return ""
+        settings, gap = self._settings, abs(wanted[i] - start[i])
         name = settings.joint[settings.joints[i]].input_name or settings.joints[i]
-        way = "Decrease" if (wanted[i] > start[i]) == (self._scales[i] > 0.0) else "Increase"
+        scale = self._map[i][0] if self._map else 1.0
+        way = "Decrease" if (wanted[i] > start[i]) == (scale > 0.0) else "Increase"
         return (
             f"{settings.joints[i]} is at {start[i]:.3f} rad and its target at {wanted[i]:.3f}:"
             f" {gap:.2f} rad apart, and max_engage_gap is {settings.max_engage_gap:g}. Check for an"
@@ -65,5 +99,13 @@ class JointInput(StreamInput[Sequence[float]]):
             f" by about {math.degrees(gap):.0f} degrees, or {remedies.engage} to go there slowly"
         )
 
-    def _leeway(self, dt: float) -> float:
-        return max(dt, min(2 * dt, SEAM_DT)) if self._settings.fade_seams else dt
+    def _new_ruler(self) -> Ruler:
+        s = self._settings
+        kind = SeamBand if s.fade_seams else RejectBand
+        band = kind(s.reject_joint_velocity, s.reject_min_step, s.reject_max_step)
+        return Ruler(_step, JointJumps(band, s.joints, s.gripper_joint).find, joint_parts(s, band))
+
+
+def _step(before: Sequence[float], after: Sequence[float]) -> list[float]:
+    """A step of a whole turn is no step."""
+    return [math.remainder(to - at, math.tau) for at, to in zip(before, after, strict=True)]

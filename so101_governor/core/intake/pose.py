@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from operator import sub
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Reason, Rejection, Source
-from so101_governor.core.geometry import Pose, angle_between, normalised
+from so101_governor.core.geometry import Pose, angle_between, normalised, turn_between
 from so101_governor.core.intake.bands import pose_jumps
 from so101_governor.core.intake.decoder import RANGE_MARGIN
-from so101_governor.core.intake.input import Frame, Gap, StreamInput
+from so101_governor.core.intake.gate import Frame, Part, Ruler
+from so101_governor.core.intake.input import Input
 from so101_governor.core.references.pose import PoseReference
 from so101_governor.core.remedies import Remedies
 
@@ -17,7 +19,7 @@ ANCHOR_DISTANCE = 0.01  # m
 ANCHOR_ANGLE = 0.1  # rad
 
 
-class PoseInput(StreamInput[Pose]):
+class PoseInput(Input[Pose]):
     """Poses and gripper commands are one source, and each message is a frame."""
 
     reference: PoseReference
@@ -25,12 +27,6 @@ class PoseInput(StreamInput[Pose]):
     def __init__(self, config: Config) -> None:
         self._gripped_at = self._posed_at = -math.inf
         super().__init__(Source.POSE, PoseReference(config), config)
-
-    def configure(self, config: Config) -> None:
-        """Take new limits."""
-        super().configure(config)
-        self._config = config
-        self.find_jump = pose_jumps(config.settings).find
 
     def decode(self, position: Sequence[float], orientation: Sequence[float], frame: str) -> Pose:
         """Return the pose of a message, or raise `Rejection`."""
@@ -77,7 +73,7 @@ class PoseInput(StreamInput[Pose]):
         """Note that a pose has come. After a silence it must engage, gripper commands or not."""
         if now - self._posed_at > self._settings.command_timeout:
             self.reference.halt()
-            self._forget_frames()
+            self.accepted = None
         super().hear(now)
         self._posed_at = now
 
@@ -85,20 +81,20 @@ class PoseInput(StreamInput[Pose]):
         """Note that a gripper command has come."""
         super().hear(now)
 
-    def judge(self, frame: Frame[Pose], gap: Gap | None) -> bool:
-        """Apply the reject band, except to a jump onto the tool itself, which engages at once.
+    def judge(self, frame: Frame[Pose]) -> bool:
+        """Apply the gate, except to a jump onto the tool itself, which engages at once.
 
         A clutch makes such a jump whenever its last target was one that the arm could not meet.
         """
-        solution, live = self.reference.solution, self.reference.live
-        if solution and live and self.accepted and not self._agree(self.accepted, frame):
+        solution = self.reference.solution
+        if solution and not self.gate.steady and self.accepted:
             tool, pose = self.reference.kinematics.tool_pose(solution.positions), frame.wanted
             if (
                 math.dist(tool.position, pose.position) < ANCHOR_DISTANCE
                 and angle_between(tool.orientation, pose.orientation) < ANCHOR_ANGLE
             ):
                 return True
-        return super().judge(frame, gap)
+        return super().judge(frame)
 
     def accept_gripper(self, position: float, now: float) -> None:
         """Make `position` the gripper's target. It has no stamp, so it goes by its arrival."""
@@ -117,3 +113,16 @@ class PoseInput(StreamInput[Pose]):
             f"the target is {distance:.3f} m from the tool, and max_engage_distance is {limit:g}."
             f" Anchor the source on {remedies.tool_pose}, or {remedies.engage} to go there slowly"
         )
+
+    def _new_ruler(self) -> Ruler:
+        """No jump of the orientation is large, as none is a gap."""
+        jumps, large = pose_jumps(self._settings), self._settings.max_engage_distance
+        position = Part(slice(0, 3), jumps.linear, large, ANCHOR_DISTANCE)
+        return Ruler(
+            _step, jumps.find, (position, Part(slice(3, 6), jumps.angular, 0.0, ANCHOR_ANGLE))
+        )
+
+
+def _step(before: Pose, after: Pose) -> list[float]:
+    turn = turn_between(before.orientation, after.orientation)
+    return [*map(sub, after.position, before.position), *turn]

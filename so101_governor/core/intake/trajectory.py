@@ -1,7 +1,7 @@
 """The input of trajectories: a planner's plan, a policy's chunks, or a stream of single points.
 
 `waypoints.py` judges each one by itself. Here its start is judged: against the arm by the engage
-rule, and from then on by the reject band, as the next frame of any stream is.
+rule, and from then on by the gate, as the next frame of any stream is.
 """
 
 import math
@@ -11,16 +11,20 @@ from typing import Any
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Event, Reason, Rejection, Source
-from so101_governor.core.intake.input import Frame, Gap, StreamInput
+from so101_governor.core.intake.decoder import unwrapped
+from so101_governor.core.intake.gate import Frame, Ruler
+from so101_governor.core.intake.input import Input
+from so101_governor.core.intake.joints import furthest, joint_parts
 from so101_governor.core.intake.waypoints import Waypoints
 from so101_governor.core.references.plan import Plan, speed_limit
 from so101_governor.core.references.playback import Outcome
+from so101_governor.core.references.spline import Spline
 from so101_governor.core.references.trajectory import TrajectoryReference
 from so101_governor.core.remedies import Remedies
 from so101_governor.core.state import ArmState
 
 
-class TrajectoryInput(StreamInput[Plan]):
+class TrajectoryInput(Input[Plan]):
     """`accepted` is the arm's last trajectory. One for the gripper alone is never too far."""
 
     reference: TrajectoryReference
@@ -29,12 +33,6 @@ class TrajectoryInput(StreamInput[Plan]):
         self._engaged = False
         self._arm: Sequence[float] = ()  # where it was when the last trajectory came
         super().__init__(Source.TRAJECTORY, TrajectoryReference(config, events), config)
-
-    def configure(self, config: Config) -> None:
-        """Take new limits."""
-        super().configure(config)
-        self._waypoints = Waypoints(config.settings)
-        self.find_jump = self._find_seam
 
     def decode(
         self,
@@ -47,6 +45,10 @@ class TrajectoryInput(StreamInput[Plan]):
         """Judge a trajectory by itself. It starts `delay` seconds after `now`."""
         self._arm = state.measured or state.command
         plan = self._waypoints.decode(names, points, delay, self._arm, now)
+        if not plan.is_path and (last := self.gate.last) and self.gate.trusts(now):
+            near, joints = last.wanted.at(now), list(self._settings.joint.values())
+            same = [unwrapped(to, near.get(i, to), joints[i]) for i, to in plan.at(now).items()]
+            plan = replace(plan, spline=Spline([plan.spline.points[0]._replace(positions=same)]))
         return replace(plan, origin=state.command) if self.accepted else plan
 
     def is_silent(self, now: float) -> bool:
@@ -54,13 +56,19 @@ class TrajectoryInput(StreamInput[Plan]):
         idle = now - self.reference.played_at > self._settings.command_timeout
         return not self.reference.live and idle and super().is_silent(now)
 
-    @property
-    def unstamped(self) -> bool:
-        """Never: a trajectory without a stamp starts now, as it is meant to."""
-        return False
+    def see(self, frame: Frame[Plan]) -> None:
+        """A path that starts at the arm has undone any jump before it."""
+        plan = frame.wanted
+        if not self.reference.is_for_gripper(plan):
+            super().see(frame)
+            if plan.is_path and not self._find_step(
+                dict(enumerate(self._arm)), plan, self._settings.max_dt
+            ):
+                self.gate.close()
 
-    def judge(self, frame: Frame[Plan], gap: Gap | None) -> bool:
+    def judge(self, frame: Frame[Plan]) -> bool:
         """Judge where a trajectory starts. Returns whether it must go through the engage rule."""
+        self.gate.barred = ""
         if self.reference.is_for_gripper(frame.wanted):
             return not self._engaged
         last = self.reference.arm
@@ -71,20 +79,13 @@ class TrajectoryInput(StreamInput[Plan]):
             if jump := self._find_seam(last.plan, frame.wanted, self._settings.max_dt):
                 raise Rejection(Reason.JUMP, f"{jump}; start it where the arm is")
             return False
-        return super().judge(frame, gap)
+        return super().judge(frame)
 
-    def repeats(self, gap: Gap | None, frame: Frame[Plan]) -> bool:
-        """Whether `frame` goes on from the one that was refused for `gap`, or is that one again."""
-        if gap is None or gap.source is not self.source:
-            return False
-        refused, plan = gap.frame.wanted, frame.wanted
-        again = not self._find_step(refused.at(refused.arrival), plan, self._settings.max_dt)
-        return again or super().repeats(gap, frame)
-
-    def refuse_gap(self, frame: Frame[Plan], message: str) -> Gap:
-        """Hold the arm, which may have been on its way to a streamed point."""
-        self.reference.halt()
-        return super().refuse_gap(frame, message)
+    def repeats(self, refused: Frame[Plan], frame: Frame[Plan]) -> bool:
+        """Whether `frame` goes on from one that was refused for a gap, or is that one again."""
+        start = refused.wanted.at(refused.arrival)
+        again = not self._find_step(start, frame.wanted, self._settings.max_dt)
+        return again or super().repeats(refused, frame)
 
     def accept(self, frame: Frame[Plan]) -> None:
         """Make `frame` the next to play."""
@@ -93,8 +94,9 @@ class TrajectoryInput(StreamInput[Plan]):
         else:
             super().accept(frame)
 
-    def reject(self, reason: Reason) -> None:
+    def reject(self, reason: Reason, now: float) -> None:
         """Let whatever plays go on: it was judged whole."""
+        self.gate.rejected(reason, now)
 
     def engage(self, start: Sequence[float]) -> None:
         """Begin again with the arm at `start`."""
@@ -122,16 +124,35 @@ class TrajectoryInput(StreamInput[Plan]):
     def gap(self, wanted: Plan, start: Sequence[float], remedies: Remedies) -> str:
         """Name the arm joint that is furthest from where the trajectory starts, if too far."""
         settings, first = self._settings, wanted.at(wanted.arrival)
-        gaps = ((abs(to - start[i]), i) for i, to in first.items())
-        gap, i = max((pair for pair in gaps if self._is_sudden(wanted, *pair)), default=(0.0, 0))
-        if not 0.0 < settings.max_engage_gap < gap:
+        sudden = {
+            i: to for i, to in first.items() if self._is_sudden(wanted, abs(to - start[i]), i)
+        }
+        if (i := furthest(self._config, sudden, start)) is None:
             return ""
         return (
             f"{settings.joints[i]} is at {start[i]:.3f} rad and the trajectory starts at"
-            f" {first[i]:.3f}: {gap:.2f} rad apart, and max_engage_gap is"
+            f" {first[i]:.3f}: {abs(first[i] - start[i]):.2f} rad apart, and max_engage_gap is"
             f" {settings.max_engage_gap:g}. Start it at the arm, or give its first point the time"
             f" to get there, or {remedies.engage} and send it again to go there slowly"
         )
+
+    def _new_ruler(self) -> Ruler:
+        self._waypoints = Waypoints(self._settings)
+        return Ruler(self._step, self._find_seam, joint_parts(self._settings, self._waypoints.band))
+
+    @property
+    def _spoke_at(self) -> float:
+        """A path speaks for as long as it plays."""
+        plays = self.reference.arm is not None and self.reference.arm.plan.is_path
+        return max(super()._spoke_at, self.reference.played_at if plays else -math.inf)
+
+    def _step(self, before: Plan, plan: Plan) -> list[float]:
+        """Return the step to the start of `plan`, from where `before` has the arm by then."""
+        ends = dict(enumerate(plan.origin)) | before.at(plan.arrival), plan.at(plan.arrival)
+        both = ends[0].keys() & ends[1].keys()
+        return [
+            ends[1][i] - ends[0][i] if i in both else 0.0 for i in range(len(self._settings.joints))
+        ]
 
     def _find_seam(self, before: Plan, plan: Plan, dt: float) -> str:
         return self._find_step(before.at(plan.arrival), plan, dt)

@@ -30,7 +30,7 @@ class Waypoints:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._band = RejectBand(
+        self.band = RejectBand(
             settings.reject_joint_velocity, settings.reject_min_step, settings.reject_max_step
         )
 
@@ -71,7 +71,7 @@ class Waypoints:
     def largest_step(self, dt: float) -> float:
         """Return the reject band's step. A long one counts as many frames, `max_dt` apart."""
         max_dt = self._settings.max_dt
-        return self._band.largest_step(min(dt, max_dt)) * max(1.0, dt / max_dt)
+        return self.band.largest_step(min(dt, max_dt)) * max(1.0, dt / max_dt)
 
     def _find(self, names: Sequence[str]) -> list[int]:
         joints = self._settings.joints

@@ -9,6 +9,7 @@ from so101_governor.core.limits.acceleration import AccelerationLimit
 from so101_governor.core.limits.contact import ContactLimit
 from so101_governor.core.limits.lead import LeadLimit
 from so101_governor.core.limits.limit import JointLimit, Limit, PathLimit, Proposal
+from so101_governor.core.limits.link_speed import LinkSpeedLimit
 from so101_governor.core.limits.position import PositionLimit
 from so101_governor.core.limits.shaking import ShakingLimit
 from so101_governor.core.limits.velocity import VelocityLimit
@@ -21,6 +22,7 @@ LIMITS: tuple[type[Limit], ...] = (
     LeadLimit,
     VelocityLimit,
     AccelerationLimit,
+    LinkSpeedLimit,
     ContactLimit,
     WorkspaceLimit,
 )
@@ -58,15 +60,14 @@ class Limits:
                     if cause in OF_SPEED:
                         clamps = [c for c in clamps if c.subject != name or c.cause not in OF_SPEED]
                     clamps.append(Clamp(name, cause))
-                    if cause not in LOCAL and i != target.apart:
+                    if cause not in LOCAL and i in target.in_line:
                         paced.setdefault(i, end[i])
                     end[i] = to
-        if target.straight and paced:
+        if paced:
             share = min((end[i] - start[i]) / (bound - start[i]) for i, bound in paced.items())
             slowed = part_of(start, [paced.get(i, to) for i, to in enumerate(end)], share)
-            for i, to in enumerate(slowed):
-                if i != target.apart:  # whichever is nearer to the start
-                    end[i] = sorted((start[i], to, end[i]))[1]
+            for i in target.in_line:  # whichever is nearer to the start
+                end[i] = sorted((start[i], slowed[i], end[i]))[1]
         return Proposal(end, clamps)
 
 
@@ -77,7 +78,7 @@ def _shorten(
     for place, limit in enumerate(limits):
         if shorter := limit.shorten(state, target, end):
             # It may have bent the step into something that an earlier one had avoided.
-            rest = target._replace(goal=shorter.positions, straight=True)
+            rest = target._replace(goal=shorter.positions, in_line=range(len(end)))
             end, more = _shorten(limits[:place], state, rest, shorter.positions)
             clamps += [*shorter.clamps, *more]
     return Proposal(end, clamps)

@@ -33,7 +33,7 @@ class AccelerationLimit(JointLimit):
         intervals = {}
         for i, joint in enumerate(self.settings.joint.values()):
             at, low, high = state.command[i], joint.min_position, joint.max_position
-            if target.lain:
+            if target.rest:
                 low, high = -math.inf, math.inf
             if target.stops_at:
                 ends = target.stops_at[i], target.goal[i]

@@ -27,6 +27,6 @@ class ContactLimit(PathLimit):
         if not (proximity and proximity.covers(measured or state.command)):
             proximity = self.config.contact.around(measured or state.command)
         positions, bodies = proximity.limit_step(
-            state.command, end, measured, state.measured_velocity, target.dt, target.straight
+            state.command, end, measured, state.measured_velocity, target.dt, bool(target.in_line)
         )
         return Proposal(positions, [Clamp(bodies, Cause.CONTACT)]) if bodies else None

@@ -13,10 +13,10 @@ class PositionLimit(JointLimit):
 
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return the ranges, which for parking reach to where the arm lay."""
-        if not (lain := target.lain):
+        if not (rest := target.rest):
             return self._ranges
         rows = self._ranges.items()
-        return {i: (min(low, lain[i]), max(high, lain[i]), why) for i, (low, high, why) in rows}
+        return {i: (min(low, rest[i]), max(high, rest[i]), why) for i, (low, high, why) in rows}
 
     @cached_property
     def _ranges(self) -> Mapping[int, Interval]:

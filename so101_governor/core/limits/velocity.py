@@ -12,6 +12,6 @@ class VelocityLimit(JointLimit):
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return what each joint can reach from its last command."""
         command, buckets, intervals = state.command, state.buckets, {}
-        for i, reach in enumerate(buckets.reaches(max(target.dt, target.leeway), target.now)):
+        for i, reach in enumerate(buckets.reaches(max(target.dt, target.budget), target.now)):
             intervals[i] = command[i] - reach, command[i] + reach, buckets.ramps[i].cause
         return intervals

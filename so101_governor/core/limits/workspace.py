@@ -29,5 +29,5 @@ class WorkspaceLimit(PathLimit):
             jaw_is_free = not self.settings.workspace.whole_bodies
             if jaw_is_free or workspace.limit_step(start, gripped)[0] >= 1.0:
                 cut = gripped
-        along = None if target.straight else workspace.project(start, end, target.goal)
+        along = None if target.in_line else workspace.project(start, end, target.goal)
         return Proposal(along or cut, [Clamp(boundary, Cause.WORKSPACE)])

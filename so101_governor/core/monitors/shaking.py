@@ -57,9 +57,9 @@ class Shaking:
 
     def smoothed(self, settings: Settings, state: ArmState, target: Target) -> Mapping[int, float]:
         """Take the next target, and return the new `ArmState.shaking`."""
-        now, partial, smoothed = target.now, target.partial, {**state.shaking}
+        now, smoothed = target.now, {**state.shaking}
         for i, goal in enumerate(target.wanted or target.goal):
-            if partial and goal == state.command[i]:  # it is not addressed
+            if i in target.pending and goal == state.command[i]:  # it is not addressed
                 continue
             if self._reversals[i].is_shaking(goal, now) and settings.calm_shaking:
                 share = target.dt / (target.dt + TIME_CONSTANT)

@@ -4,11 +4,12 @@ import math
 from collections.abc import Sequence
 
 from so101_governor.core.config import Config
-from so101_governor.core.geometry import part_of
+from so101_governor.core.decision import Reason, Rejection
+from so101_governor.core.geometry import clamp, part_of
 from so101_governor.core.monitors.tracker import SAG
 from so101_governor.core.ramp import CAREFUL_SPEED
 from so101_governor.core.references.reference import Reference
-from so101_governor.core.settings import NO_LIMIT, Settings
+from so101_governor.core.settings import NO_LIMIT
 from so101_governor.core.state import ArmState, Target
 
 MOVING = 0.02  # rad
@@ -17,20 +18,32 @@ BRAKING = 2.0  # rad/s^2: half a second from full parking speed
 PATIENCE = 0.5  # s
 
 
-def park_pose(settings: Settings, home: Sequence[float]) -> list[float]:
-    """Return each `park_position`, or else the joint's place in `home`; empty if one is unknown.
+def park_pose(config: Config, start: Sequence[float], home: Sequence[float]) -> list[float]:
+    """Return where the arm goes from `start`: to each `park_position`, or else to rest.
 
-    A parked arm usually lies a little outside its limits, so those give way as far as `home`.
+    That is where it is if it rests already, else `home` if it rested there, else `home` folded. A
+    resting arm usually lies a little outside its limits, so those give way as far as `home`.
+
+    Raises:
+        Rejection: If no such pose is known, or the limits keep the arm from it.
     """
-    pose = []
-    for i, joint in enumerate(settings.joint.values()):
-        lain = home[i : i + 1]
-        if joint.park_position == NO_LIMIT and not lain:
-            return []
-        wanted = lain[0] if joint.park_position == NO_LIMIT else joint.park_position
-        low, high = min([joint.min_position, *lain]), max([joint.max_position, *lain])
-        pose.append(min(max(wanted, low), high))
-    return pose
+    settings, rest = config.settings, config.rest
+    joints = list(settings.joint.values())
+    given = [i for i in settings.arm_indices if joints[i].park_position != NO_LIMIT]
+    pose, home = list(start), home or start
+    if len(given) < len(settings.arm_indices):
+        advice = "set joint.<name>.park_position for each joint of the arm"
+        if rest is None:
+            raise Rejection(
+                Reason.STOPPED, f"the pose in which this arm rests is unknown; {advice}"
+            )
+        pose = list(next(filter(rest.rests, (start, home, rest.folded(home))), ()))
+        if not pose:
+            raise Rejection(Reason.STOPPED, f"the position limits keep it from folding; {advice}")
+    for i in given:
+        low, high = min(joints[i].min_position, home[i]), max(joints[i].max_position, home[i])
+        pose[i] = clamp(joints[i].park_position, low, high)
+    return [pose[i] if i in settings.arm_indices else at for i, at in enumerate(start)]
 
 
 class Parking(Reference):
@@ -65,10 +78,10 @@ class Parking(Reference):
         left = distance + sum(map(self._distance, self._waypoints, ahead))
         step = min(CAREFUL_SPEED, math.sqrt(2.0 * BRAKING * left)) * dt
         wanted = list(goal) if distance <= step else part_of(command, goal, step / distance)
-        if (i := self._settings.gripper_index) is not None:  # what it holds must not stop the arm
-            reach = CAREFUL_SPEED * dt
-            wanted[i] = min(max(goal[i], command[i] - reach), command[i] + reach)
-        return Target(wanted, dt, now, wanted=goal, straight=True, quiet=True, lain=self._home)
+        if (i := self._settings.gripper_index) is not None:
+            wanted[i] = command[i]
+        arm = self._settings.arm_indices
+        return Target(wanted, dt, now, wanted=goal, in_line=arm, rest=self._home)
 
     def update(self, *_: object) -> None:
         """Go by the command alone."""

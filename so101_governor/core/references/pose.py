@@ -75,12 +75,14 @@ class PoseReference(StreamReference[Pose]):
 
     def aim_gripper(self, state: ArmState, dt: float, now: float) -> Target:
         """Return the target for a step of the gripper alone."""
-        return self._target(self._with_gripper(state.command), dt, now)._replace(partial=True)
+        target = self._target(self._with_gripper(state.command), dt, now)
+        return target._replace(pending=self._settings.arm_indices)
 
     def aim(self, state: ArmState, dt: float, now: float) -> Target:
         """Take the pose through the tool's limits and inverse kinematics."""
         if (wanted := self._wanted) is None:  # if a pose was dropped, the arm has not arrived
-            return self.aim_gripper(state, dt, now)._replace(partial=self._set_at > -math.inf)
+            target = self.aim_gripper(state, dt, now)
+            return target if self._set_at > -math.inf else target._replace(pending=())
         settings, joints = self._settings, state.buckets.reaches(dt, now)
         if settings.output_rate:  # the ticks drain the buckets, so a frame goes by speed alone
             joints = [ramp.speed * dt for ramp in state.buckets.ramps]

@@ -33,6 +33,11 @@ class Reference(ABC):
         """Why the arm has not arrived, for when its input has fallen silent; "" if it has."""
         return TIMED_OUT if self.live and not self.arrived else ""
 
+    @property
+    def timed(self) -> bool:
+        """Whether its ticks keep to a timetable, and so are sent even where nothing moves."""
+        return False
+
     @abstractmethod
     def sample(self, state: ArmState, dt: float, now: float) -> Target | None:
         """Return the target for a tick of `dt` seconds, or None to leave the arm where it is."""

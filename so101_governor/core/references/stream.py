@@ -52,6 +52,11 @@ class StreamReference(Reference, Generic[T]):
     def aim(self, state: ArmState, dt: float, now: float) -> Target:
         """Return the target for a step of `dt` seconds toward the last accepted frame."""
 
+    @property
+    def timed(self) -> bool:
+        """Whether it interpolates."""
+        return self.interpolator is not None
+
     def interpolate(self, goal: Sequence[float], arrival: float, final: bool) -> None:
         """Have the ticks take the arm to `goal`, evenly, by `arrival`."""
         self.interpolator = Interpolator(goal, arrival, final)
@@ -61,9 +66,11 @@ class StreamReference(Reference, Generic[T]):
         """Go on along the interpolation, or toward a target that no frame has renewed."""
         if way := self.interpolator:
             target = self._target(way.waypoint(state.command, dt, now), dt, now)
-            return target._replace(wanted=way.goal, partial=not way.final)
+            return target._replace(
+                wanted=way.goal, pending=() if way.final else range(len(way.goal))
+            )
         if now - self._set_at >= self._settings.max_dt:
-            return self.aim(state, dt, now)._replace(quiet=True)
+            return self.aim(state, dt, now)
         return None
 
     def update(self, target: Target, decision: Decision) -> None:
@@ -71,7 +78,7 @@ class StreamReference(Reference, Generic[T]):
         super().update(target, decision)
         if self.interpolator and target.goal is self.interpolator.goal and self.arrived:
             self.interpolator = None
-        self.finished = self.finished and not self.interpolator and not target.partial
+        self.finished = self.finished and not self.interpolator and not target.pending
 
     def halt(self) -> None:
         """Drop the target."""

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Decision, Event, EventKind
+from so101_governor.core.decision import Clamp, Decision, Event, EventKind
 from so101_governor.core.references.plan import Plan
 from so101_governor.core.references.playback import PATIENCE, Outcome, Playback
 from so101_governor.core.references.seams import Seams
@@ -58,6 +58,16 @@ class TrajectoryReference(StreamReference[Plan]):
         return [playback for playback in self.playbacks if playback.playing]
 
     @property
+    def foreseen(self) -> Sequence[Clamp]:
+        """The limits that the waypoints of the accepted plan show that it will meet."""
+        return self._wanted.clamps if self._wanted else ()
+
+    @property
+    def timed(self) -> bool:
+        """Always."""
+        return True
+
+    @property
     def cut_short(self) -> str:
         """What a trajectory was given up at, if none has been accepted since."""
         return self._given_up
@@ -74,24 +84,22 @@ class TrajectoryReference(StreamReference[Plan]):
         """Whether `plan` names the gripper and nothing else."""
         return list(plan.joints) == [self._settings.gripper_index]
 
-    def aim(self, state: ArmState, dt: float, now: float) -> Target:
-        """Start the accepted plan. The ticks play it, but for a streamed point that is due."""
+    def start(self, state: ArmState, now: float) -> bool:
+        """Start the accepted plan. Returns whether it is a streamed point, and due at once."""
         plan, settings = self._wanted, self._settings
         assert plan is not None
-        playback = self._start(plan, state)
+        playback = self._play(plan, state)
         due = not plan.is_path and playback.time_left <= settings.nominal_dt
         if playback is self.arm and due and settings.fade_seams:  # it is a frame like any other
             wanted = _overlaid(state.command, plan.at(math.inf))
             self._seams.take(wanted, [i for i in settings.arm_indices if i in plan.joints], now)
         elif playback is self.arm:
             self._seams = Seams()
-        if not due or settings.output_rate or len(self.playing) > 1:
-            return Target(state.command, dt, now, plan.clamps, quiet=True)
-        return self._ask(state, dt, now)
+        return due and not settings.output_rate and len(self.playing) == 1
 
     def sample(self, state: ArmState, dt: float, now: float) -> Target | None:
         """Return the next stretch of whatever plays."""
-        return self._ask(state, dt, now) if self.playing else None
+        return self.aim(state, dt, now) if self.playing else None
 
     def update(self, target: Target, decision: Decision) -> None:
         """Let each playback's clock follow the step that was taken."""
@@ -129,7 +137,7 @@ class TrajectoryReference(StreamReference[Plan]):
             playback.end(Outcome.INTERRUPTED)
         self._take_stock()
 
-    def _start(self, plan: Plan, state: ArmState) -> Playback:
+    def _play(self, plan: Plan, state: ArmState) -> Playback:
         heading = {i: v for old in self.playing for i, v in old.heading(state).items()}
         playback, self._given_up = Playback(plan, state, heading, self._settings), ""
         if self.gripper and not self.gripper.joints.isdisjoint(plan.joints):
@@ -146,21 +154,21 @@ class TrajectoryReference(StreamReference[Plan]):
         self._take_stock()
         return playback
 
-    def _ask(self, state: ArmState, dt: float, now: float) -> Target:
+    def aim(self, state: ArmState, dt: float, now: float) -> Target:
+        """Return the next stretch of what plays. A gripper that plays by itself keeps its own pace."""
         names, playing = self._settings.joints, self.playing
         wanted = _overlaid(state.command, *(playback.ask(state, dt) for playback in playing))
         paused = now - self._set_at >= self._settings.max_dt  # else the next frame fades on
         faded_at = now if paused else self._set_at
         goal, clamps = self._seams.faded(wanted, state.command, names, faded_at)
-        straight = any(playback is self.arm and playback.plan.is_path for playback in playing)
-        apart = self._settings.gripper_index if self.gripper in playing else None
-        on_its_path = self.arm is not None and self.arm.playing and not self.arm.approaching
-        # A goal that a limit slows is as far ahead as its tick is late, which is no shaking.
-        wanted = _overlaid(wanted, self.arm.desired) if straight and self.arm else wanted
-        partial = not on_its_path
-        target = Target(
-            goal, dt, now, clamps, wanted=wanted, straight=straight, apart=apart, partial=partial
-        )
+        arm, every = self.arm if self.arm in playing else None, range(len(names))
+        target = Target(goal, dt, now, clamps, wanted=wanted)
+        if not arm or arm.approaching:
+            target = target._replace(pending=every)
+        if arm and arm.plan.is_path:
+            # A goal that a limit slows is as far ahead as its tick is late, which is no shaking.
+            in_line = self._settings.arm_indices if self.gripper in playing else every
+            target = target._replace(wanted=_overlaid(wanted, arm.desired), in_line=in_line)
         if not self._settings.max_joint_acceleration:
             return target
         return target._replace(stops_at=_overlaid(goal, *(each.stops_at() for each in playing)))
