@@ -9,6 +9,7 @@ from so101_governor.core.rate_limiters import EePoseRateLimiter, JointRateLimite
 from so101_governor.core.remedies import Remedies
 from so101_governor.loader import load_config
 from so101_governor.model.units import Units
+from so101_governor.session.loop import Loop
 from so101_governor.session.session import Session
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "GovernorError",
     "JointRateLimiter",
     "Level",
+    "Loop",
     "RateLimiterConfig",
     "Reason",
     "Remedies",

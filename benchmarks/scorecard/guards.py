@@ -20,6 +20,8 @@ UNTOUCHED = 1e-9  # rad
 class NoGuard:
     """A bare relay, and what all the peers get for nothing from the hardware behind them."""
 
+    next_tick = math.inf  # the peers have no timer
+
     def __init__(self, config: Config) -> None:
         self.settings = config.settings
         self.measured: Sequence[float] = ()
@@ -42,10 +44,6 @@ class NoGuard:
     def feedback(self, names: Sequence[str], positions: Sequence[float], now: float) -> Decision:
         """Take the measured arm."""
         self.measured = positions
-        return Decision()
-
-    def tick(self, now: float) -> Decision:
-        """Do nothing: the peers have no timer."""
         return Decision()
 
 

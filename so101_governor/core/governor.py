@@ -22,6 +22,8 @@ from so101_governor.core.remedies import Remedies
 from so101_governor.core.state import View
 from so101_governor.core.supervisor import Supervisor
 
+TICK_RATE = 100.0  # Hz, unless output_rate gives one; ros2_control's usual rate
+
 
 class Governor:
     """Decides how much of each command an arm may execute. It starts active.
@@ -57,9 +59,28 @@ class Governor:
 
     @property
     def moving(self) -> bool:
-        """Whether a move is unfinished. While none is, ten ticks a second are enough."""
+        """Whether a move is unfinished."""
         reference = self._supervisor.reference
         return reference is not None and not reference.finished
+
+    @property
+    def tick_period(self) -> float:
+        """The seconds between two ticks of a move."""
+        return 1.0 / max(self._config.settings.output_rate or TICK_RATE, 1.0)
+
+    @property
+    def next_tick(self) -> float:
+        """When `tick` is next needed. Frames that keep coming take their own steps."""
+        settings, owner, since = (
+            self._config.settings,
+            self._supervisor.owner,
+            self._pipeline.ticked_at,
+        )
+        if not self.moving:  # only the timeouts run, and every entry applies those
+            return self._now + min(settings.max_dt, settings.feedback_timeout / 2)
+        if owner and not (owner.plays_on or settings.output_rate):
+            since = max(since, owner.heard_at + settings.max_dt - 2 * self.tick_period)
+        return since + self.tick_period
 
     @property
     def measured(self) -> Sequence[float]:
@@ -163,7 +184,7 @@ class Governor:
         return self._finish(self._motion.observe(names, positions, self._interlocks, now), now)
 
     def tick(self, now: float) -> Decision:
-        """Let time pass: apply the timeouts, and carry an unfinished move on. Call it often."""
+        """Let time pass: apply the timeouts, and carry an unfinished move on."""
         self._advance(now)
         return self._finish(self._pipeline.tick(now), now)
 

@@ -40,7 +40,7 @@ class Pipeline:
         self.trajectory = TrajectoryInput(config, events)
         self.refused: tuple[Any, float] = (), -math.inf
         self._settings, self._supervisor, self._motion = config.settings, supervisor, motion
-        self._ticked_at = -math.inf
+        self.ticked_at = -math.inf
 
     def configure(self, config: Config) -> None:
         """Take new limits."""
@@ -102,7 +102,7 @@ class Pipeline:
 
     def tick(self, now: float) -> Decision:
         """Carry an unfinished move on, by the time since the last tick."""
-        dt, self._ticked_at = min(now - self._ticked_at, self._settings.max_dt), now
+        dt, self.ticked_at = min(now - self.ticked_at, self._settings.max_dt), now
         reference = self._supervisor.reference
         if reference and dt > 0.0 and (target := reference.sample(self._motion.state, dt, now)):
             return self._step(reference, target)
@@ -110,7 +110,7 @@ class Pipeline:
 
     def begin_move(self, now: float) -> None:
         """Count the next tick from `now`, since ticks may be rare while nothing moves."""
-        self._ticked_at = now
+        self.ticked_at = now
 
     def _follow(self, source: StreamInput[Any], now: float) -> Decision:
         """Step toward the frame that `source` has just accepted."""

@@ -174,7 +174,9 @@ class GovernorNode(LifecycleNode):
     def _choose_clock(self) -> None:
         clock = self.get_clock()
         simulated = self.get_parameter("use_sim_time").value
-        self.relay.clock = (lambda: clock.now().nanoseconds * 1e-9) if simulated else time.monotonic
+        self.relay.loop.clock = (
+            (lambda: clock.now().nanoseconds * 1e-9) if simulated else time.monotonic
+        )
 
     def _apply(self, config: Config) -> None:
         self.relay.reconfigure(config)

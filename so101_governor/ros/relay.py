@@ -1,6 +1,6 @@
 """The wiring around the `Governor`: messages, services and timers in, its decisions out.
 
-Each callback calls one entry of the governor, and hands the `Decision` to `Relay._act`.
+Each callback calls one entry of the governor through the `Loop`, which hands on the `Decision`.
 """
 
 import time
@@ -32,14 +32,13 @@ from so101_governor.ros.estop import STARTING, EstopListener
 from so101_governor.ros.inputs import INPUTS, TRAJECTORY
 from so101_governor.ros.markers import Markers
 from so101_governor.ros.messages import FEEDBACK, hears_everyone
-from so101_governor.ros.outputs import Output
 from so101_governor.ros.outputs.controllers import Controllers
 from so101_governor.ros.outputs.monitors import Monitors
 from so101_governor.ros.remedies import REMEDIES
 from so101_governor.ros.runtime import every, run_while
+from so101_governor.session.loop import Loop
 from so101_governor.session.session import Session
 
-TICK_RATE = 100.0  # Hz, unless output_rate gives one; ros2_control's usual rate
 POLL_PERIOD = 0.1  # s
 REPORT_PERIOD = 1.0  # s
 # With no arm and no message for this long, the node dozes: it polls only when it reports.
@@ -55,17 +54,15 @@ class Relay:
     keeps an inactive node silent is the governor's own state.
 
     Attributes:
-        clock: The receiver's clock, in seconds.
-        outputs: Each gets every decision, in this order; the controller comes first.
+        loop: Has the receiver's clock, and takes each decision to the outputs and the session.
         controllers: The outputs to the controllers, with their checks.
         session: The counts, warnings, log and records.
         awake: False while it dozes, until the next message or request.
     """
 
     def __init__(self, node: Node, config: Config) -> None:
-        self.clock: Callable[[], float] = time.monotonic
         self.governor = governor = Governor(config, REMEDIES)
-        governor.deactivate(self.clock())
+        governor.deactivate(time.monotonic())
         self.session = Session(governor, self.say)
         self.diagnostics = Diagnostics(node, self.session)
         self.awake = True
@@ -80,7 +77,8 @@ class Relay:
         self._markers = Markers(node, governor)
         self._feedback = node.resolve_topic_name(FEEDBACK)
         self.controllers = Controllers(node, self._feedback, self._update_block)
-        self.outputs: list[Output] = [self.controllers, self.monitors]
+        outputs = self.controllers.send, self.monitors.send, self._note
+        self.loop = Loop(governor, time.monotonic, outputs, self.session, self._glance)
 
         # Messages that wait together are served in this order: stops, then feedback, then commands.
         on_estop = partial(self.request, governor.estop)
@@ -99,18 +97,19 @@ class Relay:
         self._lost = {role: LostFrames(node, self._inputs[role]) for role in INPUTS}
         self._leader = LeaderWatch(node, self._inputs["joint_command"])
         self._actions = Actions(node, self)
-        self._ticker = every(node, 1 / TICK_RATE, self._tick)
+        self._ticker = every(node, governor.tick_period, self.loop.tick)
         self._poller = every(node, POLL_PERIOD, self._poll)
         every(node, REPORT_PERIOD, self._report)
         self.reconfigure(config)
 
+    def clock(self) -> float:
+        """Return the receiver's time, in seconds."""
+        return self.loop.clock()
+
     def request(self, entry: Callable[..., Decision], *arguments: Any) -> Decision:
         """Call one of the governor's entries now, and act on its decision."""
         self._wake()
-        now = self.clock()
-        decision = entry(*arguments, now)
-        self._act(decision, now)
-        return decision
+        return self.loop.call(entry, *arguments)
 
     def command(self, role: str, message: Any) -> Decision:
         """Govern a message of one of the `INPUTS`, and act on the decision."""
@@ -123,8 +122,7 @@ class Relay:
         decision = INPUTS[role][1](self.governor, message, now, wall)
         if not decision.reason:
             self.monitors.accepted(message, now)
-        self._act(decision, now, role, message)
-        return decision
+        return self.loop.act(decision, now, role, message)
 
     def reconfigure(self, config: Config) -> None:
         """Give the governor another configuration."""
@@ -134,8 +132,7 @@ class Relay:
         self.diagnostics.topics |= self.controllers.topics
         self._actions.configure(config.settings)
         self._update_block()
-        rate = config.settings.output_rate or TICK_RATE
-        self._ticker.timer_period_ns = round(1e9 / max(rate, 1.0))  # timeouts must not wait long
+        self._ticker.timer_period_ns = round(1e9 * self.governor.tick_period)
 
     def say(self, level: Level, text: str) -> None:
         """Log one line, whatever names from the network `text` quotes."""
@@ -148,7 +145,7 @@ class Relay:
 
     def _on_command(self, role: str, message: Any, info: Info) -> None:
         if rejection := overdue(self.governor, info):
-            self._act(rejection, self.clock())
+            self.loop.act(rejection, self.clock())
         else:
             self.command(role, message)
         self._lost[role].note(info)
@@ -157,9 +154,8 @@ class Relay:
         self._wake()
         self._followers = self._node.count_publishers(self._feedback)
         self._glance()  # or a new follower would make us `idle` before it is checked
-        self._fed, now = True, self.clock()
-        decision = self.governor.feedback(message.name, message.position, now)
-        self._act(decision, now, FEEDBACK, message)
+        self._fed, entry = True, self.governor.feedback
+        self.loop.call(entry, message.name, message.position, topic=FEEDBACK, message=message)
 
     def _on_enable(self, message: Bool) -> None:
         self.request(self.governor.enable, bool(message.data))
@@ -169,20 +165,11 @@ class Relay:
         response.success, response.message = not decision.refused, decision.message
         return response
 
-    def _act(self, decision: Decision, now: float, topic: str = "", message: Any = None) -> None:
-        """Publish the command, and only then keep the books."""
-        for output in self.outputs:
-            output.send(decision, now)
-        self.session.add(decision, now, topic, message)
+    def _note(self, decision: Decision, _: float) -> None:
         self.diagnostics.add(decision)
         run_while(self._ticker, self.governor.moving)
 
     # Timers
-
-    def _tick(self) -> None:
-        self._glance()
-        now = self.clock()
-        self._act(self.governor.tick(now), now)
 
     def _wake(self) -> None:
         """Note a message or a request, and catch up on the graph first if the node was dozing."""
@@ -193,7 +180,7 @@ class Relay:
 
     def _poll(self) -> None:
         if self._ticker.is_canceled():  # nothing moves, but the timeouts run
-            self._tick()
+            self.loop.tick()
         found = self._fed or not self.governor.config.settings.require_feedback
         self._estop.poll(POLL_PERIOD, found, dozed=self._poller.is_canceled())
         for controller in self.controllers.checks:

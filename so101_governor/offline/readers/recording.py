@@ -28,7 +28,7 @@ class Kind(Enum):
     FEEDBACK = auto()
     """The measured arm, with names: radians."""
     STATE = auto()
-    """The state that a recorded governor reported, as the label. It shows stops and resets."""
+    """The state that a recorded governor reported, as the label; its name is a stop's cause."""
     ENGAGE = auto()
     """An operator let the arm across a gap."""
     CANCEL = auto()

@@ -22,7 +22,9 @@ class Host(Protocol):
     """What a server needs of the relay."""
 
     governor: Governor
-    clock: Callable[[], float]
+
+    def clock(self) -> float:
+        """Return the receiver's time, in seconds."""
 
     def command(self, role: str, message: Any) -> Decision:
         """Treat `message` as if it had come on the input `role`."""

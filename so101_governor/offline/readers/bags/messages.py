@@ -163,7 +163,8 @@ def _requests(status: Any, now: float) -> Iterator[Message]:
     """Yield what operators did. Service calls are in no bag, but the status shows their effect."""
     values = {pair.key: pair.value for pair in status.values}
     if "state" in values:
-        yield Message(Kind.STATE, now, label=values["state"])
+        cause = values.get("event.stop", "").removeprefix("stopped by ")
+        yield Message(Kind.STATE, now, names=[cause], label=values["state"])
     if "event.engage" in values and values.get("state") == State.GAP:
         yield Message(Kind.ENGAGE, now)
     _, cancelled, joints = values.get("event.trajectory", "").partition("cancelled: ")
