@@ -1,5 +1,6 @@
-"""Keeping Fast DDS off shared memory, through which one frozen process can hold up the others.
+"""Keeping traffic on this machine, and Fast DDS off shared memory.
 
+Through shared memory, one frozen process can hold up the others.
 All who send to a process that way take one lock, and touch it once a second even when they have
 nothing to send. One that is frozen while it holds the lock stops each other sender for a second.
 """
@@ -10,6 +11,16 @@ from pathlib import Path
 # Where Fast DDS 2 and 3 look for a profile.
 PROFILE_VARIABLES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 TRANSPORTS = "FASTDDS_BUILTIN_TRANSPORTS"
+
+
+def localhost_environment() -> dict[str, str]:
+    """Return the variables under which a process finds, and is found by, this machine alone."""
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_LOCALHOST_ONLY": "1" if os.environ.get("ROS_DISTRO") == "humble" else "",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DISCOVERY_SERVER": "",
+    }
 
 
 def udp_environment() -> dict[str, str]:

@@ -1,10 +1,11 @@
 """From a `Plan` to launch actions. The only part of bring-up that needs launch and launch_ros."""
 
+import os
 import signal
 import tempfile
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from ament_index_python.packages import get_package_share_path
 from launch.action import Action
@@ -19,13 +20,19 @@ from launch_ros.actions import LifecycleNode, Node
 
 from so101_governor.ros.bringup.arguments import Arguments, misspelt_arguments
 from so101_governor.ros.bringup.process import Plan, Process
+from so101_governor.ros.bringup.supervision import Supervision
 from so101_governor.ros.transport import udp_environment
 
 Planner = Callable[[Mapping[str, str], Path, Path], Plan]
 
-# Ctrl-C reaches every process of the terminal. This prefix takes a node out of the terminal, and
-# hangs up on it if the launch dies, as the terminal would have.
-_OUTLIVE_CTRL_C = "setsid setpriv --pdeathsig HUP"
+RESTART_DELAY = 1.0  # s
+
+# Ctrl-C reaches every process of the terminal, and SIGTERM every process of a service. At either,
+# the follower's driver would turn the torque off. These prefixes shield it and the governor, and
+# still let no process outlive the launch.
+_WITH_LAUNCH = "setpriv --pdeathsig TERM"
+_GOVERNOR = f"setsid {_WITH_LAUNCH}"
+_DRIVER = "setsid setpriv --pdeathsig KILL env --block-signal=TERM"
 
 
 def config_folder() -> Path:
@@ -44,11 +51,7 @@ def launch_description(arguments: Arguments, plan: Planner) -> LaunchDescription
         planned = plan(given, config_folder(), folder)
         for warning in planned.warnings:
             get_logger("so101").warning(warning)
-        if not planned.park:
-            return [_node(process) for process in planned.processes]
-        holders = [_node(p, prefix=_OUTLIVE_CTRL_C) for p in planned.processes if p.holds_arm]
-        others = [_node(p) for p in planned.processes if not p.holds_arm]
-        return [_park_first(planned.park, holders), *others, *holders]
+        return _Launch(planned).start()
 
     declarations = [
         DeclareLaunchArgument(name, default_value=default, description=description)
@@ -57,16 +60,65 @@ def launch_description(arguments: Arguments, plan: Planner) -> LaunchDescription
     return LaunchDescription([*declarations, OpaqueFunction(function=start)])
 
 
-def _park_first(governor: str, holders: list[Node]) -> Action:
-    """Return a handler that parks the arm at shutdown, and only then lets `holders` end."""
-    from so101_governor.ros.bringup.parking import Parking
+class _Launch:
+    """The running processes of one plan."""
 
-    parking = Parking(governor)
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._environment = udp_environment() | plan.environment
+        self._shielded: dict[str, Node] = {}  # by their prefix
+        self._supervision = None
+        if plan.park or plan.drivers:
+            self._supervision = Supervision(plan, self._environment, get_logger("so101").warning)
 
-    def park(event: Shutdown, context: LaunchContext) -> list[Action]:
-        started = [node for node in holders if "pid" in (node.process_details or {})]
-        if any(node.return_code is None for node in started):
-            parking.park(get_logger("so101").warning)  # launch waits, so it signals no one yet
+    def start(self) -> list[Action]:
+        ending = RegisterEventHandler(OnShutdown(on_shutdown=self._end, handle_once=True))
+        return [ending, *map(self._node, self._plan.processes)]
+
+    def _node(self, process: Process) -> Node:
+        prefix = _WITH_LAUNCH if self._supervision else None
+        if prefix and process.holds_arm:
+            prefix = _GOVERNOR if process.restarts else _DRIVER
+
+        def on_exit(event: ProcessExited, context: LaunchContext) -> None:
+            if event.returncode and not context.is_shutdown:
+                get_logger("so101").error(process.failure)
+
+        node = (LifecycleNode if process.lifecycle_name else Node)(
+            package=process.package,
+            executable=process.executable,
+            exec_name=process.executable,  # or the log would call it by its prefix
+            name=process.lifecycle_name or None,
+            namespace=process.namespace or ("" if process.lifecycle_name else None),
+            parameters=process.parameters,
+            arguments=process.arguments,
+            remappings=process.remappings,
+            additional_env=self._environment,
+            prefix=prefix,
+            output="both",
+            on_exit=on_exit,
+            respawn=process.restarts,
+            respawn_delay=RESTART_DELAY,
+        )
+        if prefix in (_GOVERNOR, _DRIVER):
+            self._shielded[prefix] = node
+        return node
+
+    def _end(self, event: Shutdown, context: LaunchContext) -> list[Action]:
+        """Park the arm or leave it its torque. Launch waits for this before it signals anyone."""
+        if not self._supervision:
+            return []
+        running = {
+            prefix: node
+            for prefix, node in self._shielded.items()
+            if "pid" in (node.process_details or {}) and node.return_code is None
+        }
+
+        def kill_driver() -> None:
+            with suppress(KeyError, ProcessLookupError):
+                os.kill(running.pop(_DRIVER).process_details["pid"], signal.SIGKILL)
+
+        self._supervision.end(_DRIVER in running, kill_driver)
         if not event.due_to_sigint or context.noninteractive:
             return []  # launch sends SIGINT itself, and a second one can kill a node
         return [
@@ -75,28 +127,5 @@ def _park_first(governor: str, holders: list[Node]) -> Action:
                     signal_number=signal.SIGINT, process_matcher=matches_action(node)
                 )
             )
-            for node in started
+            for node in running.values()
         ]
-
-    return RegisterEventHandler(OnShutdown(on_shutdown=park, handle_once=True))
-
-
-def _node(process: Process, **options: Any) -> Node:
-    def report(event: ProcessExited, context: LaunchContext) -> None:
-        if event.returncode and not context.is_shutdown:
-            get_logger("so101").error(process.failure)
-
-    return (LifecycleNode if process.lifecycle_name else Node)(
-        package=process.package,
-        executable=process.executable,
-        exec_name=process.executable,  # or the log would call it by its prefix
-        name=process.lifecycle_name or None,
-        namespace=process.namespace or ("" if process.lifecycle_name else None),
-        parameters=process.parameters,
-        arguments=process.arguments,
-        remappings=process.remappings,
-        additional_env=udp_environment(),
-        output="both",
-        on_exit=report,
-        **options,
-    )

@@ -4,11 +4,13 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from so101_governor.contract.recovery import BROADCASTER
 from so101_governor.core.settings import Settings
 from so101_governor.ros.bringup.process import Process
 from so101_governor.ros.controllers import GRIPPER_ACTIONS, Controller, controllers
 
-BROADCASTER = "joint_state_broadcaster"
+# A second broadcaster, on a topic of its own, so that nobody acts on readings that are unchecked.
+PROBE = "so101_probe"
 MANAGER_TIMEOUT = 30  # s; the manager offers no services if its hardware fails to start
 
 # A gripper that meets an object has not failed.
@@ -30,6 +32,7 @@ _TYPES: dict[str, tuple[str, Mapping[str, object]]] = {
         _GRIPPING,
     ),
 }
+_PROBE = {"type": "joint_state_broadcaster/JointStateBroadcaster", "use_local_topics": True}
 
 Controllers = Mapping[str, Mapping[str, object]]  # by name: its parameters, among them its `type`
 
@@ -40,7 +43,14 @@ def follower_controllers(settings: Settings) -> Controllers:
 
 
 def control(
-    role: str, namespace: str, description: str, started: Controllers, file: Path, folder: Path
+    role: str,
+    namespace: str,
+    description: str,
+    started: Controllers,
+    file: Path,
+    folder: Path,
+    *,
+    watched: bool,
 ) -> list[Process]:
     """Return the processes of one arm.
 
@@ -51,21 +61,24 @@ def control(
         started: The controllers beside the broadcaster.
         file: ros2_control's parameters. They win over those in `started`.
         folder: Where to write parameter files.
+        watched: Whether to leave all activation to a `Watchdog`.
     """
     frames = {"robot_description": description, "frame_prefix": namespace and f"{namespace}/"}
     model = _write(folder / f"{role}_description.yaml", {"/**": frames})
-    files = [file]
-    if started:
-        types = {name: {"type": values["type"]} for name, values in started.items()}
-        nodes = {f"/**/{n}": v for n, v in {**started, "controller_manager": types}.items()}
-        files.insert(0, _write(folder / f"{role}_controllers.yaml", nodes))
+    started = {**started, PROBE: _PROBE} if watched else started
+    own: dict[str, object] = {name: {"type": values["type"]} for name, values in started.items()}
+    if watched:
+        own["hardware_components_initial_state"] = {"unconfigured": [role]}
+    nodes = {f"/**/{n}": v for n, v in {**started, "controller_manager": own}.items()}
+    files = [_write(folder / f"{role}_controllers.yaml", nodes), file]
     # The governor moves once joint states arrive. If a controller came up after them, the first
     # command that it heard would be a step.
     spawn = [*started, BROADCASTER, "--controller-manager-timeout", str(MANAGER_TIMEOUT)]
+    spawn += ["--inactive"] * watched
     spawn += [word for path in files for word in ("-p", str(path))]
 
     def failed(what: str) -> str:
-        return f"The {role}'s {what}; see above. Support the arm, press Ctrl-C, and start again."
+        return f"The {role}'s {what}; see above. Press Ctrl-C, and launch again."
 
     publisher, manager = "robot_state_publisher", "controller_manager"
     return [

@@ -1,4 +1,4 @@
-"""Tells which feetech_ros2_driver is sourced, since its versions differ in where 0 rad is."""
+"""Tells which feetech_ros2_driver and ros2_control are sourced, since their versions differ."""
 
 import os
 import re
@@ -16,12 +16,11 @@ def fixed_zero_tick() -> int:
     Raises:
         FileError: For version 0.1, which writes goals to every arm and so would stiffen a leader.
     """
-    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
+    for prefix in _prefixes():
         library = Path(prefix, "lib", f"lib{_PACKAGE}.so")
-        manifest = Path(prefix, "share", _PACKAGE, "package.xml")
-        if manifest.is_file() and re.search(rb"<version>\s*0\.[01]\.", manifest.read_bytes()):
+        if (version := _version(prefix, _PACKAGE)) and version < (0, 2):
             raise FileError(
-                manifest,
+                Path(prefix, "share", _PACKAGE, "package.xml"),
                 "this driver would stiffen a leader, and never turns the torque off;"
                 f" build {_PACKAGE} 0.2.2 or later from source",
             )
@@ -30,3 +29,20 @@ def fixed_zero_tick() -> int:
             # dropped `offset` when it began to read `homing_offset`.
             return MID_TURN if b"homing_offset" in library.read_bytes() else 0
     return 0
+
+
+def reads_while_inactive() -> bool:
+    """Whether ros2_control keeps inactive hardware from writing. The driver would write NaN."""
+    versions = (_version(prefix, "hardware_interface") for prefix in _prefixes())
+    version = next(filter(None, versions), ())
+    return (4, 33) <= version < (5, 0) or version >= (5, 3)
+
+
+def _prefixes() -> list[str]:
+    return list(filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)))
+
+
+def _version(prefix: str, package: str) -> tuple[int, ...]:
+    manifest = Path(prefix, "share", package, "package.xml")
+    found = manifest.is_file() and re.search(rb"<version>\s*(\d+)\.(\d+)", manifest.read_bytes())
+    return tuple(map(int, found.groups())) if found else ()

@@ -67,7 +67,6 @@ def governor(file: Path, topics: Mapping[str, str], namespace: str = "") -> Proc
         if topics.get(argument, "") not in ("", own[0])
         for name in own
     ]
-    failure = "The governor has ended. The follower holds its last command, with torque on."
-    return Process(
-        NODE, "governor", namespace, failure, [file], remappings=remappings, holds_arm=True
-    )
+    failure = "The governor has died, and is started again. The follower holds its last command."
+    process = Process(NODE, "governor", namespace, failure, [file], remappings=remappings)
+    return replace(process, holds_arm=True, restarts=True)

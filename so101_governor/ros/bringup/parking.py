@@ -1,85 +1,118 @@
-"""Parks the arm while a launch ends, before the driver turns the torque off."""
+"""Parks the arm while a launch ends. Only a parked arm may lose its torque."""
 
+import html
 import signal
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from threading import Event
 
-import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.context import Context
-from rclpy.executors import SingleThreadedExecutor
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from std_srvs.srv import Trigger
 
+from so101_governor.core.decision import State
+from so101_governor.ros.bringup.client import Client
+from so101_governor.ros.endpoints import subscribe
 from so101_governor.ros.messages import LATEST
 
-ASK_PERIOD = 1.0  # s between requests that are refused or unanswered
+ANSWER_TIME = 1.0  # s
+ASK_PERIOD = 0.25  # s between requests that are refused
+PATIENCE = 8.0  # s for a hold that ends by itself, such as a start or a recovery
 SETTLING_TIME = 0.5  # s for the servos to reach the last command
+SILENCE = 3.0  # s without a status, which comes every second
+INTERRUPTED = "Ctrl-C was pressed again"
+
+# One for the process: where a launch has two arms, a second Ctrl-C is meant for both.
+interrupted = Event()
 
 
-class Parking:
-    """A client of the governor named `governor`. Make it early, so that discovery is over."""
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """Have SIGINT and SIGTERM set `interrupted`."""
+    numbers = signal.SIGINT, signal.SIGTERM
+    handlers = [signal.signal(number, lambda *_: interrupted.set()) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, handlers, strict=True):
+            signal.signal(number, handler)
+
+
+class Parking(Client):
+    """A client of the governor named `governor`."""
 
     def __init__(self, governor: str) -> None:
-        self._context = Context()
-        self._context.init(args=[], initialize_logging=False)
-        namespace = governor.rpartition("/")[0]
-        self._node = rclpy.create_node(
-            "so101_parking", namespace=namespace, context=self._context, enable_rosout=False
-        )
-        self._client = self._node.create_client(Trigger, f"{governor}/park")
-        self._status = DiagnosticStatus()
-        self._node.create_subscription(
-            DiagnosticStatus, f"{governor}/status", self._on_status, LATEST
-        )
+        super().__init__("so101_parking", governor.rpartition("/")[0])
+        self._park = self.node.create_client(Trigger, f"{governor}/park")
+        self._reset = self.node.create_client(Trigger, f"{governor}/reset")
+        self._change_state = self.node.create_client(ChangeState, f"{governor}/change_state")
+        self._status: dict[str, str] = {}
+        self._message = ""
+        self._heard_at = 0.0
+        self._stops: str | None = None  # the count when our own parking began
+        subscribe(self.node, DiagnosticStatus, f"{governor}/status", self._on_status, LATEST)
 
-    def park(self, say: Callable[[str], None]) -> None:
-        """Return once the arm is parked, or at the next SIGINT or SIGTERM.
+    def park(self, say: Callable[[str], None]) -> str:
+        """Return "" once the arm is parked, or else why it is not.
 
-        An arm that cannot be parked would fall, so it is left to hold. A refused request is
-        repeated. A parking that began and failed is not, since something may be in the arm's way.
+        A parking that began and failed is not repeated, since something may be in the arm's way.
         """
-        given_up = Event()
-        numbers = signal.SIGINT, signal.SIGTERM
-        handlers = [signal.signal(number, lambda *_: given_up.set()) for number in numbers]
-        try:
-            say("Parking the arm. Press Ctrl-C again to turn its torque off where it is.")
-            if self._wait_until_parked(given_up, say):
-                given_up.wait(SETTLING_TIME)
-                say("The arm is parked.")
-        finally:
-            for number, handler in zip(numbers, handlers, strict=True):
-                signal.signal(number, handler)
-            self._node.destroy_node()
-            self._context.shutdown()
+        say("Parking the arm. Press Ctrl-C again to have it hold where it is.")
+        return self._begin(say) or self._watch()
 
-    def _wait_until_parked(self, given_up: Event, say: Callable[[str], None]) -> bool:
-        executor = SingleThreadedExecutor(context=self._context)
-        executor.add_node(self._node)
-        request, accepted, said = None, False, ""
-        while not given_up.is_set():
-            if not accepted:
-                request = self._client.call_async(Trigger.Request())
-            due = time.monotonic() + ASK_PERIOD
-            while time.monotonic() < due and not given_up.is_set():
-                executor.spin_once(timeout_sec=0.05)
-                if self._state() == "parked":
-                    return True
-            answer = request.result() if request and self._client.service_is_ready() else None
-            accepted = accepted or bool(answer and answer.success)
-            if answer is None:
-                why = "the governor does not answer"
-            elif accepted:
-                why = "" if self._state() == "parking" else self._status.message
-            else:
-                why = answer.message
-            if why and why != said and not given_up.is_set():
-                say(f"The arm is not parked: {why}. To end, support it and press Ctrl-C again.")
-                said = why
-        return False
+    def withdraw(self) -> None:
+        """End our own parking, which would outlast the launch. A stop or a user's parking stays."""
+        if self._stops is None:
+            return
+        # First, so that no source takes the arm back.
+        deactivate = Transition(id=Transition.TRANSITION_DEACTIVATE)
+        self.call(self._change_state, ANSWER_TIME, transition=deactivate)
+        inactive = self.wait(lambda: self._state == State.INACTIVE, ANSWER_TIME)
+        if inactive and self._status["stops"] == self._stops:
+            self.call(self._reset, ANSWER_TIME)
 
+    @property
     def _state(self) -> str:
-        return str({value.key: value.value for value in self._status.values}.get("state"))
+        return self._status.get("state", "")
+
+    def _begin(self, say: Callable[[str], None]) -> str:
+        deadline, said = time.monotonic() + PATIENCE, ""
+        self.wait(lambda: self._status, ANSWER_TIME)
+        before = self._status
+        while not interrupted.is_set():
+            answer = self.call(self._park, ANSWER_TIME)
+            if answer and answer.success:
+                if before.get("state") not in (None, State.PARKING, State.PARKED, State.STOPPED):
+                    self._stops = before["stops"]
+                return ""
+            why = answer.message if answer else "the governor does not answer"
+            self.wait(interrupted.is_set, ASK_PERIOD)
+            if self._state == State.STOPPED or time.monotonic() > deadline:
+                return why
+            if answer or not before:  # an unanswered request may have begun a parking of ours
+                before = self._status
+            if why != said:
+                say(f"Waiting to park: {(said := why)}.")
+        return INTERRUPTED
+
+    def _watch(self) -> str:
+        def changed() -> bool:
+            return interrupted.is_set() or self._state != State.PARKED
+
+        self._status, self._heard_at = {}, time.monotonic()  # it may be from before the answer
+        while not self.wait(interrupted.is_set, 0.05):
+            if time.monotonic() - self._heard_at > SILENCE:
+                return "the governor does not answer"
+            if self._state == State.PARKED:
+                if not self.wait(changed, SETTLING_TIME):
+                    return ""
+            elif self._state not in ("", State.PARKING):
+                return self._message
+        return INTERRUPTED
 
     def _on_status(self, status: DiagnosticStatus) -> None:
-        self._status = status
+        self._status = {value.key: value.value for value in status.values}
+        self._message = html.unescape(status.message).partition(" | ")[0]
+        self._heard_at = time.monotonic()

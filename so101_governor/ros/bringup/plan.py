@@ -1,12 +1,12 @@
 """From the arguments of `so101.launch.py` to the processes that it starts.
 
-Everything that can be refused is refused here, before any process has touched a servo. Nothing
-is restarted or shut down when a process fails: a driver that starts powers the arm, and one that
-stops lets it fall.
+Everything that can be refused is refused here, before any process has touched a servo. Only
+the governor is restarted, and nothing is shut down because another process has failed.
 """
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from so101_governor.core.errors import ParameterError
@@ -16,12 +16,14 @@ from so101_governor.model.from_calibration import direction_layer
 from so101_governor.model.urdf.reader import Urdf
 from so101_governor.model.zero_tick import model_zeros
 from so101_governor.ros.bringup import arguments, arms
-from so101_governor.ros.bringup.bus import open_port
+from so101_governor.ros.bringup.bus import Bus
 from so101_governor.ros.bringup.control import control, follower_controllers
 from so101_governor.ros.bringup.description import describe, hardware_block
-from so101_governor.ros.bringup.driver import fixed_zero_tick
+from so101_governor.ros.bringup.driver import fixed_zero_tick, reads_while_inactive
 from so101_governor.ros.bringup.governor import governor, write_parameters
-from so101_governor.ros.bringup.process import Plan
+from so101_governor.ros.bringup.process import Driver, Plan
+from so101_governor.ros.controllers import controllers
+from so101_governor.ros.transport import localhost_environment
 
 ARGUMENTS: arguments.Arguments = {
     "hardware": ("mock", "mock for no arm at all, or feetech for the arm on `port`"),
@@ -34,8 +36,12 @@ ARGUMENTS: arguments.Arguments = {
     "controllers_file": ("", "Parameters of ros2_control, instead of config/controllers.yaml"),
     "namespace": ("", "Namespace of all nodes, such as left"),
     "check_servos": ("true", "Refuse servos that are silent, or that hold another calibration"),
-    "park_on_exit": ("false", "At Ctrl-C, park the follower before its torque goes off"),
+    "park_on_exit": ("true", "At Ctrl-C, park the follower and let go; else it keeps its torque"),
+    "network": ("false", "Let other machines see and command the arm"),
 }
+# After a fault, the controllers stay off until the governor has missed the feedback for this long.
+# It then starts afresh from the measured arm, and not from a command that has run ahead.
+PAUSE_MARGIN = 0.1  # s
 
 
 def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
@@ -51,16 +57,19 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
     """
     args = arguments.with_defaults(given, ARGUMENTS)
     namespace = arguments.namespace(args)
-    park = arguments.governor_name(args) if arguments.flag(args, "park_on_exit") else ""
-    controllers = arguments.path(args["controllers_file"] or f"{config}/controllers.yaml")
-    if not controllers.is_file():
-        raise ParameterError(f"controllers_file is {controllers}, which is no file")
+    name = arguments.governor_name(args)
+    park = name if arguments.flag(args, "park_on_exit") else ""
+    environment = {} if arguments.flag(args, "network") else localhost_environment()
+    file = arguments.path(args["controllers_file"] or f"{config}/controllers.yaml")
+    if not file.is_file():
+        raise ParameterError(f"controllers_file is {file}, which is no file")
     files, values = arguments.parameters(args)
     # Neither of the two hardware plugins applies transmissions, whatever the URDF's own one did.
     values["apply_transmissions"] = True
     follower, leader = _arms(args, files)
     fixed = fixed_zero_tick() if follower or leader else 0
     urdf, settings = files.urdf, files.config(values).settings
+    drivers, space = [], name.rpartition("/")[0]
 
     if follower:
         if fixed and settings.zero_tick not in (0, fixed):
@@ -71,18 +80,22 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
         values |= {"zero_tick": fixed} if fixed else {}
         settings = files.config(values).settings
         zeros = arms.follower_zeros(follower, urdf, settings)
-        robot = _feetech(follower, urdf, zeros, settings.zero_tick)
+        driver, robot = _feetech(follower, space, urdf, zeros, settings.zero_tick)
+        driven = {own.name: own for own in controllers(settings)}
+        pause = settings.feedback_timeout + PAUSE_MARGIN
+        drivers.append(replace(driver, controllers=driven, pause=pause))
     else:
         mock = hardware_block("follower", "", {name: {} for name in settings.joints})
         robot = describe(urdf, mock, model_zeros(files.calibration, urdf, settings))
     wanted = follower_controllers(settings)
-    processes = control("follower", namespace, robot, wanted, controllers, folder)
+    processes = control("follower", namespace, robot, wanted, file, folder, watched=bool(follower))
 
     if leader:
         zeros = arms.leader_zeros(leader, urdf, settings)
         inner = f"{namespace}/leader".lstrip("/")
-        robot = _feetech(leader, urdf, zeros, fixed)
-        processes += control("leader", inner, robot, {}, controllers, folder)
+        driver, robot = _feetech(leader, f"{space}/leader", urdf, zeros, fixed)
+        drivers.append(driver)
+        processes += control("leader", inner, robot, {}, file, folder, watched=True)
         values = arms.leader_input(leader.calibration, files.calibration, urdf, settings) | values
         settings = files.config(values).settings
         positions = model_zeros(files.calibration, urdf, settings)
@@ -97,16 +110,19 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
 
     topics = {"command_topic": "leader/joint_states"} if leader else {}
     processes.append(governor(write_parameters(values, folder), topics, namespace))
-    return Plan(processes, warnings, park)
+    return Plan(processes, warnings, park, drivers, environment)
 
 
-def _feetech(arm: arms.Arm, urdf: Urdf, zeros: Mapping[str, int], zero_tick: int) -> str:
-    """Return the description of an arm whose driver reads 0 rad at `zero_tick`, or at `zeros`."""
-    joints = {
-        name: {"id": servo.id, "offset": zero_tick or zeros[name]}
-        for name, servo in arm.calibration.match(zeros).items()
-    }
-    return describe(urdf, hardware_block(arm.role, arm.port, joints), _reported(zeros, zero_tick))
+def _feetech(
+    arm: arms.Arm, namespace: str, urdf: Urdf, zeros: Mapping[str, int], zero_tick: int
+) -> tuple[Driver, str]:
+    """Return a driver that reads 0 rad at `zero_tick`, or at `zeros`, and its arm's description."""
+    ids = {name: servo.id for name, servo in arm.calibration.match(zeros).items()}
+    offsets = {name: zero_tick or zeros[name] for name in ids}
+    joints = {name: {"id": ids[name], "offset": offsets[name]} for name in ids}
+    robot = describe(urdf, hardware_block(arm.role, arm.port, joints), _reported(zeros, zero_tick))
+    driver = Driver(arm.role, namespace, arm.port, ids, offsets)
+    return replace(driver, reads_while_inactive=reads_while_inactive()), robot
 
 
 def _reported(ticks: Mapping[str, int], zero_tick: int) -> dict[str, float]:
@@ -133,7 +149,7 @@ def _arms(args: Mapping[str, str], files: Description) -> tuple[arms.Arm | None,
         leader = arms.Arm("leader", args["leader_port"], calibration)
 
     for arm in filter(None, (follower, leader)):
-        open_port(arm.port).close()
+        Bus(arm.port).close()
     if follower and leader and os.path.samefile(follower.port, leader.port):
         raise ParameterError(f"port and leader_port are both {follower.port}; each arm has its own")
     return follower, leader

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from so101_governor.core.errors import GovernorError
+from so101_governor.ros.transport import localhost_environment
 
 # Above 101, a domain's ports are among those that Linux hands out to anyone.
 DOMAINS = range(30, 102)
@@ -35,10 +36,7 @@ class Sandbox:
         self.home = Path(self._home.name)
         self.environment = {
             "ROS_DOMAIN_ID": str(self.domain),
-            "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-            "ROS_LOCALHOST_ONLY": "1" if os.environ.get("ROS_DISTRO") == "humble" else "",
-            "ROS_STATIC_PEERS": "",
-            "ROS_DISCOVERY_SERVER": "",
+            **localhost_environment(),
             "ROS_HOME": str(self.home),
             "ROS_LOG_DIR": str(self.home / "log"),
         }

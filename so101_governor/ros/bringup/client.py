@@ -1,0 +1,48 @@
+"""A node inside the launch's own process, which calls services and waits for their answers."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rclpy.context import Context
+from rclpy.executors import SingleThreadedExecutor
+
+SPIN_TIME = 0.02  # s between looks at a condition
+
+
+class Client:
+    """Has a context of its own, and is served only while it waits. Make it early, for discovery."""
+
+    def __init__(self, name: str, namespace: str) -> None:
+        self._context = Context()
+        self._context.init(args=[], initialize_logging=False)
+        self.node = rclpy.create_node(
+            name, namespace=namespace, context=self._context, enable_rosout=False
+        )
+        self._executor = SingleThreadedExecutor(context=self._context)
+        self._executor.add_node(self.node)
+
+    def wait(self, condition: Callable[[], object], patience: float) -> bool:
+        """Return whether `condition` came true within `patience` seconds."""
+        deadline = time.monotonic() + patience
+        while not condition():
+            if time.monotonic() > deadline:
+                return False
+            self._executor.spin_once(SPIN_TIME)
+        return True
+
+    def call(self, service: Any, patience: float, **fields: Any) -> Any:
+        """Return the answer of one of the node's service clients, or None if none comes in time."""
+        if not self.wait(service.service_is_ready, patience):
+            return None
+        request = service.call_async(service.srv_type.Request(**fields))
+        if self.wait(request.done, patience):
+            return request.result()
+        service.remove_pending_request(request)
+        return None
+
+    def close(self) -> None:
+        """Leave the graph."""
+        self.node.destroy_node()
+        self._context.shutdown()

@@ -1,0 +1,106 @@
+"""The `Watchdog`'s way to a real controller manager."""
+
+import time
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from controller_manager_msgs import srv
+from lifecycle_msgs.msg import State
+from sensor_msgs.msg import JointState
+
+from so101_governor.core.decision import Decision
+from so101_governor.ros.bringup.client import Client
+from so101_governor.ros.bringup.control import PROBE
+from so101_governor.ros.bringup.process import Driver
+from so101_governor.ros.bringup.watchdog import PATIENCE, SetbackError
+from so101_governor.ros.endpoints import subscribe
+from so101_governor.ros.messages import FEEDBACK, hears_everyone
+from so101_governor.ros.outputs.controllers import OUTPUTS
+
+ANSWER_TIME = 1.0  # s, for what may be asked again; a change of state gets all the patience
+DELIVERY_TIME = 0.05  # s for a controller to take a command, before the governor sends the next
+SAMPLES = 3  # the first may be left over from the probe's last activation
+_SERVICES = {
+    "list_controllers": srv.ListControllers,
+    "switch_controller": srv.SwitchController,
+    "list_hardware_components": srv.ListHardwareComponents,
+    "set_hardware_component_state": srv.SetHardwareComponentState,
+}
+
+
+class ControllerManager(Client):
+    """A `watchdog.Manager`, which documents its methods."""
+
+    def __init__(self, driver: Driver) -> None:
+        super().__init__("so101_watchdog", driver.namespace)
+        self._driver = driver
+        self._services = {
+            name: self.node.create_client(kind, f"controller_manager/{name}")
+            for name, kind in _SERVICES.items()
+        }
+        self._samples: list[JointState] = []
+        topic = f"{PROBE}/{FEEDBACK}"
+        subscribe(self.node, JointState, topic, self._on_sample, hears_everyone(1))
+
+    def controllers(self) -> dict[str, str]:
+        """Return each controller's state."""
+        return {each.name: each.state for each in self._ask("list_controllers").controller}
+
+    def switch(self, controllers: Collection[str], state: str) -> None:
+        """Switch those of `controllers` that are in another state."""
+        states = self.controllers()
+        if names := sorted(name for name in controllers if states.get(name) != state):
+            field = "activate_controllers" if state == "active" else "deactivate_controllers"
+            strict = srv.SwitchController.Request.STRICT
+            if not self._ask("switch_controller", PATIENCE, strictness=strict, **{field: names}).ok:
+                raise SetbackError(f"{', '.join(names)} cannot be made {state}")
+
+    def hardware(self) -> str:
+        """Return the driver's state."""
+        (component,) = self._ask("list_hardware_components").component
+        return str(component.state.label)
+
+    def set_hardware(self, state: str) -> None:
+        """Change the driver's state."""
+        target = State(id=getattr(State, f"PRIMARY_STATE_{state.upper()}"), label=state)
+        fields = {"name": self._driver.role, "target_state": target}
+        if not self._ask("set_hardware_component_state", PATIENCE, **fields).ok:
+            raise SetbackError(f"it cannot be made {state}")
+
+    def readings(self) -> dict[str, float]:
+        """Return the probe's next positions."""
+        self._samples.clear()
+        if not self.wait(lambda: len(self._samples) >= SAMPLES, ANSWER_TIME):
+            raise SetbackError("it keeps losing replies; check power and cables")
+        return dict(zip(self._samples[-1].name, self._samples[-1].position, strict=True))
+
+    def activate_at(self, controllers: Collection[str], goals: Mapping[str, float]) -> None:
+        """Activate controllers, and send `goals` to those that the governor drives."""
+        ours = [own for name, own in self._driver.controllers.items() if name in controllers]
+        outputs = [OUTPUTS[own.kind](self.node, own) for own in ours if goals]
+        try:
+            self.switch(controllers, "active")
+            claims = {c.name: c.claimed_interfaces for c in self._ask("list_controllers").controller}
+            for output in outputs:
+                own = output.controller
+                places = dict(zip(own.places, own.joints, strict=True))
+                decision = Decision(output=[goals.get(places.get(i, ""), 0.0) for i in range(len(goals))])
+                # The user's controllers_file may have given it another order.
+                if [c.rpartition("/")[0] for c in claims[own.name]] == list(own.joints):
+                    self.wait(output.matched, ANSWER_TIME)
+                    # A publisher that is new to the controller can lose its first messages.
+                    due = time.monotonic() + DELIVERY_TIME
+                    while time.monotonic() < due:
+                        output.send(decision, time.monotonic())
+                        self.wait(lambda: False, DELIVERY_TIME / 5)
+        finally:
+            for output in outputs:
+                output.close()
+
+    def _ask(self, service: str, patience: float = ANSWER_TIME, **fields: Any) -> Any:
+        if (answer := self.call(self._services[service], patience, **fields)) is None:
+            raise SetbackError("its controller manager does not answer")
+        return answer
+
+    def _on_sample(self, sample: JointState) -> None:
+        self._samples.append(sample)

@@ -1,0 +1,191 @@
+"""Starts an arm's driver, and starts it again after a lost reply, without moving the arm.
+
+The driver gives up at one bad reply. On activation it reads the servos once and sends them to what
+it then believes, even if that read failed or took up the unread replies of other servos. So it is
+activated only with nothing unread, and once its readings agree with what the servos tell us.
+"""
+
+import time
+from collections.abc import Callable, Collection, Mapping
+from threading import Event
+from typing import Protocol
+
+from so101_governor.contract.recovery import BROADCASTER
+from so101_governor.core.errors import GovernorError
+from so101_governor.model.calibration import TICK
+from so101_governor.ros.bringup.bus import Bus, ServoState
+from so101_governor.ros.bringup.control import PROBE
+from so101_governor.ros.bringup.process import Driver
+
+POLL_PERIOD = 0.1  # s
+PATIENCE = 10.0  # s of failed attempts, after which nobody expects the arm to go on
+TOLERANCE = 0.15  # rad between a servo's position and the driver's reading
+HAND_SPEED = 3.0  # rad/s at which a leader may move between the two
+# Activation puts each goal on its joint, which lets an arm sag and a grip go. This much of the old
+# goal's lead is given back: enough to carry and to grip, and not enough to go on with a collision.
+MOST_LEAD = 0.2  # rad
+
+
+class SetbackError(GovernorError):
+    """One attempt has failed, and the next may not."""
+
+
+class Manager(Protocol):
+    """The arm's controller manager. States go by their labels. Each may raise `SetbackError`."""
+
+    def controllers(self) -> Mapping[str, str]:
+        """Return each controller's state."""
+
+    def switch(self, controllers: Collection[str], state: str) -> None:
+        """Make these controllers active or inactive."""
+
+    def hardware(self) -> str:
+        """Return the driver's state. While it is unconfigured, it leaves the bus alone."""
+
+    def set_hardware(self, state: str) -> None:
+        """Change the driver's state. Leaving `active` turns the torque off."""
+
+    def readings(self) -> Mapping[str, float]:
+        """Return the next positions that `PROBE` publishes."""
+
+    def activate_at(self, controllers: Collection[str], goals: Mapping[str, float]) -> None:
+        """Activate these controllers, and have them hold `goals`, if there are any."""
+
+
+class Watchdog:
+    """Looks after one driver, in the thread that calls `run`.
+
+    Attributes:
+        in_service: Whether the driver has started, and has not been given up since.
+        finished: Set it to end `run`.
+    """
+
+    def __init__(
+        self, driver: Driver, bus: Bus, manager: Manager, say: Callable[[str], None]
+    ) -> None:
+        self.in_service = False
+        self.finished = Event()
+        self._driver, self._bus, self._manager, self._say = driver, bus, manager, say
+        self._follower = driver.role == "follower"
+        self._servos: Mapping[str, ServoState] = {}
+        self._read_at = 0.0
+
+    def switch_on(self) -> None:
+        """Stiffen a follower where it is, before its driver starts. A stiff joint keeps its goal."""
+        for name, state in self._read_servos().items() if self._follower else ():
+            servo = self._driver.ids[name]
+            if not (state.torque or self._bus.stiffen(servo, state.position)):
+                raise SetbackError(f"{name} (id {servo}) does not answer; check the servo cables")
+
+    def run(self) -> None:
+        """Bring the driver up, and again after each fault, until `finished` or it cannot be."""
+        role, wanted = self._driver.role, {*self._driver.controllers, BROADCASTER}
+        try:
+            self._wait_until_loaded(wanted | {PROBE})
+            self._bring_up(wanted)
+            while wanted := self._wait_for_fault(wanted):
+                self._say(f"The {role}'s driver has lost a servo's reply; recovering.")
+                self.finished.wait(self._driver.pause)
+                if self._bring_up(wanted):
+                    self._say(f"The {role}'s driver has recovered.")
+        except GovernorError as error:
+            self.in_service = False
+            self._say(f"The {role}'s driver is down: {error}. Press Ctrl-C, and launch again.")
+
+    def _states(self) -> Mapping[str, str]:
+        try:
+            return self._manager.controllers()
+        except SetbackError:  # the launch reports a manager that has ended
+            return {}
+
+    def _wait_until_loaded(self, names: set[str]) -> None:
+        while not self.finished.wait(POLL_PERIOD):
+            states = self._states()
+            if all(states.get(name) == "inactive" for name in names):
+                return
+
+    def _wait_for_fault(self, wanted: set[str]) -> set[str]:
+        """Return the controllers that were active until a fault, or none once `finished`."""
+        before = wanted
+        while not self.finished.wait(POLL_PERIOD):
+            states = self._states()
+            active = {name for name, state in states.items() if state == "active"}
+            if states and not active and self._manager.hardware() == "unconfigured":
+                return wanted
+            if active and active == before:  # one look alone may catch a fault half way
+                wanted = active
+            before = active
+        return set()
+
+    def _bring_up(self, controllers: set[str]) -> bool:
+        """Return whether the driver is up, which it is unless `finished` was set."""
+        deadline = time.monotonic() + PATIENCE
+        while not self.finished.is_set():
+            try:
+                self._activate_hardware()
+                self._compare()
+                self._manager.activate_at(controllers - {BROADCASTER}, self._goals())
+                # Last, since the governor moves the arm once it hears from it.
+                self._manager.switch([BROADCASTER], "active")
+            except SetbackError:
+                if time.monotonic() > deadline:
+                    raise
+                self._bus.discard()
+                self.finished.wait(POLL_PERIOD)
+            else:
+                self.in_service = True
+                return True
+        return False
+
+    def _activate_hardware(self) -> None:
+        manager = self._manager
+        if self._follower and manager.hardware() == "active":
+            return  # by an earlier attempt, and going back would drop the arm
+        self._take_the_bus()
+        if self._follower and self._driver.reads_while_inactive:
+            manager.set_hardware("inactive")  # so that it has true readings to fall back on
+            self._compare()
+            self._take_the_bus()  # or a fault just now would leave it unread replies
+        manager.set_hardware("active")
+
+    def _take_the_bus(self) -> None:
+        """Silence the driver, and ask the servos ourselves."""
+        self._manager.switch([PROBE], "inactive")
+        self._manager.set_hardware("unconfigured")
+        self._servos, self._read_at = self._read_servos(), time.monotonic()
+        self._bus.discard()
+        limp = [name for name, state in self._servos.items() if not state.torque]
+        if self._follower and limp:  # whoever cut the power does not expect the arm to go on
+            raise GovernorError(f"{', '.join(limp)} lost torque, as after a power cut")
+
+    def _read_servos(self) -> dict[str, ServoState]:
+        states = {}
+        for name, servo in self._driver.ids.items():
+            if not (state := self._bus.state(servo)):
+                raise SetbackError(f"{name} (id {servo}) does not answer; check power and cables")
+            states[name] = state
+        return states
+
+    def _compare(self) -> None:
+        self._manager.switch([PROBE], "active")
+        readings = self._manager.readings()
+        moved = 0.0 if self._follower else HAND_SPEED * (time.monotonic() - self._read_at)
+        self._manager.switch([PROBE], "inactive")
+        for name, state in self._servos.items():
+            true = self._radians(name, state.position)
+            if not abs(readings[name] - true) <= TOLERANCE + moved:
+                raise SetbackError(f"it reads {name} at {readings[name]:.2f} rad, not {true:.2f}")
+
+    def _goals(self) -> dict[str, float]:
+        """Return where the servos were pulling, or nothing if none was."""
+        if not self._follower or all(s.goal == s.position for s in self._servos.values()):
+            return {}
+        most = round(MOST_LEAD / TICK)
+        return {
+            name: self._radians(name, min(max(goal, position - most), position + most))
+            for name, (_, goal, position) in self._servos.items()
+        }
+
+    def _radians(self, name: str, tick: int) -> float:
+        ticks = tick - self._driver.zeros[name]
+        return (ticks + (0.01 if ticks > 0 else -0.01)) * TICK  # the driver rounds toward zero
