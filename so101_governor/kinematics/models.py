@@ -10,6 +10,7 @@ from so101_governor.kinematics.contact.gaps import Geometry
 from so101_governor.kinematics.contact.guard import ContactGuard
 from so101_governor.kinematics.contact.shapes import Shapes
 from so101_governor.kinematics.ik.solver import Solver
+from so101_governor.kinematics.links import Links
 from so101_governor.kinematics.workspace.bodies import BodyWorkspace
 from so101_governor.kinematics.workspace.limits import build_workspace
 from so101_governor.model.joints import Joint
@@ -30,7 +31,7 @@ class Models:
 
     Attributes:
         bodies: None for an arm that has no shapes.
-        kinematics: None where the joints and frames give no chain; `no_kinematics` says why.
+        kinematics, links: None where the joints and frames give no chain; `no_kinematics` says why.
 
     Raises:
         ParameterError: If there is a boundary, and no chain or shapes to check against it.
@@ -45,6 +46,7 @@ class Models:
     ) -> None:
         self._joints, self._settings = joints, _geometric(settings)
         self._arm = joints, settings.base_frame, settings.joints, shapes
+        self._is_so101 = shapes is None or shapes.extends_so101
         self.bodies: Geometry | None = (
             last.bodies if last and last._arm == self._arm else assemble(*self._arm)
         )
@@ -53,9 +55,13 @@ class Models:
             if self.bodies is None:
                 raise ParameterError(f"workspace.whole_bodies is true, but {NO_SHAPES}")
             self.workspace = BodyWorkspace(self.workspace, self.bodies)
-        self.kinematics, self.no_kinematics = None, ""
+        self.kinematics, self.links, self.no_kinematics = None, None, ""
         try:
-            self.kinematics = Solver(Chain(joints, self._settings), self._settings, self.workspace)
+            chain = Chain(joints, self._settings)
+            self.kinematics, self.links = (
+                Solver(chain, self._settings, self.workspace),
+                Links(chain),
+            )
         except ParameterError as error:
             self.no_kinematics = str(error)
 
@@ -74,7 +80,9 @@ class Models:
         skeleton = self.bodies.skeleton
         carried = skeleton.carries[[solid.segment for solid in self.bodies.solids]]
         moved = zip(settings.joints, abs(carried @ skeleton.drives).sum(axis=0), strict=True)
-        bare = ", ".join(name for name, shaped in moved if not shaped and name in self._joints)
+        # The shape of an SO-101's hand takes in its fingers, whichever gripper it has.
+        known = self._joints.keys() - ({settings.gripper_joint} if self._is_so101 else set())
+        bare = ", ".join(name for name, shaped in moved if not shaped and name in known)
         return [f"the contact guard has no shape for the links of {bare}"] if bare else []
 
     def fit(self, joints: Mapping[str, Joint], settings: Settings) -> bool:
