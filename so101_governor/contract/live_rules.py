@@ -18,12 +18,7 @@ from so101_governor.contract.findings import (
     split_remedy,
     warning,
 )
-from so101_governor.contract.recovery import (
-    activate_controller,
-    is_leader,
-    revive_driver,
-    revive_leader,
-)
+from so101_governor.contract.recovery import activate_controller, is_leader, revive_driver
 from so101_governor.contract.survey import Survey, Traffic
 from so101_governor.core.decision import State
 from so101_governor.core.settings import Settings
@@ -95,9 +90,7 @@ def _feedback(survey: Survey, settings: Settings) -> Iterator[Finding]:
         yield finding("joint_states", f"nobody publishes {traffic.topic}", remedy)
     elif not traffic.arrivals:
         problem = f"{_names(traffic)} sent nothing on {traffic.topic}"
-        controllers = [controller.node for controller in survey.controllers]
-        remedy = revive_driver("follower", traffic.publishers[0].node, *controllers)
-        yield finding("joint_states", problem, remedy)
+        yield finding("joint_states", problem, revive_driver("follower"))
     elif missing := _missing(traffic, list(settings.joints)):
         yield finding("joint_states", missing, "set the parameter `joints` to the follower's names")
 
@@ -113,7 +106,7 @@ def _sources(survey: Survey, settings: Settings) -> Iterator[Finding]:
         silent = _names(*sources)
         if any(is_leader(sources[0].topic, peer.node) for peer in sources[0].publishers):
             problem = f"{silent} sent nothing, and a leader reports even while it lies still"
-            yield failure("sources", problem, revive_leader(sources[0].publishers[0].node))
+            yield failure("sources", problem, revive_driver("leader"))
         else:
             yield warning(
                 "sources", f"{silent} sent nothing", "start the policy, or the teleoperation"
@@ -173,7 +166,7 @@ def _output(survey: Survey, settings: Settings) -> Iterator[Finding]:
             remedy = activate_controller(controller.node)
             if not survey.traffic["joint_states"].arrivals:
                 problem += ", as after one lost reply from a servo"
-                remedy = revive_driver("follower", controller.node, controller.node)
+                remedy = revive_driver("follower")
             yield finding("commands", problem, remedy)
 
 

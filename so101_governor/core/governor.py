@@ -66,6 +66,11 @@ class Governor:
         """The measured arm in joint space; empty while there is none to believe."""
         return self._motion.state.measured
 
+    @property
+    def stopped_by(self) -> str:
+        """What has latched a stop, or ""."""
+        return self._interlocks.stopped_by
+
     def explain(self) -> str:
         """Say what the arm is doing, and if it will not move, why and what to do."""
         return self._supervisor.explanation
@@ -161,6 +166,14 @@ class Governor:
         """Take the measured arm, in the controller's space. It may back a joint off."""
         self._advance(now)
         return self._finish(self._motion.observe(names, positions, self._interlocks, now), now)
+
+    def remember(self, command: Sequence[float], measured: Sequence[float]) -> None:
+        """Take an earlier process's last command, and the arm under it, both in joint space.
+
+        The first engage keeps that command on each joint that is still as near to it, so that no
+        load sags and no grip loosens.
+        """
+        self._motion.remembered = list(zip(command, measured, strict=True))
 
     def tick(self, now: float) -> Decision:
         """Let time pass: apply the timeouts, and carry an unfinished move on. Call it often."""

@@ -13,7 +13,7 @@ from so101_governor.core.monitors.contact import Contacts
 from so101_governor.core.monitors.end_stop import EndStop
 from so101_governor.core.monitors.feedback import Feedback
 from so101_governor.core.monitors.shaking import Shaking
-from so101_governor.core.monitors.tracker import SAG
+from so101_governor.core.monitors.tracker import NUDGED, SAG
 from so101_governor.core.monitors.tracking import Tracking
 from so101_governor.core.ramp import Ramp
 from so101_governor.core.state import ArmState, Positions, Target
@@ -26,6 +26,7 @@ class Motion:
     Attributes:
         state: For everyone to read.
         home: Where the arm lay at the start; empty until that is known.
+        remembered: Each joint's command and position under an earlier process, if known.
         feedback, tracking, end_stop, contacts: The monitors, which others only ask.
     """
 
@@ -49,6 +50,7 @@ class Motion:
         self._begin(config, tuple(carried(self.state.command)))
 
     def _begin(self, config: Config, command: Positions) -> None:
+        self.remembered: Sequence[tuple[float, float]] = ()
         self.feedback = Feedback(config)
         self.tracking = Tracking(config, self.feedback, self._events)
         self._watching = False  # whether the trackers have seen the last sample
@@ -95,7 +97,13 @@ class Motion:
 
     def start(self) -> Sequence[float]:
         """Return where an engage would start; empty if nothing is known of the arm."""
-        return self.tracking.start(self.state.command, self.state.holds)
+        if self.state.command:
+            return self.tracking.start(self.state.command, self.state.holds)
+        kept = [
+            last if abs(last - at) <= max(SAG, abs(last - was) + NUDGED) else at
+            for (last, was), at in zip(self.remembered, self.feedback.steady, strict=False)
+        ]
+        return self.tracking.start(kept, holds=True)
 
     def engage(
         self,

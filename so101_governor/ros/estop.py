@@ -1,14 +1,14 @@
 """Hearing `~/estop` as surely as each of its publishers allows, and noticing when one is gone."""
 
 import time
-from collections import deque
 from collections.abc import Callable
-from itertools import pairwise
+from typing import Any
 
 from rclpy.node import Node
 from std_msgs.msg import Bool
 
-from so101_governor.ros.endpoints import subscribe
+from so101_governor.ros.buttons import LOSS, Buttons, Publisher
+from so101_governor.ros.endpoints import Info, subscribe, with_info
 from so101_governor.ros.messages import LATEST, RELIABLE, hears_everyone
 
 TOPIC = "~/estop"
@@ -23,10 +23,6 @@ DISCOVERY_LAG = 1.0  # s
 # unless that is so late that the follower has only just been started.
 DISCOVERY_TIME = 7.0  # s
 STARTING = f"starting: listening for a stop on {TOPIC}"
-# A killed process stays in the graph for many seconds. A button that has repeated itself this often
-# is taken for gone sooner: after three of its longest pauses, but not within the least silence.
-HEARTBEATS = 5
-LEAST_SILENCE = 1.0  # s
 
 
 class EstopListener:
@@ -40,61 +36,77 @@ class EstopListener:
 
     Args:
         report: Called with each value.
-        lost: Called when a button vanishes.
+        stop: Called with the cause, when a button vanishes or a press may have been missed.
+        expected: Whether there was a button when the last process crashed.
+
+    Attributes:
+        starting: Whether a stop from before this node started may yet arrive.
     """
 
     def __init__(
-        self, node: Node, report: Callable[[bool], object], lost: Callable[[], object]
+        self,
+        node: Node,
+        report: Callable[[bool], object],
+        stop: Callable[[str], object],
+        expected: bool,
     ) -> None:
-        self._node = node
-        self._report = report
-        self._lost = lost
+        self.starting = True
+        self._node, self._report, self._stop, self._expected = node, report, stop, expected
         self._topic = node.resolve_topic_name(TOPIC)
-        subscribe(node, Bool, TOPIC, self._hear_heartbeat, hears_everyone(QUEUE))
+        subscribe(node, Bool, TOPIC, with_info(self._hear_in_order), hears_everyone(QUEUE))
         subscribe(node, Bool, TOPIC, self._hear, hears_everyone(1))
         subscribe(node, Bool, TOPIC, self._hear, RELIABLE)
-        self._latched = self._heard = False
-        self._buttons = 0
-        self._heartbeats: deque[float] = deque(maxlen=HEARTBEATS)
+        self._latched = self._heard = self._held = False
+        self._buttons = Buttons()
         self._uptime = self._since_found = 0.0
-        self.starting = True
-        """Whether a stop from before this node started may yet arrive."""
+        self._idle: float | None = None
 
-    def poll(self, period: float, follower_found: bool, dozed: bool) -> None:
+    @property
+    def has_button(self) -> bool:
+        """Whether there is a button, or one is still expected."""
+        return self._expected or self._buttons.present
+
+    def poll(self, period: float, follower_found: bool, dozed: bool, required: bool) -> None:
         """Look at the buttons. Time goes by these calls, so that a pause of ours cuts no wait.
 
         A latching button that came while the node `dozed` is waited for, as at the start.
         """
-        buttons = self._node.get_publishers_info_by_topic(self._topic)
-        offers = {(b.qos_profile.reliability, b.qos_profile.durability) for b in buttons}
-        if not self._latched and (LATEST.reliability, LATEST.durability) in offers:
+        publishers = list(map(_publisher, self._node.get_publishers_info_by_topic(self._topic)))
+        if not self._latched and any(each.latches for each in publishers):
             subscribe(self._node, Bool, TOPIC, self._hear, LATEST)
             self._latched, self._heard = True, False
             if dozed:
                 self.starting, self._uptime = True, 0.0
-        if len(buttons) < self._buttons or self._fell_silent():
-            self._heartbeats.clear()
-            self._lost()
-        self._buttons = len(buttons)
+        # Our own work is no pause, since the middleware goes on receiving meanwhile.
+        before, self._idle = self._idle, time.monotonic() - time.thread_time()
+        pause = 0.0 if dozed or before is None else self._idle - before - period
+        if cause := self._buttons.look(publishers, period, pause, required):
+            self._stop(cause)
         self._uptime += period
         self._since_found += period * follower_found
         lagging = self._since_found < DISCOVERY_LAG and self._uptime < DISCOVERY_TIME
         self.starting &= lagging or (self._uptime < ANNOUNCEMENT_TIME and not self._heard)
+        if self._expected and not self.starting:
+            self._expected = False
+            if not publishers:
+                self._stop(LOSS)
 
-    def _fell_silent(self) -> bool:
-        beats = self._heartbeats
-        if len(beats) < HEARTBEATS:
-            return False
-        longest = max(after - before for before, after in pairwise(beats))
-        return time.monotonic() - beats[-1] > max(3 * longest, LEAST_SILENCE)
-
-    def _hear_heartbeat(self, message: Bool) -> None:
-        if message.data:
-            self._heartbeats.clear()
-        else:
-            self._heartbeats.append(time.monotonic())
-        self._hear(message)
+    def _hear_in_order(self, message: Bool, info: Info) -> None:
+        self._buttons.count(bool(message.data), info.get("publication_sequence_number"))
+        if message.data or not self._held:  # an old release must not allow a reset
+            self._take(bool(message.data))
 
     def _hear(self, message: Bool) -> None:
-        self._heard, self._buttons = True, max(self._buttons, 1)
-        self._report(bool(message.data))
+        self._held = bool(message.data)
+        self._take(self._held)
+
+    def _take(self, pressed: bool) -> None:
+        self._heard = True
+        self._buttons.hear()
+        self._report(pressed)
+
+
+def _publisher(info: Any) -> Publisher:
+    offer = info.qos_profile.reliability, info.qos_profile.durability
+    latches = offer == (LATEST.reliability, LATEST.durability)
+    return Publisher(bytes(info.endpoint_gid), info.node_name.startswith("_"), latches)

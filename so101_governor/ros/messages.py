@@ -13,6 +13,8 @@ from so101_governor.core.geometry import Pose
 CONTROLLER = "forward_position_controller"
 COMMANDS = f"{CONTROLLER}/commands"
 FEEDBACK = "joint_states"
+# The hidden service by which a launch that ends has the arm parked. The next start forgets that.
+PARK_ON_EXIT = "_park_on_exit"
 
 RELIABLE = QoSProfile(depth=10)
 LATCHED = QoSProfile(depth=10, durability=DurabilityPolicy.TRANSIENT_LOCAL)

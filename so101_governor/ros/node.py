@@ -54,6 +54,8 @@ class GovernorNode(LifecycleNode):
             self._settings.show(config.settings)
         self.relay = Relay(self, config)
         self.relay.diagnostics.failure = failure
+        if cause := self.relay.governor.stopped_by:
+            self.relay.say(Level.WARN, f"starting stopped, by {cause}")
         self._choose_clock()
         wrappers = {ChangeState: self._change_state, SetParameters: self._set_each}
         for service in self.services:
@@ -93,10 +95,12 @@ class GovernorNode(LifecycleNode):
         log.info(f"active, with max_joint_velocity {settings.max_joint_velocity:g} rad/s")
         if settings.shadow:
             log.warning(SHADOW)
+        self.relay.memory.note(deactivated=False)
         return self._enter("active")
 
     def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Send nothing more. The controller holds the last command."""
+        self.relay.memory.note(deactivated=True)
         return self._enter("inactive")
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
@@ -128,6 +132,7 @@ class GovernorNode(LifecycleNode):
         self._check_ros_parameters(theirs)
         if ours := list(filter(is_ours, request)):
             self._change(ours)
+            self.relay.memory.note(changes=self._settings.changes())
         result = SetParametersResult(successful=True)
         if changed := [p for p in theirs if p.value != self.get_parameter(p.name).value]:
             result = super().set_parameters_atomically(changed)
@@ -211,5 +216,6 @@ def run(ros_args: Sequence[str]) -> None:
         try:
             node.start()
             spin(node, finished, busy=lambda: node.relay.awake)
+            node.relay.memory.close()
         finally:
             node.finish()

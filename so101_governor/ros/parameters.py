@@ -65,6 +65,11 @@ class Parameters:
         """Whether the user has set this parameter."""
         return name in self._given
 
+    def changes(self) -> dict[str, object]:
+        """Return the values that were set since the start."""
+        started = overrides(self._node)
+        return {name: value for name, value in self._given.items() if value != started.get(name)}
+
     def load(self) -> Config:
         """Read the files, and return the configuration. Raises `GovernorError`."""
         self._description = Description.read(self._given)

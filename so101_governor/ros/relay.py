@@ -19,6 +19,7 @@ from so101_governor.core.governor import Governor
 from so101_governor.core.text import one_line
 from so101_governor.ros.actions import Actions
 from so101_governor.ros.backlog import COMMAND_QUEUE, overdue
+from so101_governor.ros.buttons import LOSS
 from so101_governor.ros.checks.wiring import (
     LeaderWatch,
     LostFrames,
@@ -31,12 +32,14 @@ from so101_governor.ros.endpoints import Info, subscribe, with_info
 from so101_governor.ros.estop import STARTING, EstopListener
 from so101_governor.ros.inputs import INPUTS, TRAJECTORY
 from so101_governor.ros.markers import Markers
-from so101_governor.ros.messages import FEEDBACK, hears_everyone
+from so101_governor.ros.memory import Memory
+from so101_governor.ros.messages import FEEDBACK, PARK_ON_EXIT, hears_everyone
 from so101_governor.ros.outputs import Output
 from so101_governor.ros.outputs.controllers import Controllers
 from so101_governor.ros.outputs.monitors import Monitors
 from so101_governor.ros.remedies import REMEDIES
 from so101_governor.ros.runtime import every, run_while
+from so101_governor.ros.saved_state import state_path
 from so101_governor.session.session import Session
 
 TICK_RATE = 100.0  # Hz, unless output_rate gives one; ros2_control's usual rate
@@ -59,6 +62,7 @@ class Relay:
         outputs: Each gets every decision, in this order; the controller comes first.
         controllers: The outputs to the controllers, with their checks.
         session: The counts, warnings, log and records.
+        memory: What the next start is to know.
         awake: False while it dozes, until the next message or request.
     """
 
@@ -75,24 +79,25 @@ class Relay:
         self._block = ""
         self._ignored = 0
         self._followers = 0
-        self._fed = False
+        self._fed = self._ending = False
         self.monitors = Monitors(node, governor)
         self._markers = Markers(node, governor)
         self._feedback = node.resolve_topic_name(FEEDBACK)
         self.controllers = Controllers(node, self._feedback, self._update_block)
-        self.outputs: list[Output] = [self.controllers, self.monitors]
+        path = state_path(node.context.get_domain_id(), node.get_fully_qualified_name())
+        self.memory = Memory(path, governor)
+        self.outputs: list[Output] = [self.controllers, self.memory, self.monitors]
 
         # Messages that wait together are served in this order: stops, then feedback, then commands.
         on_estop = partial(self.request, governor.estop)
-        self._estop = EstopListener(node, on_estop, partial(self.request, governor.estop_lost))
+        self._estop = EstopListener(node, on_estop, self._on_no_button, self.memory.before.button)
         subscribe(node, Bool, "~/enable", self._on_enable, hears_everyone(1))
         subscribe(node, JointState, FEEDBACK, self._on_feedback, hears_everyone(FEEDBACK_QUEUE))
         for role, (kind, _) in INPUTS.items():
             on_command = with_info(partial(self._on_command, role))
             subscribe(node, kind, f"~/{role}", on_command, hears_everyone(COMMAND_QUEUE))
-        for name in ("stop", "reset", "engage", "park"):
-            entry = getattr(governor, name)
-            node.create_service(Trigger, f"~/{name}", partial(self._on_trigger, entry))
+        for name in ("stop", "reset", "engage", "park", PARK_ON_EXIT):
+            node.create_service(Trigger, f"~/{name}", partial(self._on_trigger, name))
 
         self._inputs = {r: node.resolve_topic_name(f"~/{r}") for r in (*INPUTS, "estop", "enable")}
         self.diagnostics.topics |= self._inputs | {FEEDBACK: self._feedback}
@@ -102,6 +107,9 @@ class Relay:
         self._ticker = every(node, 1 / TICK_RATE, self._tick)
         self._poller = every(node, POLL_PERIOD, self._poll)
         every(node, REPORT_PERIOD, self._report)
+        self.request(self.memory.recall)
+        if self.memory.before.enable:
+            self.request(governor.enable, False)
         self.reconfigure(config)
 
     def request(self, entry: Callable[..., Decision], *arguments: Any) -> Decision:
@@ -163,9 +171,19 @@ class Relay:
 
     def _on_enable(self, message: Bool) -> None:
         self.request(self.governor.enable, bool(message.data))
+        self.memory.note(enable=True)
 
-    def _on_trigger(self, entry: Callable[[float], Decision], _: Any, response: Any) -> Any:
-        decision = self.request(entry)
+    def _on_no_button(self, cause: str) -> None:
+        if cause == LOSS and self.governor.config.settings.require_estop:
+            self.request(self.governor.estop_lost)
+        elif cause != LOSS or not self._ending:  # the same Ctrl-C may have ended the button
+            self.request(partial(self.governor.stop, by=cause))
+
+    def _on_trigger(self, name: str, _: Any, response: Any) -> Any:
+        decision = self.request(getattr(self.governor, "park" if name == PARK_ON_EXIT else name))
+        if name in ("park", "reset") and not decision.refused:
+            self.memory.parked("~/park" if name == "park" else "")
+        self._ending = name == PARK_ON_EXIT
         response.success, response.message = not decision.refused, decision.message
         return response
 
@@ -194,8 +212,11 @@ class Relay:
     def _poll(self) -> None:
         if self._ticker.is_canceled():  # nothing moves, but the timeouts run
             self._tick()
-        found = self._fed or not self.governor.config.settings.require_feedback
-        self._estop.poll(POLL_PERIOD, found, dozed=self._poller.is_canceled())
+        settings = self.governor.config.settings
+        found = self._fed or not settings.require_feedback
+        self._estop.poll(POLL_PERIOD, found, self._poller.is_canceled(), settings.require_estop)
+        self.memory.note(button=self._estop.has_button)
+        self.memory.poll()
         for controller in self.controllers.checks:
             controller.poll()
         self._update_block()
@@ -236,6 +257,7 @@ class Relay:
     def _faults(self) -> Iterator[str]:
         """Yield what a person should fix, though the arm need not hold for it."""
         state = self.governor.state
+        yield from filter(None, [self.memory.problem])
         if not self.governor.config.settings.shadow:  # in which something else drives the arm
             for controller in self.controllers.checks:
                 faults = [

@@ -115,6 +115,7 @@ def controllers(plan):
     arguments = find(plan, "spawner").arguments
     sections = yaml.safe_load(Path(arguments[arguments.index("-p") + 1]).read_text())
     del sections["/**/controller_manager"]
+    sections.pop("/**/so101_probe", None)
     values = {name.removeprefix("/**/"): own["ros__parameters"] for name, own in sections.items()}
     return {name: own.get("joints") or own["joint"] for name, own in values.items()}
 
@@ -458,8 +459,29 @@ def test_the_controllers_that_the_governor_expects_are_started(plan, arm, grippe
 
 
 def test_parking_keeps_the_governor_and_the_followers_driver(plan, pair):
-    assert plan(pair).park == ""
-    planned = plan(pair, park_on_exit="true", ros_namespace="/cell", namespace="left")
+    assert plan(pair, park_on_exit="false").park == ""
+    planned = plan(pair, ros_namespace="/cell", namespace="left")
     assert planned.park == "/cell/left/so101_governor"
     kept = [(p.executable, p.namespace) for p in planned.processes if p.holds_arm]
     assert kept == [("ros2_control_node", "left"), ("governor", "left")]
+    assert [p.executable for p in planned.processes if p.restarts] == ["governor"]
+
+
+def test_traffic_stays_on_this_machine_unless_the_network_is_asked_for(plan, monkeypatch):
+    monkeypatch.setenv("ROS_DISTRO", "humble")
+    environment = plan().environment
+    assert environment["ROS_AUTOMATIC_DISCOVERY_RANGE"] == "LOCALHOST"
+    assert (environment["ROS_LOCALHOST_ONLY"], environment["ROS_STATIC_PEERS"]) == ("1", "")
+    assert not [name for name in plan(network="true").environment if name.startswith("ROS_")]
+
+
+def test_the_mock_and_each_arm_save_a_state_of_their_own(plan, follower, write):
+    other = plan(follower, calibration_file=write("other.json", FOLLOWER))
+    mock = plan(calibration_file=follower["calibration_file"])
+    names = [each.environment["SO101_ARM"] for each in (plan(follower), other, mock)]
+    assert names == ["follower", "other", "mock"]
+
+
+def test_two_arms_can_share_a_stop_button(plan):
+    planned = plan(namespace="left", estop_topic="/estop")
+    assert find(planned, "governor", "left").remappings == [("~/estop", "/estop")]

@@ -77,14 +77,11 @@ def test_a_controller_that_dropped_out_or_runs_slowly_fails(survey):
     assert "FAIL bus: update_rate is 50 Hz" in said(survey)
 
 
-def test_after_a_lost_reply_the_hardware_is_activated_before_the_controllers(survey):
+def test_after_a_lost_reply_nobody_is_told_to_activate_the_driver(survey):
     survey.controllers = [Controller("/left/fpc", list(SO101_JOINTS), "inactive", 100)]
     survey.traffic["joint_states"].arrivals = []
-    assert "support the arm, and restart ros2_control. To keep it running" in said(survey)
-    assert re.findall(r"`ros2 control (.*?)`", said(survey).splitlines()[-1]) == [
-        "set_hardware_component_state follower active -c /left/controller_manager",
-        "switch_controllers --activate fpc joint_state_broadcaster -c /left/controller_manager",
-    ]
+    assert said(survey).count("support the arm, and launch again") == 2
+    assert "ros2 control" not in said(survey)
 
 
 def test_a_trajectory_controller_goes_by_names_and_may_lack_the_gripper(survey):
@@ -119,7 +116,7 @@ def test_a_silent_leader_fails_and_a_silent_policy_does_not(survey):
     assert said(survey).startswith("warn sources: /joint_command_node sent nothing")
     traffic.publishers = [Peer("/leader/joint_state_broadcaster", JOINT_STATE)]
     assert said(survey).startswith("FAIL sources: /leader/joint_state_broadcaster sent nothing")
-    assert "state leader active -c /leader/controller_manager`" in said(survey)
+    assert "the leader's power and cable, support the arm, and launch again" in said(survey)
 
 
 def test_a_follower_that_is_silent_or_misnamed_fails(survey):

@@ -28,14 +28,14 @@ def endpoint(text):
     [
         ("", "", ""),
         ("/controller@a", "/broadcaster@b", "/controller@a /broadcaster@b"),
-        ("/bag@b", "/broadcaster@a", "/broadcaster@a"),
+        ("/_echo@b", "/broadcaster@a", "/broadcaster@a"),
         ("", "/controller@a", "/controller@a"),
-        ("/bag@b", "@a", "@a"),
+        ("/other@b", "@a", "/other@b @a"),
         ("@b", "/driver@a", "@b"),
-        ("/bag@b", "/driver@a", ""),
-        ("/driver@a @b", "/driver@c", ""),
+        ("/other@b", "/driver@a", "/other@b"),
+        ("/driver@a @b /bag@d", "/driver@c", "/driver@a"),
         ("/controller@a @b", "/driver@c", "/controller@a"),
-        ("/other@a @b", "/broadcaster@c", "@b /broadcaster@c"),
+        ("/other@a @b", "/broadcaster@c", "/other@a @b /broadcaster@c"),
         # A process that was killed stays in the graph for a while, beside its successor.
         ("/controller@a @b", "/broadcaster@c @d", "/controller@a /broadcaster@c @d"),
     ],
@@ -52,13 +52,14 @@ def test_an_inactive_controller_gets_the_remedy_for_its_cause():
     assert not warning
     problem, warning = inactivity("/fpc", {**states, "joint_state_broadcaster": "inactive"})
     assert not problem
-    assert "set_hardware_component_state follower active`" in warning
+    assert warning.endswith("support the arm, and launch again")
+    assert "ros2 control" not in warning
     assert inactivity("/fpc", {"fpc": "active"}) == inactivity("/other", states) == ("", "")
 
 
-def add_controller(rig, joints):
+def add_controller(rig, joints, name=CONTROLLER):
     """Return a controller's node, and the list of what it hears."""
-    node, heard = rig.add_node(CONTROLLER), []
+    node, heard = rig.add_node(name), []
     if joints:
         node.declare_parameter("joints", list(joints))
     node.create_subscription(Float64MultiArray, COMMANDS, lambda m: heard.append(m), 10)
@@ -70,13 +71,14 @@ def start_broadcaster(rig):
     rig.start("sim", {}, "-r", "__node:=joint_state_broadcaster", "-r", f"{COMMANDS}:=unused")
 
 
-def test_a_controller_with_another_order_is_sent_nothing_until_that_is_fixed(rig):
-    _, heard = add_controller(rig, sorted(JOINTS))
+@pytest.mark.parametrize("name", [CONTROLLER, "not_named_after_its_topic"])
+def test_a_controller_with_another_order_is_sent_nothing_until_that_is_fixed(rig, name):
+    _, heard = add_controller(rig, sorted(JOINTS), name)
     arm = rig.governor(ready=False)
-    arm.wait_message("has the joints [elbow_flex, gripper,")
+    arm.wait_message(f"/{name} has the joints [elbow_flex, gripper,", lambda: arm.send(ZERO))
     arm.drive(ZERO, until=lambda: arm.count("rejected.stopped") > 5)
     assert (arm.state, arm.status.level, heard) == ("blocked", DiagnosticStatus.ERROR, [])
-    assert rig.set_parameters(f"/{CONTROLLER}", {"joints": list(JOINTS)}).successful
+    assert rig.set_parameters(f"/{name}", {"joints": list(JOINTS)}).successful
     arm.drive(ZERO, until=lambda: heard)
 
 

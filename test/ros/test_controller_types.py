@@ -11,8 +11,8 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from so101_governor import Decision, State
-from so101_governor.core.decision import Event, EventKind
+from so101_governor import Decision, State, load_config
+from so101_governor.ros.checks.tolerances import too_tight
 from so101_governor.ros.outputs.gripper import GoalThrottle
 
 TRAJECTORY = {"controller_type": "trajectory"}
@@ -68,6 +68,39 @@ def test_a_trajectory_controller_needs_our_joints_in_any_order(rig):
     assert (arm.state, got) == ("blocked", [])
     controller.set_parameters([Parameter("joints", value=sorted(JOINTS))])
     arm.drive(ZERO, until=lambda: got)
+
+
+def test_a_trajectory_controller_that_would_drop_commands_blocks_with_the_remedy(rig):
+    controller, got = stand_in(rig, "joint_trajectory_controller", "joint_trajectory", JOINTS)
+    names = ["constraints.gripper.trajectory", "cmd_timeout"]
+    for name in names:
+        controller.declare_parameter(name, 0.2)
+    arm = rig.governor(UNHURRIED | TRAJECTORY, ready=False)
+    arm.wait_connected()
+    arm.wait_message(f"set {', '.join(names)} to 0.0", lambda: arm.send(ZERO))
+    assert (arm.state, got) == ("blocked", [])
+    controller.set_parameters([Parameter(name, value=0.0) for name in names])
+    arm.drive(ZERO, until=lambda: got)
+
+
+@pytest.mark.parametrize(
+    ("values", "tight"),
+    [
+        ({"constraints.elbow_flex.trajectory": 0.2}, ["constraints.elbow_flex.trajectory"]),
+        ({"constraints.elbow_flex.trajectory": 1.0}, []),  # beyond max_lead
+        ({"constraints.gripper.trajectory": 1.0}, ["constraints.gripper.trajectory"]),
+        ({"constraints.gripper.goal": 0.05}, []),  # the controller waits for ever
+        ({"constraints.goal_time": 0.5}, []),
+        (
+            {"constraints.gripper.goal": 0.05, "constraints.goal_time": 1},
+            ["constraints.gripper.goal"],
+        ),
+        ({"cmd_timeout": 0.5}, ["cmd_timeout"]),
+        ({"cmd_timeout": 0.5, "constraints.goal_time": 0.6}, []),  # the controller ignores it
+    ],
+)
+def test_only_tolerances_that_a_command_can_run_into_are_too_tight(values, tight):
+    assert too_tight(values, JOINTS, load_config().settings) == tight
 
 
 def test_the_grippers_controller_is_checked_too(rig):
@@ -163,9 +196,9 @@ def test_a_goal_that_was_lost_is_sent_again_only_for_a_new_command():
     assert goals(throttle, [0.5], start=2.0) == [0.5]
 
 
-def test_a_waiting_command_goes_out_at_a_stop_and_never_after_a_block():
-    stopped, blocked = GoalThrottle(), GoalThrottle()
-    assert goals(stopped, [0.5, 0.6]) == goals(blocked, [0.5, 0.6]) == [0.5]
-    assert stopped.take(Decision(events=[Event(EventKind.STOP, "")]), 1, 0.02) == 0.6
-    assert blocked.take(Decision(state=State.BLOCKED), 1, 0.2) is None
-    assert goals(blocked, [None], start=1.0) == []
+@pytest.mark.parametrize("state", [State.STOPPED, State.DISABLED, State.BLOCKED])
+def test_a_waiting_command_is_not_sent_at_a_hold_or_after_it(state):
+    throttle = GoalThrottle()
+    assert goals(throttle, [0.5, 0.6]) == [0.5]
+    assert throttle.take(Decision(output=[9.0, 0.6], state=state), 1, 0.2) is None
+    assert goals(throttle, [None], start=1.0) == []

@@ -10,6 +10,7 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from rig import LENIENT, UNHURRIED, ZERO
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
 from so101_governor.ros.messages import LATEST, hears_everyone
@@ -117,6 +118,50 @@ def test_a_required_button_must_be_heard_and_must_stay(rig):
     assert arm.trigger("reset").success
     arm.drive(ZERO, send=lambda p: (arm.publish("estop", Bool(data=False)), arm.send(p)))
     arm.drive(ZERO, until=lambda: arm.state == "stopped" and arm.count("stops") == 2)
+
+
+def test_a_button_that_vanishes_is_a_stop_and_one_off_commands_are_no_button(rig):
+    arm = rig.governor(LENIENT)
+    shell = rig.add_node("_ros2cli_1")
+
+    def once(pressed, message):
+        publisher = shell.create_publisher(Bool, ESTOP, LATEST)
+        publisher.publish(Bool(data=pressed))
+        arm.wait_message(message)
+        arm.wait_ready(arm.state)
+        shell.destroy_publisher(publisher)
+
+    once(True, "publish false")
+    once(False, "stopped by ~/estop; call ~/reset")
+    assert arm.trigger("reset").success
+    once(False, "idle")
+    arm.wait_ready()
+
+    button = rig.node.create_publisher(Bool, ESTOP, 10)
+    rig.stream(button.publish, [Bool(data=False)] * 75)
+    rig.node.destroy_publisher(button)
+    arm.wait_message("stopped by the loss of ~/estop; call ~/reset")
+    assert arm.trigger("reset").success
+    arm.drive(ZERO)
+    assert arm.count("stops") == 2
+
+
+def test_a_press_that_the_socket_drops_during_a_pause_still_stops(rig):
+    arm = rig.governor(UNHURRIED)
+    arm.publisher("estop", Bool, hears_everyone(1))
+
+    def beat(pressed=False):
+        arm.publish("estop", Bool(data=pressed))
+
+    rig.stream(beat, [False] * 20)
+    arm.process.send_signal(signal.SIGSTOP)
+    os.waitpid(arm.process.pid, os.WUNTRACED)
+    for size in [30_000] * 400 + [10] * 400:  # more than any socket holds
+        arm.publish("joint_command", JointState(name=["x" * size]))
+    rig.stream(beat, [True] * 5 + [False] * 20)
+    arm.process.send_signal(signal.SIGCONT)
+    arm.wait_state("stopped", each=beat)
+    assert "may have missed a press" in arm.status.message
 
 
 def test_a_leader_frozen_in_the_middle_of_a_publish_holds_up_nobody(rig):

@@ -94,7 +94,7 @@ def test_a_leader_that_falls_silent_is_not_an_idle_one(rig):
     arm.wait_state("following", report)
     arm.wait_message("the leader, /leader/joint_state_broadcaster, is silent")
     assert (arm.state, arm.status.level) == ("idle", WARN)
-    assert "set_hardware_component_state leader active" in arm.status.message
+    assert "check the leader's power and cable" in arm.status.message
     rig.wait(lambda: (arm.state, arm.status.level) == ("following", OK), each=report)
 
 

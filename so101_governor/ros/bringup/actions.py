@@ -9,7 +9,14 @@ from pathlib import Path
 
 from ament_index_python.packages import get_package_share_path
 from launch.action import Action
-from launch.actions import DeclareLaunchArgument, EmitEvent, OpaqueFunction, RegisterEventHandler
+from launch.actions import (
+    DeclareLaunchArgument,
+    EmitEvent,
+    ExecuteProcess,
+    OpaqueFunction,
+    RegisterEventHandler,
+    TimerAction,
+)
 from launch.event_handlers import OnShutdown
 from launch.events import Shutdown, matches_action
 from launch.events.process import ProcessExited, SignalProcess
@@ -26,6 +33,8 @@ from so101_governor.ros.transport import udp_environment
 Planner = Callable[[Mapping[str, str], Path, Path], Plan]
 
 RESTART_DELAY = 1.0  # s
+# A governor that ends with these was told to, or has refused its parameters.
+_FINAL_CODES = (0, 2)
 
 # Ctrl-C reaches every process of the terminal, and SIGTERM every process of a service. At either,
 # the follower's driver would turn the torque off. These prefixes shield it and the governor, and
@@ -66,7 +75,7 @@ class _Launch:
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
         self._environment = udp_environment() | plan.environment
-        self._shielded: dict[str, Node] = {}  # by their prefix
+        self._shielded: dict[str, ExecuteProcess] = {}  # by their prefix
         self._supervision = None
         if plan.park or plan.drivers:
             self._supervision = Supervision(plan, self._environment, get_logger("so101").warning)
@@ -80,9 +89,27 @@ class _Launch:
         if prefix and process.holds_arm:
             prefix = _GOVERNOR if process.restarts else _DRIVER
 
-        def on_exit(event: ProcessExited, context: LaunchContext) -> None:
-            if event.returncode and not context.is_shutdown:
+        def shield(action: ExecuteProcess) -> ExecuteProcess:
+            if prefix in (_GOVERNOR, _DRIVER):
+                self._shielded[prefix] = action
+            return action
+
+        def on_exit(event: ProcessExited, context: LaunchContext) -> list[Action] | None:
+            if context.is_shutdown or not (event.returncode or process.restarts):
+                return None
+            if not process.restarts or event.returncode in _FINAL_CODES:
                 get_logger("so101").error(process.failure)
+                return None
+            get_logger("so101").error(f"{process.failure} It is started again.")
+            # The very same command, with whatever a parent launch file has added to it.
+            again = ExecuteProcess(
+                cmd=event.cmd,
+                env=event.env,
+                name=process.executable,
+                output="both",
+                on_exit=on_exit,
+            )
+            return [TimerAction(period=RESTART_DELAY, actions=[shield(again)])]
 
         node = (LifecycleNode if process.lifecycle_name else Node)(
             package=process.package,
@@ -97,12 +124,8 @@ class _Launch:
             prefix=prefix,
             output="both",
             on_exit=on_exit,
-            respawn=process.restarts,
-            respawn_delay=RESTART_DELAY,
         )
-        if prefix in (_GOVERNOR, _DRIVER):
-            self._shielded[prefix] = node
-        return node
+        return shield(node)
 
     def _end(self, event: Shutdown, context: LaunchContext) -> list[Action]:
         """Park the arm or leave it its torque. Launch waits for this before it signals anyone."""

@@ -16,6 +16,7 @@ TOPICS = {
     "trajectory_topic": ("JointTrajectory commands", "~/joint_trajectory"),
     "pose_topic": ("PoseStamped commands", "~/pose_command"),
     "gripper_topic": ("Float64 gripper commands, beside poses", "~/gripper_command"),
+    "estop_topic": ("The Bool of a stop button, which several arms may share", "~/estop"),
     "feedback_topic": ("The follower's measured joints", "joint_states"),
     "controller_topic": (
         "The input of the arm's controller, of either type",
@@ -67,6 +68,6 @@ def governor(file: Path, topics: Mapping[str, str], namespace: str = "") -> Proc
         if topics.get(argument, "") not in ("", own[0])
         for name in own
     ]
-    failure = "The governor has died, and is started again. The follower holds its last command."
+    failure = "The governor has ended. The follower holds its last command."
     process = Process(NODE, "governor", namespace, failure, [file], remappings=remappings)
     return replace(process, holds_arm=True, restarts=True)

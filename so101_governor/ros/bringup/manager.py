@@ -9,7 +9,7 @@ from lifecycle_msgs.msg import State
 from sensor_msgs.msg import JointState
 
 from so101_governor.core.decision import Decision
-from so101_governor.ros.bringup.client import Client
+from so101_governor.ros.bringup.client import SPIN_TIME, Client
 from so101_governor.ros.bringup.control import PROBE
 from so101_governor.ros.bringup.process import Driver
 from so101_governor.ros.bringup.watchdog import PATIENCE, SetbackError
@@ -18,7 +18,7 @@ from so101_governor.ros.messages import FEEDBACK, hears_everyone
 from so101_governor.ros.outputs.controllers import OUTPUTS
 
 ANSWER_TIME = 1.0  # s, for what may be asked again; a change of state gets all the patience
-DELIVERY_TIME = 0.05  # s for a controller to take a command, before the governor sends the next
+REPEATS = 3  # of a command, since a publisher that is new to a controller can lose its first
 SAMPLES = 3  # the first may be left over from the probe's last activation
 _SERVICES = {
     "list_controllers": srv.ListControllers,
@@ -80,19 +80,19 @@ class ControllerManager(Client):
         outputs = [OUTPUTS[own.kind](self.node, own) for own in ours if goals]
         try:
             self.switch(controllers, "active")
-            claims = {c.name: c.claimed_interfaces for c in self._ask("list_controllers").controller}
-            for output in outputs:
-                own = output.controller
-                places = dict(zip(own.places, own.joints, strict=True))
-                decision = Decision(output=[goals.get(places.get(i, ""), 0.0) for i in range(len(goals))])
-                # The user's controllers_file may have given it another order.
-                if [c.rpartition("/")[0] for c in claims[own.name]] == list(own.joints):
-                    self.wait(output.matched, ANSWER_TIME)
-                    # A publisher that is new to the controller can lose its first messages.
-                    due = time.monotonic() + DELIVERY_TIME
-                    while time.monotonic() < due:
-                        output.send(decision, time.monotonic())
-                        self.wait(lambda: False, DELIVERY_TIME / 5)
+            claims = {
+                c.name: c.claimed_interfaces for c in self._ask("list_controllers").controller
+            }
+            # The user's controllers_file may have given one another order.
+            ready = [
+                o for o in outputs if _joints(claims[o.controller.name]) == o.controller.joints
+            ]
+            self.wait(lambda: all(output.matched() for output in ready), ANSWER_TIME)
+            decision = Decision(output=[goals[name] for name in self._driver.ids if goals])
+            for _ in range(REPEATS if ready else 0):
+                for output in ready:
+                    output.send(decision, time.monotonic())
+                self.wait(lambda: False, SPIN_TIME)
         finally:
             for output in outputs:
                 output.close()
@@ -104,3 +104,7 @@ class ControllerManager(Client):
 
     def _on_sample(self, sample: JointState) -> None:
         self._samples.append(sample)
+
+
+def _joints(interfaces: Collection[str]) -> tuple[str, ...]:
+    return tuple(interface.rpartition("/")[0] for interface in interfaces)

@@ -8,14 +8,12 @@ from contextlib import contextmanager
 from threading import Event
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from lifecycle_msgs.msg import Transition
-from lifecycle_msgs.srv import ChangeState
 from std_srvs.srv import Trigger
 
 from so101_governor.core.decision import State
-from so101_governor.ros.bringup.client import Client
+from so101_governor.ros.bringup.client import SPIN_TIME, Client
 from so101_governor.ros.endpoints import subscribe
-from so101_governor.ros.messages import LATEST
+from so101_governor.ros.messages import LATEST, PARK_ON_EXIT
 
 ANSWER_TIME = 1.0  # s
 ASK_PERIOD = 0.25  # s between requests that are refused
@@ -45,13 +43,10 @@ class Parking(Client):
 
     def __init__(self, governor: str) -> None:
         super().__init__("so101_parking", governor.rpartition("/")[0])
-        self._park = self.node.create_client(Trigger, f"{governor}/park")
-        self._reset = self.node.create_client(Trigger, f"{governor}/reset")
-        self._change_state = self.node.create_client(ChangeState, f"{governor}/change_state")
-        self._status: dict[str, str] = {}
+        self._park = self.node.create_client(Trigger, f"{governor}/{PARK_ON_EXIT}")
+        self._state = ""
         self._message = ""
         self._heard_at = 0.0
-        self._stops: str | None = None  # the count when our own parking began
         subscribe(self.node, DiagnosticStatus, f"{governor}/status", self._on_status, LATEST)
 
     def park(self, say: Callable[[str], None]) -> str:
@@ -62,37 +57,16 @@ class Parking(Client):
         say("Parking the arm. Press Ctrl-C again to have it hold where it is.")
         return self._begin(say) or self._watch()
 
-    def withdraw(self) -> None:
-        """End our own parking, which would outlast the launch. A stop or a user's parking stays."""
-        if self._stops is None:
-            return
-        # First, so that no source takes the arm back.
-        deactivate = Transition(id=Transition.TRANSITION_DEACTIVATE)
-        self.call(self._change_state, ANSWER_TIME, transition=deactivate)
-        inactive = self.wait(lambda: self._state == State.INACTIVE, ANSWER_TIME)
-        if inactive and self._status["stops"] == self._stops:
-            self.call(self._reset, ANSWER_TIME)
-
-    @property
-    def _state(self) -> str:
-        return self._status.get("state", "")
-
     def _begin(self, say: Callable[[str], None]) -> str:
         deadline, said = time.monotonic() + PATIENCE, ""
-        self.wait(lambda: self._status, ANSWER_TIME)
-        before = self._status
         while not interrupted.is_set():
             answer = self.call(self._park, ANSWER_TIME)
             if answer and answer.success:
-                if before.get("state") not in (None, State.PARKING, State.PARKED, State.STOPPED):
-                    self._stops = before["stops"]
                 return ""
             why = answer.message if answer else "the governor does not answer"
             self.wait(interrupted.is_set, ASK_PERIOD)
-            if self._state == State.STOPPED or time.monotonic() > deadline:
+            if (answer and self._state == State.STOPPED) or time.monotonic() > deadline:
                 return why
-            if answer or not before:  # an unanswered request may have begun a parking of ours
-                before = self._status
             if why != said:
                 say(f"Waiting to park: {(said := why)}.")
         return INTERRUPTED
@@ -101,8 +75,8 @@ class Parking(Client):
         def changed() -> bool:
             return interrupted.is_set() or self._state != State.PARKED
 
-        self._status, self._heard_at = {}, time.monotonic()  # it may be from before the answer
-        while not self.wait(interrupted.is_set, 0.05):
+        self._state, self._heard_at = "", time.monotonic()  # it may be from before the answer
+        while not self.wait(interrupted.is_set, SPIN_TIME):
             if time.monotonic() - self._heard_at > SILENCE:
                 return "the governor does not answer"
             if self._state == State.PARKED:
@@ -113,6 +87,6 @@ class Parking(Client):
         return INTERRUPTED
 
     def _on_status(self, status: DiagnosticStatus) -> None:
-        self._status = {value.key: value.value for value in status.values}
+        self._state = next(value.value for value in status.values if value.key == "state")
         self._message = html.unescape(status.message).partition(" | ")[0]
         self._heard_at = time.monotonic()

@@ -19,9 +19,10 @@ from so101_governor.ros.bringup.bus import Bus
 from so101_governor.ros.bringup.control import control, follower_controllers
 from so101_governor.ros.bringup.description import describe, hardware_block
 from so101_governor.ros.bringup.driver import fixed_zero_tick, reads_while_inactive
-from so101_governor.ros.bringup.governor import governor, write_parameters
+from so101_governor.ros.bringup.governor import TOPICS, governor, write_parameters
 from so101_governor.ros.bringup.process import Driver, Plan
 from so101_governor.ros.controllers import controllers
+from so101_governor.ros.saved_state import ARM_VARIABLE
 from so101_governor.ros.transport import localhost_environment
 
 ARGUMENTS: arguments.Arguments = {
@@ -36,6 +37,7 @@ ARGUMENTS: arguments.Arguments = {
     "namespace": ("", "Namespace of all nodes, such as left"),
     "check_servos": ("true", "Refuse servos that are silent, or that hold another calibration"),
     "park_on_exit": ("true", "At Ctrl-C, park the follower and let go; else it keeps its torque"),
+    "estop_topic": ("", TOPICS["estop_topic"][0]),
     "network": ("false", "Let other machines see and command the arm"),
 }
 # After a fault, the controllers stay off until the governor has missed the feedback for this long.
@@ -107,7 +109,9 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
         for arm, other in ((follower, leader), (leader, follower)):
             warnings += arms.check_servos(arm, other, settings) if arm else []
 
-    topics = {"command_topic": "leader/joint_states"} if leader else {}
+    environment[ARM_VARIABLE] = Path(follower.calibration.path).stem if follower else "mock"
+    topics = {"estop_topic": args["estop_topic"]}
+    topics |= {"command_topic": "leader/joint_states"} if leader else {}
     processes.append(governor(write_parameters(values, folder), topics, namespace))
     return Plan(processes, warnings, park, drivers, environment)
 

@@ -16,7 +16,7 @@ class Process:
         parameters: Parameter files.
         lifecycle_name: If given, a parent launch file can send transitions to this name.
         holds_arm: Whether the arm needs this node until it is parked.
-        restarts: Whether it is started again if it ends before the launch does.
+        restarts: Whether it is started again if it dies.
     """
 
     package: str

@@ -39,7 +39,7 @@ class Supervision:
             follower.switch_on()
 
     def end(self, driver_runs: bool, kill_driver: Callable[[], None]) -> None:
-        """Park the arm. Failing that, kill its driver, which turns the torque off if it is ended."""
+        """Park the arm. Failing that, kill its driver, which lets go if it ends in good order."""
         follower = self._watchdogs.get("follower")
         if leader := self._watchdogs.get("leader"):
             leader.finished.set()
@@ -57,7 +57,6 @@ class Supervision:
                     follower.finished.set()
                     kill_driver()
             if self._parking:
-                self._parking.withdraw()
                 self._parking.close()
             advice = f" {LET_DOWN}" if follower else ""
             self._say(f"The arm is not parked: {why}.{advice}" if why else "The arm is parked.")

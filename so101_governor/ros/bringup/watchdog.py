@@ -71,7 +71,7 @@ class Watchdog:
         self._read_at = 0.0
 
     def switch_on(self) -> None:
-        """Stiffen a follower where it is, before its driver starts. A stiff joint keeps its goal."""
+        """Stiffen a follower where it is, before its driver starts. Stiff joints stay so."""
         for name, state in self._read_servos().items() if self._follower else ():
             servo = self._driver.ids[name]
             if not (state.torque or self._bus.stiffen(servo, state.position)):

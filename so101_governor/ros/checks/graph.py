@@ -36,12 +36,17 @@ def unverified(
         followers: The publishers of the feedback.
     """
     named = {end.node for end in listeners if end.node}
-    # Once the follower listens, anyone else is an onlooker: a recording must not interrupt.
-    settled = controller in named or any(end.node in named for end in followers)
-    found = {end for end in listeners if end.node == controller or not (end.node or settled)}
+    # Once the controller or the follower listens, a recording that joins must not interrupt.
+    drivers = named & {controller} or named & {end.node for end in followers}
+    found = {end for end in listeners if (end.node in drivers if drivers else not is_hidden(end))}
     # ros2_control's feedback comes first, and its controller could get an array before we know.
     found |= {e for e in followers if e.node in ("", controller) or e.node.endswith("broadcaster")}
     return frozenset(found)
+
+
+def is_hidden(end: Endpoint) -> bool:
+    """Whether it belongs to a tool that only looks on, such as `ros2 topic echo`."""
+    return end.node.rpartition("/")[2].startswith("_")
 
 
 def node_name(info: Any) -> str:

@@ -79,6 +79,6 @@ def inactivity(controller: str, states: dict[str, str]) -> tuple[str, str]:
         return f"{controller} is {state}; wait for its spawner, or see why that failed", ""
     broadcasters = {each for name, each in states.items() if name.endswith("broadcaster")}
     if broadcasters == {"inactive"}:
-        remedy = revive_driver("follower", controller, controller)
+        remedy = revive_driver("follower")
         return "", f"{controller} is {state}, as after one lost reply from a servo; {remedy}"
     return f"{controller} is {state}; {activate_controller(controller)}", ""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from rclpy.node import Node
 
-from so101_governor.contract.recovery import is_leader, revive_leader
+from so101_governor.contract.recovery import is_leader, revive_driver
 from so101_governor.ros.checks.graph import publishers
 from so101_governor.ros.checks.kinds import alternative, mismatch
 from so101_governor.ros.controllers import GRIPPER_ACTIONS
@@ -75,7 +75,7 @@ class LeaderWatch:
     def faults(self) -> Iterator[str]:
         """Yield a fault if there is a leader. For a governor to which no command comes."""
         if self._leader and time.monotonic() - self._found_at > LEADER_START:
-            remedy = revive_leader(self._leader)
+            remedy = revive_driver("leader")
             yield f"the leader, {self._leader}, is silent on {self._topic}; {remedy}"
 
 

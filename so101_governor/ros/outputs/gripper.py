@@ -11,7 +11,7 @@ from typing import Any
 from rclpy.action import ActionClient  # type: ignore[attr-defined]
 from rclpy.node import Node
 
-from so101_governor.core.decision import Decision, EventKind, State
+from so101_governor.core.decision import Decision, State
 from so101_governor.ros.controllers import ENDPOINTS, FEEDBACK_TOPIC, Controller
 from so101_governor.ros.outputs.controller import ControllerOutput
 
@@ -19,7 +19,14 @@ GOAL_PERIOD = 0.1  # s
 # Three encoder ticks, so that a leader which trembles at rest sends no goals.
 DEADBAND = 0.005  # rad
 # In these, the controller must be sent nothing, not even a command from just before.
-SILENT = (State.INACTIVE, State.BLOCKED, State.NO_FEEDBACK, State.DOUBT)
+SILENT = {
+    State.INACTIVE,
+    State.BLOCKED,
+    State.NO_FEEDBACK,
+    State.DOUBT,
+    State.STOPPED,
+    State.DISABLED,
+}
 
 
 def action_type(kind: str) -> Any:
@@ -39,14 +46,13 @@ class GoalThrottle:
 
     def take(self, decision: Decision, place: int, now: float) -> float | None:
         """Take every decision. Returns the position at `place` in its output, if a goal is due."""
-        if decision.output is not None:
-            position = decision.output[place]
-            self._waiting = position if abs(position - self._sent) > DEADBAND else None
-        elif decision.state in SILENT:
+        if decision.state in SILENT:
             self._waiting = None
             self.lost()
-        stops = any(event.kind is EventKind.STOP for event in decision.events)
-        if self._waiting is None or (0.0 <= now - self._sent_at < GOAL_PERIOD and not stops):
+        elif decision.output is not None:
+            position = decision.output[place]
+            self._waiting = position if abs(position - self._sent) > DEADBAND else None
+        if self._waiting is None or 0.0 <= now - self._sent_at < GOAL_PERIOD:
             return None
         self._sent, self._sent_at, self._waiting = self._waiting, now, None
         return self._sent

@@ -1,0 +1,126 @@
+"""What the node carries from one start to the next, so that a restart changes nothing."""
+
+import math
+import re
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from so101_governor.core.decision import Decision
+from so101_governor.core.errors import FileError
+from so101_governor.core.governor import Governor
+from so101_governor.core.settings import Settings
+from so101_governor.ros.saved_state import SavedState, read_state, write_state
+
+EARLIER = " before this start"
+SETTLING_TIME = 1.0  # s after a command, for which the arm is still on its way there
+
+# The limits that are looser when they are higher, and those that are looser when lower or false.
+_CEILINGS = re.compile(
+    r"velocity$|_step$|timeout$|^stall_|keep_in.*_max$|keep_out.*_min$"
+    r"|max_(position|lead|squeeze|speed|joint_acceleration|engage_gap|engage_distance|age|dt)$"
+)
+_FLOORS = re.compile(
+    r"min_position$|height$|margin$|keep_in.*_min$|keep_out.*_max$|enabled$|whole_bodies$"
+    r"|^(engage_time|recovery_frames|calm_shaking|fade_seams|hold_on_doubt|shadow|require_.*)$"
+)
+
+
+class Memory:
+    """An output that saves each command and each latch, and recalls the last process's.
+
+    Attributes:
+        before: What the last process left.
+        problem: Why nothing can be saved, or "".
+    """
+
+    def __init__(self, path: Path, governor: Governor) -> None:
+        self.problem = ""
+        self._path, self._governor = path, governor
+        try:
+            self.before = read_state(path)
+        except FileError as error:
+            self.before = SavedState(f"a saved state that cannot be read ({error})")
+        self._state = replace(self.before)
+        self._park = ""
+        self._commanded_at = -math.inf
+
+    def recall(self, now: float) -> Decision:
+        """Give a new governor the last command, and stop it if the arm must wait for a person."""
+        before, governor = self.before, self._governor
+        settings = governor.config.settings
+        if before.command.keys() == before.measured.keys() == set(settings.joints):
+            command = [before.command[name] for name in settings.joints]
+            governor.remember(command, [before.measured[name] for name in settings.joints])
+        causes = [before.latched.removesuffix(EARLIER)] if before.latched else []
+        if lost := ", ".join(lost_limits(before.changes, settings)):
+            causes.append(f"a crash that lost {lost}, set live")
+        if before.deactivated and settings.autostart:
+            causes.append("a crash while the node was deactivated")
+        latched = " and by ".join(causes) + EARLIER if causes else ""
+        self._state = replace(before, latched=latched, changes={}, deactivated=False)
+        self._save()
+        return governor.stop(now, by=latched) if latched else governor.tick(now)
+
+    def send(self, decision: Decision, now: float) -> None:
+        """Save a command that the controller was sent, and a stop or its release."""
+        if decision.output is not None:
+            self._commanded_at = time.monotonic()
+            self.note(command=self._by_joint(decision.positions), measured=self._measured())
+        if decision.events:
+            self.note(latched=self._governor.stopped_by or self._park)
+
+    def poll(self) -> None:
+        """Follow the arm until it has settled under the last command."""
+        if self._governor.measured and time.monotonic() - self._commanded_at < SETTLING_TIME:
+            self.note(measured=self._measured())
+
+    def parked(self, by: str) -> None:
+        """Note who has asked for a park, or with "" that a reset has ended it."""
+        self._park = by
+        self.note(latched=self._governor.stopped_by or by)
+
+    def note(self, **fields: Any) -> None:
+        """Save these fields of the `SavedState`."""
+        if self.problem or any(getattr(self._state, name) != fields[name] for name in fields):
+            vars(self._state).update(fields)
+            self._save()
+
+    def close(self) -> None:
+        """Note a clean exit, after which the next start is as its parameters say."""
+        self.note(changes={}, deactivated=False, enable=False, button=False)
+
+    def _save(self) -> None:
+        try:
+            write_state(self._path, self._state)
+            self.problem = ""
+        except OSError as error:
+            self.problem = (
+                f"a stop would not outlast this process: {self._path}: {error.strerror}; set"
+                " ROS_HOME to a folder that can be written"
+            )
+
+    def _measured(self) -> dict[str, float]:
+        return self._by_joint(self._governor.measured)
+
+    def _by_joint(self, positions: Any) -> dict[str, float]:
+        return dict(zip(self._governor.config.settings.joints, positions, strict=False))
+
+
+def lost_limits(changes: Mapping[str, Any], settings: Settings) -> Iterator[str]:
+    """Name each of `changes` that `settings` lack, unless it only loosened a limit."""
+    values: Mapping[str, Any] = settings.values()
+    for name, was in changes.items():
+        now = values.get(name)
+        if was == (list(now) if isinstance(now, tuple) else now):
+            continue
+        if isinstance(was, float | int) and isinstance(now, float | int):
+            bounds = settings.definitions()[name].bounds
+            off = 0 if bounds and bounds[0] == 0 else None  # such a ceiling is off at 0
+            if _CEILINGS.search(name) and now != off and (was == off or was > now):
+                continue
+            if _FLOORS.search(name) and was < now:
+                continue
+        yield f"{name} = {str(was).lower() if isinstance(was, bool) else was}"
