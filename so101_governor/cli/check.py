@@ -91,7 +91,9 @@ def _live(contract: Contract, args: argparse.Namespace) -> list[Finding]:
         promises = [finding._replace(failed=False) for finding in promises]
     return [
         *live_rules.judge_graph(survey, settings),
-        *live_rules.compare_parameters(respell(given, settings.joints), settings),
+        *live_rules.compare_parameters(
+            respell(given, settings.joints, settings.gripper_joint), settings
+        ),
         *promises,
     ]
 

@@ -76,7 +76,7 @@ class Links(Protocol):
     roll: int | None
 
     def holding_torques(self, positions: Sequence[float]) -> list[tuple[float, float]]:
-        """Return each joint's torque for the arm alone (N m), and for a load at the tool (per kg)."""
+        """Return each joint's torque in N m: for the arm alone, and for each kg at the tool."""
 
     def travel(self, start: Sequence[float], end: Sequence[float]) -> float:
         """Return the furthest that a joint or the tool goes between two poses, in metres."""

@@ -150,9 +150,9 @@ class Supervisor:
         message = source.gap(frame.wanted, start, self._remedies)
         if gate.barred:
             message = (
-                f"{gate.barred}, and has not jumped back. Check for a flip or a loose encoder. Bring"
-                f" the source to the arm and hold it still, or {self._remedies.engage} to go there"
-                " slowly"
+                f"{gate.barred}, and has not jumped back. Check for a flip or a loose encoder."
+                f" Bring the source to the arm and hold it still, or {self._remedies.engage} to go"
+                " there slowly"
             )
         admitted = bool(
             gap and gap.admitted and gap.source is source and source.repeats(gap.frame, frame)

@@ -28,7 +28,7 @@ class Links:
         self.roll = last.driver if twists else None
 
     def holding_torques(self, positions: Sequence[float]) -> list[tuple[float, float]]:
-        """Return each joint's torque for the arm alone (N m), and for a load at the tool (per kg)."""
+        """Return each joint's torque in N m: for the arm alone, and for each kg at the tool."""
         chain = self._chain
         frames = chain.frames(positions)
         jacobians = [chain.linear_jacobian(frames, i) for i in range(1, len(frames.points))]

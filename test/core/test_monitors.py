@@ -2,14 +2,14 @@
 
 import pytest
 from scene import GRIPPER, LIFT, PAN, at, configured
+from so101_governor.core.monitors.approach import Approach
+from so101_governor.core.monitors.load import Load
+from so101_governor.core.monitors.obedience import Obedience
 
 from so101_governor.core.decision import Cause, Clamp
-from so101_governor.core.monitors.approach import Approach
 from so101_governor.core.monitors.contact import Contacts
 from so101_governor.core.monitors.end_stop import EndStop
 from so101_governor.core.monitors.feedback import Feedback
-from so101_governor.core.monitors.load import Load
-from so101_governor.core.monitors.obedience import Obedience
 from so101_governor.core.monitors.shaking import Reversals
 from so101_governor.core.motion import Motion
 

@@ -4,9 +4,9 @@ import math
 
 import pytest
 from scene import ELBOW, GRIPPER, LIFT, PAN, UNFADED, ZERO, Scene, at, bands, configured
+from so101_governor.core.engage import engage_start
 
 from so101_governor import Cause
-from so101_governor.core.engage import engage_start
 from so101_governor.core.motion import Motion
 from so101_governor.core.state import Cap
 from so101_governor.model.servo import ACCELERATION, LAG, SPEED, TICK, SimulatedArm

@@ -102,7 +102,7 @@ class Gate(Generic[T]):
         self._debounce.restore()
 
     def trusts(self, now: float) -> bool:
-        """Whether the source was followed lately, so that the arm may go to it from any distance."""
+        """Whether it was followed lately, so that the arm may go to it from any distance."""
         return now - self._trusted_at <= TRUST_TIME
 
     def rests(self, now: float) -> bool:

@@ -46,7 +46,7 @@ class Limits:
         return Proposal(end, [*clamps, *more])
 
     def _intersect(self, state: ArmState, target: Target) -> Proposal:
-        """Stop each joint where its first interval ends. The others keep their goals bit for bit."""
+        """Stop each joint where its intervals end. The others keep their goals bit for bit."""
         start, end = state.command, list(target.goal)
         clamps: list[Clamp] = []
         paced: dict[int, float] = {}  # the joints that hold a path up, and where each was bound

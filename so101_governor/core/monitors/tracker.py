@@ -151,7 +151,7 @@ class Tracker:
         return command if abs(lead) <= most + STIRRING else at + side * most
 
     def restart(self, at: float, command: float) -> None:
-        """Expect the joint to go on from `at`, under a command that does not go on from the last."""
+        """Expect the joint to go on from `at`, under a command that starts afresh."""
         self._trail, self.strayed, self.displaced = at, 0.0, False
         self._low = self._older_low = self._high = self._older_high = command
         self._arrival, self._strain = command - at, 0.0

@@ -110,7 +110,7 @@ class Tracking:
     # The command
 
     def asked(self, goal: Sequence[float], command: Sequence[float], now: float) -> None:
-        """Take where the source wants the joints. One that is wanted at its command is not asked."""
+        """Take where the source wants the joints, but for those that it leaves as they are."""
         blocked = False
         for tracker, wanted, at in zip(self._trackers, goal, command, strict=True):
             if wanted != at:
@@ -175,7 +175,7 @@ class Tracking:
     # Gravity, and words
 
     def _load(self, i: int, side: float) -> float:
-        """Return the most lead toward `side` that joint `i` can need to carry the arm and a load."""
+        """Return the most lead toward `side` that joint `i` can need, with a load."""
         links, pose = self._config.links, self._feedback.steady
         if links is None:
             return UNKNOWN_LOAD_LEAD
@@ -194,7 +194,8 @@ class Tracking:
         if block and block.stalled and i not in self._stalls:
             self._stalls[i] = self._describe(name, block)
             self._events.append(Event(EventKind.STALL, self._stalls[i]))
-        elif not block and self._stalls.pop(i, None):
+        elif not block and i in self._stalls:
+            del self._stalls[i]
             self._events.append(
                 Event(EventKind.STALL_RELEASED, f"{name} is free again: {why_free}")
             )

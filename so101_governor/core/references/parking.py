@@ -37,7 +37,7 @@ def park_pose(config: Config, start: Sequence[float], home: Sequence[float]) -> 
             raise Rejection(
                 Reason.STOPPED, f"the pose in which this arm rests is unknown; {advice}"
             )
-        pose = list(next(filter(rest.rests, (start, home, rest.folded(home))), ()))
+        pose = next((list(p) for p in (start, home, rest.folded(home)) if rest.rests(p)), [])
         if not pose:
             raise Rejection(Reason.STOPPED, f"the position limits keep it from folding; {advice}")
     for i in given:

@@ -155,7 +155,7 @@ class TrajectoryReference(StreamReference[Plan]):
         return playback
 
     def aim(self, state: ArmState, dt: float, now: float) -> Target:
-        """Return the next stretch of what plays. A gripper that plays by itself keeps its own pace."""
+        """Return the next stretch of what plays. A gripper by itself keeps its own pace."""
         names, playing = self._settings.joints, self.playing
         wanted = _overlaid(state.command, *(playback.ask(state, dt) for playback in playing))
         paused = now - self._set_at >= self._settings.max_dt  # else the next frame fades on

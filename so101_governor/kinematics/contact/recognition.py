@@ -139,9 +139,8 @@ def _arm(skeleton: Skeleton, at_zero: Sequence[Array], segments: Sequence[int]) 
     skews = [np.linalg.norm(np.cross(lift.direction, line.direction)) for line in (elbow, flex)]
     angles = [up @ lift.direction, out @ flex.direction, *skews]
     aside = left @ (centre - pan.point) / SAME_PLANE
-    return _Layout(
-        frames, [*np.divide(lengths, SAME_PLACE), *np.divide(angles, SAME_DIRECTION), aside]
-    )
+    sizes = [*np.divide(lengths, SAME_PLACE), *np.divide(angles, SAME_DIRECTION), aside]
+    return _Layout(frames, sizes)
 
 
 def _hand(frame: Array, jaw: _Line) -> _Layout:
