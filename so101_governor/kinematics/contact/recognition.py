@@ -5,8 +5,9 @@ share is the lines of the axes, so each link gets a frame from those lines alone
 in the plane in which the arm bends, with x toward the next joint and y to the left.
 """
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from transforms3d.affines import compose
@@ -39,7 +40,7 @@ class _Layout(NamedTuple):
     """Frames that depend on the axes alone, and dimensions, each in units of its tolerance."""
 
     frames: list[Array]
-    dimensions: list[float]
+    dimensions: list[Any]
 
     def fits(self, other: "_Layout") -> bool:
         return np.allclose(self.dimensions, other.dimensions, rtol=0.0, atol=1.0)
@@ -135,8 +136,8 @@ def _arm(skeleton: Skeleton, at_zero: Sequence[Array], segments: Sequence[int]) 
         _frame(centre, out, left),
     ]
     spans = bend - shoulder, wrist - bend, np.cross(centre - wrist, flex.direction)
-    lengths = [ahead @ (shoulder - pan.point), *map(np.linalg.norm, spans)]
-    skews = [np.linalg.norm(np.cross(lift.direction, line.direction)) for line in (elbow, flex)]
+    lengths = [ahead @ (shoulder - pan.point), *(math.hypot(*span) for span in spans)]
+    skews = [math.hypot(*np.cross(lift.direction, line.direction)) for line in (elbow, flex)]
     angles = [up @ lift.direction, out @ flex.direction, *skews]
     aside = left @ (centre - pan.point) / SAME_PLANE
     sizes = [*np.divide(lengths, SAME_PLACE), *np.divide(angles, SAME_DIRECTION), aside]
