@@ -7,6 +7,7 @@ from promises.parameters import Parameters
 from promises.steps import ANYWHERE, EPSILON, STAY, Steps
 from promises.trajectories import Trajectories
 
+WRAPPED = 1.5  # rad from a whole turn: the largest step, and the command's lag
 FOR_A_JUMP = {"jump", "unsettled"}
 FOR_ITS_STAMP = {"stale", "future", "reordered"}
 # While one of these limits acts, the arm has not caught up with its target.
@@ -44,7 +45,7 @@ class Promises:
 
     def __init__(self, parameters):
         self.parameters = Parameters(parameters)
-        self._now = self._ticked_at = -math.inf
+        self._now = self._ticked_at = self._fed_at = -math.inf
         self._active = True
         self._stopped = self._pressed = self._blocked = self._parked = False
         self._estop_heard = False
@@ -115,6 +116,7 @@ class Promises:
 
     def feedback(self, decision, names, positions, now):
         self._advance(now)
+        dt, self._fed_at = min(now - self._fed_at, self.parameters.max_dt), now
         counts = self._measured.take(self.parameters, names, positions, self._steps.command, now)
         self._measured.wanted(self._goal, now)
         self._home = self._home or self._measured.positions
@@ -122,10 +124,11 @@ class Promises:
             self._judge_the_arm(decision, now)
         if output := self._output(decision):
             assert counts, "3: a bad reading moves the arm"
-            assert self._steps.command, "4: relief before any command"
-            assert not self._strayed, "8: relief for an arm that something else has moved"
+            assert self._steps.command, "4: backing off before any command"
+            assert not self._strayed, "8: backing off an arm that something else has moved"
             self._trajectories.displaced()
-            self._steps.relieve(now, output, self._measured)
+            self._steps.back_off(now, output, self._measured, dt, self._stopped)
+            self._steps.held = True
 
     def tick(self, decision, now):
         self._advance(now)
@@ -190,6 +193,7 @@ class Promises:
 
     def block(self, decision, why, now):
         self._blocked = bool(why)
+        self._steps.held &= not why
         self._answered(decision, now)
 
     def activate(self, decision, now):
@@ -197,7 +201,7 @@ class Promises:
         self._answered(decision, now)
 
     def deactivate(self, decision, now):
-        self._active = False
+        self._active = self._steps.held = False
         self._answered(decision, now)
 
     def reconfigure(self, decision, parameters, now):
@@ -237,22 +241,22 @@ class Promises:
     def _judge_the_arm(self, decision, now):
         """Promise 8. Doubt that the feedback gives no reason for is no excuse for an engage."""
         command = self._steps.command
-        self._steps.doubted |= decision.state == "doubt"
+        self._steps.held &= decision.state != "doubt"
         if decision.state == "doubt" and self._owner:
             assert self._measured.may_be_doubted(command, now), "8: doubt without a cause"
             self._let_go()
         if not self._strayed and self._measured.has_strayed(command, now):
-            self._strayed = self._steps.doubted = True
+            self._strayed = True
             # An engage that has just begun where the arm is now has given up that command already.
             starts = [arm for _, arm, _ in self._engages if self._must_engage]
-            if self._measured.positions not in starts:
+            if self._measured.steady not in starts:
                 self._let_go()
 
     def _advance(self, now):
         p, rewound = self.parameters, now < self._now - self.parameters.max_dt
         self._now = now
         if rewound or self._measured.older_than(p.feedback_timeout, now):
-            self._measured = Measured()
+            self._measured, self._steps.held = Measured(), False
         if rewound and self._enabled_until is not None:
             self._enabled_until = -math.inf
         silent = self._owner and now - self._heard_at > p.command_timeout
@@ -305,6 +309,7 @@ class Promises:
     def _joint_frame(self, decision, target, now):
         p, refusals = self.parameters, self._refusals
         assert all(map(math.isfinite, target)), f"5: {target} is accepted"
+        target = self._same_angles(target, decision)
         if self._target is None or "gap" in refusals:
             self._engage_from_here(now, self._target is None, enumerate(target))
         else:
@@ -319,6 +324,13 @@ class Promises:
         self._frame_output(decision, target, now)
         if not p.output_rate:
             self._check_transparent(decision, target)
+
+    def _same_angles(self, target, decision):
+        """A step of a whole turn is none: take each angle on the turn that the command keeps to."""
+        near = decision.positions or self._target or self._measured.positions or target
+        same = [at + math.remainder(to - at, math.tau) for to, at in zip(target, near, strict=True)]
+        rows = zip(target, same, near, strict=True)
+        return [b if abs(a - at) > math.tau - WRAPPED else a for a, b, at in rows]
 
     def _check_transparent(self, decision, target):
         p, output = self.parameters, self._steps.command
@@ -345,7 +357,7 @@ class Promises:
 
     def _engage_from_here(self, now, must, wanted=()):
         """Note a documented cause for an engage. Nothing else excuses a step to the arm."""
-        self._engages.append((now, self._measured.positions, dict(wanted)))
+        self._engages.append((now, self._measured.steady, dict(wanted)))
         self._must_engage |= must
 
     # One output
@@ -393,7 +405,7 @@ class Promises:
 
     def _step(self, output, goal, now):
         """Check a step as each kind that it may be. It has to pass as one of them."""
-        step = now, output, goal, self._measured.positions
+        step = now, output, goal, self._measured
         kinds = [(self._steps.engage, engage) for engage in self._engages]
         if not self._must_engage:
             kinds.insert(0, (self._steps.follow, ()))
@@ -406,3 +418,4 @@ class Promises:
                 if (check, extra) == kinds[-1]:
                     raise
         self._engages, self._must_engage, self._strayed = [], False, False
+        self._steps.held = True

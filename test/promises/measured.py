@@ -6,7 +6,7 @@ import math
 RANGE_MARGIN = math.pi
 # Two samples agree if a servo could have got from one to the other: 8 rad/s, within these steps.
 SERVO_SPEED, ALWAYS_AGREES, NEVER_AGREES = 8.0, 0.35, 0.7
-STANDING = 0.05  # rad: a joint that stays this near to one place is standing
+STANDING = 0.015  # rad: a joint that stays this near to one place is standing
 # Doubt may begin at the first of each pair, and must have begun by the second.
 MAY_LEAP, MUST_LEAP = 0.35, 0.7  # rad between two samples
 MAY_STRAY, MUST_STRAY = 0.2, 0.25  # rad from the command
@@ -22,6 +22,7 @@ class Measured:
 
     def __init__(self):
         self.positions = None
+        self.recent = []  # the last three confirmed samples
         self._history = []  # of each confirmed sample: its time, itself and the command then
         self._unconfirmed = None
         self._last = None  # the last plausible sample, confirmed or not, and when
@@ -41,6 +42,10 @@ class Measured:
         for then, earlier, _ in filter(None, [*self._history[-1:], self._unconfirmed]):
             step = distance(sample, earlier)
             if step <= min(max(SERVO_SPEED * (now - then), ALWAYS_AGREES), NEVER_AGREES):
+                confirmed = (
+                    [earlier] if self._unconfirmed and earlier is self._unconfirmed[1] else []
+                )
+                self.recent = [*self.recent, *confirmed, sample][-3:]
                 self.positions, self._unconfirmed = sample, None
                 self._history.append((now, sample, command))
                 return True
@@ -54,25 +59,33 @@ class Measured:
     def older_than(self, seconds, now):
         return self.positions is not None and now - self._history[-1][0] > seconds
 
-    def has_stalled(self, joint, error, seconds, now):
-        """Whether the joint has stood over `error` from its command for that long."""
+    @property
+    def steady(self):
+        """The median of the last three samples, which no one bad reading changes."""
+        if len(self.recent) < 3:
+            return self.positions
+        return [sorted(three)[1] for three in zip(*self.recent, strict=True)]
+
+    def has_pushed(self, joint, error, seconds, now):
+        """Whether it has been over `error` from its command for that long, where it now stands."""
+        pushed, later, excused = 0.0, now, True
         for then, sample, command in reversed(self._history):
-            if command is None or abs(command[joint] - sample[joint]) <= error:
-                return False
-            if abs(sample[joint] - self.positions[joint]) > 2 * STANDING:
-                return False
-            if now - then >= seconds:
+            stands = abs(sample[joint] - self.steady[joint]) <= 2 * STANDING
+            if command is None or not (stands or excused):
+                break
+            excused = stands  # one bad reading
+            pushed += (later - then) * (abs(command[joint] - sample[joint]) > error)
+            later = then
+            if pushed >= seconds:
                 return True
         return False
 
-    def has_pushed(self, joint, error, seconds, now):
-        """Whether it has stood for that long, and was over `error` from its command on average."""
-        errors = []
-        for then, sample, command in reversed(self._history):
-            if command is None or abs(sample[joint] - self.positions[joint]) > 2 * STANDING:
+    def stands(self, joint):
+        """Whether the joint has not been seen to move at all for a quarter of a second."""
+        for then, sample, _ in reversed(self._history):
+            if sample[joint] != self.positions[joint]:
                 return False
-            errors.append(abs(command[joint] - sample[joint]))
-            if now - then >= seconds and sum(errors) / len(errors) > error:
+            if self._history[-1][0] - then > 0.25:
                 return True
         return False
 

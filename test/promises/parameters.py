@@ -18,11 +18,13 @@ SO101_LIMITS = {
 JOINTS = tuple(SO101_LIMITS)
 NO_LIMITS = (-13.0, 13.0)
 GRIPPER_VELOCITY = 5.0
+UNMODELLED_VELOCITY = 3.0
 DEFAULTS = {
     "joints": JOINTS,
     "gripper_joint": "gripper",
     "apply_transmissions": True,
-    "max_joint_velocity": 3.0,
+    "max_joint_velocity": 5.0,
+    "max_linear_velocity": 1.0,
     "reject_min_step": 0.35,
     "reject_max_step": 0.7,
     "reject_min_linear_step": 0.05,
@@ -30,16 +32,15 @@ DEFAULTS = {
     "max_lead": 0.8,
     "output_rate": 0,
     "engage_velocity": 0.5,
-    "engage_time": 2.0,
+    "engage_time": 3.0,
     "max_dt": 0.1,
     "command_timeout": 1.0,
     "feedback_timeout": 0.5,
     "require_feedback": True,
     "shadow": False,
     "stall_error": 0.35,
-    "stall_time": 0.5,
-    "max_squeeze": 0.3,
-    "load_time": 2.0,
+    "stall_time": 0.3,
+    "max_squeeze": 0.22,
     "hold_on_doubt": True,
     "require_estop": False,
     "require_enable": False,
@@ -64,14 +65,17 @@ class Parameters:
         names = self.joints = tuple(self.joints)
         self.gripper = names.index(self.gripper_joint) if self.gripper_joint in names else None
         self.arm = [i for i in range(len(names)) if i != self.gripper]
+        self.in_space = set(JOINTS[:-1]) <= set(names)
+        if not self.in_space:
+            self.max_joint_velocity = given.get("max_joint_velocity", UNMODELLED_VELOCITY)
         self.velocities = self._each(
             "max_velocity",
             lambda n: GRIPPER_VELOCITY if n == self.gripper_joint else self.max_joint_velocity,
         )
         self.lows = self._each("min_position", lambda n: SO101_LIMITS.get(n, NO_LIMITS)[0])
         self.highs = self._each("max_position", lambda n: SO101_LIMITS.get(n, NO_LIMITS)[1])
-        lead = self.max_lead or math.inf
-        self.leads = [math.inf if i == self.gripper else lead for i in range(len(names))]
+        lead, grip = self.max_lead or math.inf, self.max_squeeze or math.inf
+        self.leads = [max(lead, grip) if i == self.gripper else lead for i in range(len(names))]
         self.boundaries = read_boundaries(given)
         self.not_live = {
             name: value

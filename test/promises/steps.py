@@ -6,12 +6,13 @@ A goal has an entry for each joint: its target, STAY, or ANYWHERE if the target 
 import math
 
 from promises.measured import STANDING
-from promises.workspace import crossed
+from promises.workspace import ROUNDING, crossed, load_lead, travel
 
 EPSILON = 1e-9
 RESTING = 0.15  # rad: a loaded joint rests this far from its command, and resumes from the command
-GRIP = 0.22  # rad
-RELIEF_STEP = 0.1  # rad
+PRESSING = 0.07  # rad: no lighter push is backed off
+SLACK = 0.05  # rad: what a joint may be led by, beyond what carries it
+BACK_OFF_STEP, STOPPED_SPEED = 0.1, 0.5  # rad, and rad/s in a stop
 STAY, ANYWHERE = "stay", "anywhere"
 
 
@@ -35,10 +36,10 @@ class Steps:
 
     def __init__(self, parameters):
         self.command = None
-        self.doubted = False  # whether the arm has ever been, after which stalls are found sooner
+        self.held = False  # whether the controller is known to have it
         self.lain = None  # while parking: where the arm lay at the start
         self._unramped = set()  # the joints that were at their targets when the engage began
-        self._eased = {}  # the joints that stall relief has moved, and where they stood
+        self._eased = {}  # the joints that have been backed off, and where they stood
         self._easing = set()  # those of them that nothing else has moved since
         self.configure(parameters)
 
@@ -47,11 +48,13 @@ class Steps:
         self._parameters = parameters
         self._envelope = None  # when, and the lowest and highest that all outputs so far allow then
         self._ramp = None  # when and where the slow approach began, while it lasts
+        self._links_owe = -math.inf  # until when the links' motion so far needs, at their limit
 
     def follow(self, now, output, goal, measured):
         """An ordinary step from the last command."""
         self._check_step(self.command, output, goal, measured)
-        self._check_ramp(now, output)
+        self._check_ramp(now, output, goal)
+        self._check_links(now, self.command, output)
         self._envelope = now, *self._narrowed_envelope(now, output)
         self._easing = {i for i in self._easing if output[i] == self.command[i]}
         self.command = output
@@ -60,7 +63,7 @@ class Steps:
         """The first output of an engage that `began` with the arm at `arm`, for `wanted`."""
         p = self._parameters
         if arm is not None:
-            start = [self._start(i, at, output[i]) for i, at in enumerate(arm)]
+            start = [self._start(i, arm, output[i]) for i in range(len(arm))]
         elif self.command is not None:
             start = self.command
         else:  # without feedback, the first command of all is only held to the position limits
@@ -72,37 +75,44 @@ class Steps:
                 f"4: {name} engages at {output[i]}, and the arm is at {start[i]}"
             )
         self._check_step(start, output, goal, measured)
+        self._check_links(now, start, output)
         self._envelope, self._ramp, self.command = (now, output, output), (began, output), output
 
     def caught_up(self):
         """End the slow approach."""
         self._ramp = None
 
-    def relieve(self, now, output, measured):
-        """Stall relief: a joint that has stood far from its command is eased toward the arm."""
+    def back_off(self, now, output, measured, dt, stopped):
+        """A joint that has stood against its command is backed off, `dt` after the last sample."""
         p = self._parameters
         for i, (was, new) in enumerate(zip(self.command, output, strict=True)):
             if abs(new - was) > EPSILON:
-                name, at = p.joints[i], measured.positions[i]
-                error = p.max_squeeze if i == p.gripper else p.stall_error
-                load = min(error, GRIP if i == p.gripper else RESTING)
-                stalled = error and (
+                name, at = p.joints[i], measured.steady[i]
+                limit = p.max_squeeze if i == p.gripper else p.stall_error and PRESSING
+                blocked = limit and (
                     i in self._easing
-                    or abs(at - self._eased.get(i, math.inf)) <= 2 * STANDING
-                    or measured.has_stalled(i, load if self.doubted else error, p.stall_time, now)
-                    or (p.load_time and measured.has_pushed(i, load - 0.01, p.load_time, now))
+                    or abs(at - self._eased.get(i, math.inf)) <= 2 * SLACK
+                    or measured.has_pushed(
+                        i, min(limit, p.stall_error or limit), p.stall_time - 2 * dt, now
+                    )
                 )
-                assert stalled, f"2: {name} is eased from {was} to {new}, and has not stalled"
-                assert between(new, was, at), f"2: {name} is eased away from the arm"
-                assert abs(new - was) <= RELIEF_STEP + EPSILON, f"2: {name} is eased in a jump"
+                assert blocked, f"2: {name} is backed off from {was} to {new}, and is not blocked"
+                assert between(new, was, at), f"2: {name} is backed off away from the arm"
+                most = min(BACK_OFF_STEP, STOPPED_SPEED * dt) if stopped else BACK_OFF_STEP
+                assert not self.held or abs(new - was) <= most + EPSILON, (
+                    f"2: {name} is backed off in a jump"
+                )
                 self._eased[i] = at
                 self._easing.add(i)
-        self._check_step(self.command, output, [ANYWHERE] * len(output), None)
-        self._envelope = now, *self._narrowed_envelope(now, output)
+        if self.held:
+            self._check_step(self.command, output, [ANYWHERE] * len(output), None, measured.steady)
+            self._envelope = now, *self._narrowed_envelope(now, output)
+        else:  # the controller may have lost the old command, so it starts at the arm
+            self.engage(now, output, [STAY] * len(output), measured, now, measured.steady, {})
         self._ramp, self.command = None, output
 
-    def _check_step(self, start, end, goal, measured):
-        p = self._parameters
+    def _check_step(self, start, end, goal, measured, lain=None):
+        p, lain = self._parameters, lain or self.lain
         for i, (was, new, target) in enumerate(zip(start, end, goal, strict=True)):
             if -EPSILON <= new - was <= EPSILON:
                 continue
@@ -111,12 +121,33 @@ class Steps:
                 f"6: {name} goes from {was} to {new}, and its target is {target}"
             )
             limit = p.highs[i] if way > 0 else p.lows[i]
-            limit = way * max(way * limit, way * self.lain[i]) if self.lain else limit
+            limit = way * max(way * limit, way * lain[i]) if lain else limit
             assert way * (new - limit) <= EPSILON, f"5: {name} at {new} is past its limit"
-            assert measured is None or way * (new - measured[i]) <= p.leads[i] + EPSILON, (
-                f"5: {name} at {new} is over max_lead ahead of the arm at {measured[i]}"
-            )
+            if measured and measured.positions:
+                self._check_lead(i, way, new, measured)
         assert not (name := crossed(p, start, end)), f"5: the step crosses {name}"
+
+    def _check_lead(self, i, way, new, measured):
+        p, arm = self._parameters, measured.positions
+        lead, where = (
+            way * (new - arm[i]) - EPSILON,
+            f"{p.joints[i]} at {new}, and the arm at {arm[i]}",
+        )
+        assert lead <= p.leads[i], f"5: over max_lead ahead: {where}"
+        most = max(p.stall_error or math.inf, p.max_squeeze or math.inf if i == p.gripper else 0.0)
+        if p.max_lead and lead > most and measured.stands(i):
+            assert lead <= load_lead(p, arm, i, way) + SLACK, (
+                f"5: it leads a joint that stands: {where}"
+            )
+
+    def _check_links(self, now, start, end):
+        """Promise 2 for the links: their way takes no longer than the time that there has been."""
+        p = self._parameters
+        if p.in_space and start != end:
+            needs = (travel(p, start, end) - ROUNDING) / p.max_linear_velocity
+            owe = max(self._links_owe, now - p.max_dt) + needs
+            assert owe <= now + EPSILON, f"2: the links go too fast, from {start} to {end}"
+            self._links_owe = owe
 
     def _narrowed_envelope(self, now, output):
         """Promise 2 against all earlier outputs at once."""
@@ -134,12 +165,15 @@ class Steps:
             highest.append(min(high, new))
         return lowest, highest
 
-    def _check_ramp(self, now, output):
+    def _check_ramp(self, now, output, goal):
+        """A joint's slow approach ends once it has met its target, or that has passed it."""
         if self._ramp is not None:
             p, (began, start) = self._parameters, self._ramp
             for i, name in enumerate(p.joints):
                 most = self._ramp_speed(i, now - began) * (now - began + p.max_dt)
                 assert abs(output[i] - start[i]) <= most, f"4: {name} approaches too fast"
+                if not isinstance(goal[i], str) and abs(goal[i] - output[i]) <= RESTING:
+                    self._unramped.add(i)
 
     def _ramp_speed(self, i, elapsed):
         p = self._parameters
@@ -147,23 +181,20 @@ class Steps:
         speed = p.engage_velocity + share * max(p.velocities[i] - p.engage_velocity, 0.0)
         return min(speed, p.velocities[i]) + EPSILON
 
-    def _start(self, i, at, new):
-        """Where joint `i` engaged from: the measured arm, or a command that it rests or pushes on.
+    def _start(self, i, arm, new):
+        """Where joint `i` engaged from: its last command, as far as that may be carrying it.
 
         Where the rule leaves a choice, this takes the start that best explains the output.
         """
+        p, at = self._parameters, arm[i]
         if self.command is None:
             return at
-        p, last = self._parameters, self.command[i]
-        if i == p.gripper:
-            squeeze = (p.max_squeeze or math.inf) + (RESTING if i in self._eased else STANDING)
-            last = min(max(last, at - squeeze), at + squeeze)
-        elif i in self._easing:  # it may start where relief would have ended
-            last = min(max(last, at - RESTING - STANDING), at + RESTING + STANDING)
-        elif abs(last - at) > RESTING + EPSILON + (RESTING + STANDING) * (i in self._eased):
-            return at
+        lead = self.command[i] - at
+        side = math.copysign(1.0, lead)
+        most = p.max_squeeze or math.inf if i == p.gripper else load_lead(p, arm, i, side)
+        rests = abs(lead) <= RESTING + EPSILON
+        last = self.command[i] if rests else at + side * min(abs(lead), most + SLACK)
         last = min(max(last, min(p.lows[i], at)), max(p.highs[i], at))
-        if i != p.gripper and i not in self._eased:
-            borderline = abs(abs(self.command[i] - at) - RESTING) <= EPSILON  # rounding decides
-            return at if borderline and abs(new - at) < abs(new - last) else last
+        if abs(lead) < RESTING - EPSILON and i not in self._eased:
+            return last
         return min(max(new, min(at, last)), max(at, last))

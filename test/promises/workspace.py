@@ -18,6 +18,9 @@ PLACEMENTS = {name: (np.array(xyz), euler2mat(*rpy)) for name, (xyz, rpy) in ORI
 NO_WALL = 2.0  # m
 # The URDF rounds its right angles, which moves a point by up to this as the pan turns.
 ROUNDING = 1e-5  # m
+# The lead that carries a load: 80 g at each guarded point, and 500 g at the tool, on a saggy servo.
+WEIGHTS = 9.81 * np.array([0.08, 0.08, 0.08, 0.58])  # N
+COMPLIANCE, FULL_TORQUE, UNMODELLED_LOAD = 0.22, 0.5, 0.3  # rad/(N m), rad, rad
 ALONG_A_STEP = np.linspace(0.0, 1.0, 5)[:, None]
 
 
@@ -63,3 +66,21 @@ def crossed(parameters, start, end):
         if (clearance < np.minimum(clearance[:, :1], 0.0) - ROUNDING).any():
             return name
     return ""
+
+
+def travel(parameters, start, end):
+    """Return how far the fastest guarded point goes in a step."""
+    points = guarded_points(parameters.joints, np.array([start, end]))
+    return np.linalg.norm(points[:, 1] - points[:, 0], axis=1).max()
+
+
+def load_lead(parameters, pose, joint, side):
+    """Return the most that a joint may need to be led toward `side`, to carry the rated load."""
+    if not parameters.in_space:
+        return UNMODELLED_LOAD
+    poses, nudge = np.array([pose, pose], float), 1e-4
+    poses[1, joint] += side * nudge
+    heights = guarded_points(parameters.joints, poses)[..., 2]
+    rises = (heights[:, 1] - heights[:, 0]) / nudge
+    torque = max(0.0, WEIGHTS[0] * rises.sum(), WEIGHTS @ rises)
+    return min(COMPLIANCE * torque, FULL_TORQUE)

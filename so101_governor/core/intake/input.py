@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Generic, TypeVar
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Reason, Source
+from so101_governor.core.decision import Reason, Rejection, Source
 from so101_governor.core.geometry import clamp
 from so101_governor.core.intake.gate import TRUST_TIME, Frame, Gate, Ruler
 from so101_governor.core.intake.stamps import Stamps
@@ -74,8 +74,12 @@ class Input(ABC, Generic[T]):
         self.dt = self._interval(accepted, frame, self._settings.max_dt)
         if self.gate.judge(self.dt) or accepted is None:
             return True
-        went_on = self.gate.steady and self.gate.before is accepted
-        return not went_on and bool(self._ruler.find_jump(accepted.wanted, frame.wanted, self.dt))
+        if self.gate.steady and self.gate.before is accepted:
+            return False
+        jump = self._ruler.find_jump(accepted.wanted, frame.wanted, self.dt)
+        if jump and not self.gate.steady:
+            raise Rejection(Reason.JUMP, f"{jump}. It is approached slowly if the next one agrees")
+        return bool(jump)
 
     def repeats(self, refused: Frame[T], frame: Frame[T]) -> bool:
         """Whether `frame` agrees with one that was refused for a gap."""

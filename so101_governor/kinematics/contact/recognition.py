@@ -136,7 +136,7 @@ def _arm(skeleton: Skeleton, at_zero: Sequence[Array], segments: Sequence[int]) 
         _frame(centre, out, left),
     ]
     spans = bend - shoulder, wrist - bend, np.cross(centre - wrist, flex.direction)
-    lengths = [ahead @ (shoulder - pan.point), *(math.hypot(*span) for span in spans)]
+    lengths = [float(ahead @ (shoulder - pan.point)), *(math.hypot(*span) for span in spans)]
     skews = [math.hypot(*np.cross(lift.direction, line.direction)) for line in (elbow, flex)]
     angles = [up @ lift.direction, out @ flex.direction, *skews]
     aside = left @ (centre - pan.point) / SAME_PLANE
