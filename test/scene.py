@@ -17,6 +17,13 @@ TICK = 0.01
 SENDER_CLOCK = 1_700_000_000.0
 # For tests that try a speed limit with one large step, which would otherwise be faded in.
 UNFADED = {"fade_seams": False}
+# For tests of one joint's speed, in round numbers, which the links' speed limit would hide.
+JOINT_SPEED = {
+    "max_joint_velocity": 3.0,
+    "engage_time": 2.0,
+    "max_linear_velocity": 3.0,
+    "reject_max_linear_step": 0.3,
+}
 OPEN_LIMITS = {
     f"joint.{name}.{end}": limit
     for name in JOINTS

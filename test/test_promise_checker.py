@@ -107,7 +107,7 @@ NUDGE = at(PAN, 0.001)
 DOCTORED = {
     "an uncaused jump to the arm": (ahead, frame(0.78), clamped(ZERO, "engage"), "6: .* its target is 0.78"),
     "a spike is no cause for one": (ahead_after_a_spike, frame(0.78), clamped(ZERO, "engage"), "6: .* its target is 0.78"),
-    "the same jump as stall relief": (ahead, sample(0.0), sent(ZERO), "2: .* has not stalled"),
+    "the same jump as a back-off": (ahead, sample(0.0), sent(ZERO), "2: .* is not blocked"),
     "the same jump on a tick": (ahead, TICK, sent(ZERO), "6: .* its target is 0.78"),
     "a clamped frame runs away": (following, frame(0.3), clamped(at(PAN, -0.002)), "6: .* its target is 0.3"),
     "a clamped frame overshoots": (following, frame(0.01), clamped(at(PAN, 0.02)), "6: .* its target is 0.01"),
@@ -123,8 +123,8 @@ DOCTORED = {
     "a rejected frame moves": (following, frame(1.5), sent(NUDGE), "3: a rejected"),
     "motion after a rejection": (rejected_on_the_way, TICK, sent(at(PAN, 0.11)), "6: motion without"),
     "a wild reading moves": (following, sample(1.5), sent(NUDGE), "3: a bad reading"),
-    "relief pushes harder": (pushing, sample(0.0), sent(at(PAN, 0.65)), "2: .* away from the arm"),
-    "an engage from the old command": (moved_while_idle, frame(0.001), passed(NUDGE), "4: .* the arm is at 0.3"),
+    "a back-off pushes harder": (pushing, sample(0.0), sent(at(PAN, 0.65)), "2: .* away from the arm"),
+    "an engage from the old command": (moved_while_idle, frame(0.001), passed(NUDGE), "4: .* engages at 0.001"),
     "an engage at full speed": (Scene, frame(0.2), clamped(at(PAN, 0.1)), "4: .* engages at 0.1"),
     "a short output": (following, frame(0.001), sent(ZERO[:5]), "5: not the controller's length"),
     "NaN": (following, frame(0.3), sent(at(PAN, math.nan)), "5: not finite"),
@@ -161,6 +161,12 @@ def one_frame(position):
     return lambda scene: scene.send(at(PAN, position))
 
 
+def one_slow_push(scene):
+    scene.follower = None
+    scene.hold(ZERO, 0.5)
+    scene.sweep(PAN, 0.3)
+
+
 def approach(scene):
     scene.hold(at(PAN, 0.9), 0.5)
 
@@ -178,7 +184,9 @@ WRIST = {"transmission.wrist.joints": ["wrist_flex", "wrist_roll"]}
 # The parameters as given, those that the governor runs with instead, a motion, and the complaint.
 # fmt: off
 MISCONFIGURED = {
-    "velocity": ({}, {"max_joint_velocity": 6.0}, sweep(PAN, 1.5, 5.0), "2: .* too fast"),
+    "velocity": ({}, {"max_joint_velocity": 6.0}, sweep(4, 2.7, 6.0), "2: wrist_roll .* too fast"),
+    "the links' speed": ({"max_linear_velocity": 0.3}, {}, sweep(PAN, 1.0, 2.0), "2: the links go too fast"),
+    "the standing lead": ({"stall_error": 0.1}, {}, one_slow_push, "5: it leads a joint that stands"),
     "a joint's velocity": ({"joint.elbow_flex.max_velocity": 0.5}, {}, sweep(ELBOW, 0.5), "2: elbow_flex"),
     "position": ({}, {"joint.shoulder_pan.max_position": 2.0}, sweep(PAN, 2.0), "5: .* past its limit"),
     "ramp": ({}, {"engage_time": 0.1}, approach, "4: .* approaches too fast"),

@@ -11,8 +11,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from so101_governor.core.decision import Decision, Reason, Source, State
-from so101_governor.core.governor import Governor, playbacks_of
-from so101_governor.core.monitors.tracker import SAG
+from so101_governor.core.governor import Governor, playbacks_of, view_of
+from so101_governor.core.monitors.tracker import GROWING, PRESSING, SAG
 from so101_governor.core.references.playback import Outcome
 
 # Unless a goal says otherwise, the arm must come as near as a loaded servo does, within the time
@@ -23,7 +23,7 @@ GOAL_TIME_TOLERANCE = 2.0  # s
 # velocities are wrong, so they cannot say.
 STILL = 0.005  # rad
 STOPPED_TIME = 0.1  # s
-GRIPPER_TOLERANCE = 0.02  # rad
+ARRIVED = 0.02  # rad: for the gripper, and for a command that a limit has cut short
 GRIPPER_STALL_TIME = 1.0  # s, as the gripper controllers' stall_timeout
 # Any other state ends a goal, even one that only waits for the arm to settle.
 UNDISTURBED = (State.GAP, State.STALLED, State.HOLDING, State.IDLE, State.ENGAGING, State.FOLLOWING)
@@ -41,7 +41,7 @@ class Code(IntEnum):
 
 
 class Result(NamedTuple):
-    """The end of a goal. A gripper that has `stalled` holds something, and has succeeded."""
+    """The end of a goal. A gripper that has `stalled` stands against something."""
 
     code: Code
     message: str
@@ -147,17 +147,29 @@ class TrajectoryGoal(Goal):
         tolerances, standing = self._tolerances, self._standing_for(now)
         if self.playback.playing:
             self._played_at = now
-            strayed = self._violation(tolerances.path, math.inf)
+            strayed = self._violation(tolerances.path, self.actual, math.inf)
             return Result(Code.PATH_TOLERANCE_VIOLATED, strayed) if strayed else None
-        short = self._violation(tolerances.goal, GOAL_TOLERANCE)
+        command = view_of(self._governor).command
+        if cut := self._violation(
+            tolerances.goal, [command[i] for i in self.playback.desired], ARRIVED
+        ):
+            return Result(
+                Code.GOAL_TOLERANCE_VIOLATED, f"cut short by a limit or an obstacle: {cut}"
+            )
+        short = self._violation(tolerances.goal, self.actual, GOAL_TOLERANCE)
         overdue = now - self._played_at > _resolve(tolerances.goal_time, GOAL_TIME_TOLERANCE)
-        if not short and (overdue or standing >= STOPPED_TIME):
+        # A joint that is further off carries a load, or is blocked and will soon be backed off.
+        unsure = self._violation(tolerances.goal, self.actual, PRESSING)
+        wait = self._governor.config.settings.stall_time + GROWING if unsure else STOPPED_TIME
+        if not short and (overdue or standing >= wait):
             return Result(Code.SUCCESSFUL, "the goal is reached")
         return Result(Code.GOAL_TOLERANCE_VIOLATED, short) if overdue else None
 
-    def _violation(self, tolerances: Mapping[str, float], default: float) -> str:
+    def _violation(
+        self, tolerances: Mapping[str, float], positions: Sequence[float], default: float
+    ) -> str:
         gripper = self._governor.config.settings.gripper_joint
-        for name, desired, actual in zip(self.names, self.desired, self.actual, strict=True):
+        for name, desired, actual in zip(self.names, self.desired, positions, strict=True):
             # A gripper is meant to stop short, on whatever it holds.
             most = _resolve(tolerances.get(name, 0.0), math.inf if name == gripper else default)
             if abs(desired - actual) > most:
@@ -169,18 +181,23 @@ class TrajectoryGoal(Goal):
 
 
 class GripperGoal(Goal):
-    """Succeeds once the gripper is at its position, or has stopped on something."""
+    """Succeeds once the gripper is at its position, or has shut on something."""
 
     def poll(self, now: float) -> Result | None:
         """Wait for the gripper to arrive or to stand still."""
         if failure := self._failure():
             return failure
         standing = self._standing_for(now)
-        if not self.playback.playing and math.dist(self.desired, self.actual) <= GRIPPER_TOLERANCE:
+        if not self.playback.playing and math.dist(self.desired, self.actual) <= ARRIVED:
             return Result(Code.SUCCESSFUL, "the goal is reached")
-        if standing >= GRIPPER_STALL_TIME:
+        if standing < GRIPPER_STALL_TIME:
+            return None
+        left = self.desired[0] - self.actual[0]
+        shuts = {"lower": left < 0.0, "upper": left > 0.0, "unknown": True}
+        if shuts[self._governor.config.settings.gripper_shuts_at] or abs(left) <= PRESSING:
             return Result(Code.SUCCESSFUL, "the gripper has stopped short", stalled=True)
-        return None
+        message = f"cut short by a limit or an obstacle: it opened only to {self.actual[0]:.3f} rad"
+        return Result(Code.GOAL_TOLERANCE_VIOLATED, message, stalled=True)
 
 
 def _resolve(tolerance: float, default: float) -> float:

@@ -225,7 +225,7 @@ class Motion:
 
     def _track(self, now: float) -> None:
         """Show the trackers the new sample. A stalled joint that comes free starts slowly."""
-        if not self._watching and self.state.measured != self._watched:
+        if not self._watching and self._watched not in ((), self.state.measured):
             self.release()  # a driver that was restarted meanwhile holds the arm where it found it
         self._watching, self._watched = True, self.state.measured
         if freed := self.tracking.observe(self.state.command, self.state.holds, now):
@@ -269,7 +269,7 @@ class Motion:
 
     def _lose_feedback(self) -> None:
         self.feedback.forget()
-        self._watching = False
+        self._watching, self.tracking.doubt = False, ""
         self.tracking.update(self.state.command, "")
         self.state = self.state._replace(measured=(), leads={})
 

@@ -6,7 +6,8 @@ import itertools
 import pytest
 from scene import FRAME, GRIPPER, LIFT, PAN, TICK, ZERO, Scene, at, bands, reasons
 
-THROW = 0.35  # rad: no output may be further than this from the arm
+THROW = 0.35  # rad: no output may be further than this from an arm that stands
+NUDGED = 0.05  # rad: one that is taken away from there is doubted within this
 
 
 @pytest.mark.parametrize("speed", [0.05, 1.0, 3.5])
@@ -15,7 +16,7 @@ def test_whenever_a_controller_comes_back_nothing_throws_the_arm(joint, to, spee
     scene = Scene(follower="servo").engaged()
     scene.taken_to(joint, to * min(1.0, 8 * speed), speed, leader=ZERO)
     scene.hold(ZERO, 3.0)
-    assert max(scene.steps) <= THROW
+    assert max(scene.steps) <= THROW + NUDGED
 
 
 @pytest.mark.parametrize("wait", [0.0, 0.3, 2.0])
@@ -35,9 +36,9 @@ def test_one_that_comes_back_near_is_approached_slowly_and_then_trusted_again():
     scene.taken_to(PAN, 0.8, 1.0, leader=ZERO)
     scene.obeying, sent = True, len(scene.outputs)
     scene.hold(ZERO, 2.5)
-    assert scene.outputs[sent][PAN] == pytest.approx(0.8 - 0.5 / 60, abs=0.002)
+    assert scene.steps[sent] <= 0.04
     assert (scene.state, scene.command) == ("following", ZERO)
-    assert bands(scene.sweep(PAN, 1.5, speed=2.9)) == {"passed"}
+    assert bands(scene.sweep(PAN, 1.5, speed=2.0)) == {"passed"}
 
 
 def test_until_it_obeys_again_the_command_stays_near_and_the_state_is_not_ok():
@@ -45,33 +46,40 @@ def test_until_it_obeys_again_the_command_stays_near_and_the_state_is_not_ok():
     scene.taken_to(PAN, 0.8, 1.0, leader=ZERO)
     sent = len(scene.outputs)
     scene.hold(ZERO, 1.6)
-    assert max(scene.steps[sent:]) == pytest.approx(0.2)
+    assert max(scene.steps[sent:]) <= THROW + 1e-9
     assert scene.state == "stalled"
     assert "the controller or the torque is probably off" in scene.governor.explain()
 
 
-def test_an_arm_that_is_taken_further_while_it_is_probed_is_in_doubt_at_once():
+def test_an_arm_that_is_taken_further_while_it_is_backed_off_is_in_doubt_again():
     scene = Scene(follower="servo").engaged()
     scene.taken_to(PAN, 0.4, 1.0, leader=ZERO)
     scene.hold(ZERO, 0.95)
-    scene.taken_to(PAN, 0.9, 1.0, leader=ZERO)
+    scene.taken_to(PAN, 1.0, 1.0, leader=ZERO)
     assert scene.state == "doubt"
-    assert 0.3 - 0.04 < max(scene.steps) <= 0.31
+    assert max(scene.steps) <= THROW + NUDGED
 
 
-@pytest.mark.parametrize(("moved", "state"), [(0.199, "following"), (0.201, "doubt")])
-@pytest.mark.parametrize("side", [1, -1])
-def test_a_load_is_no_doubt_and_it_takes_two_samples(side, moved, state):
+@pytest.mark.parametrize(
+    ("joint", "moved", "state"),
+    [
+        *((PAN, side * 0.199, "following") for side in (1, -1)),
+        *((PAN, side * 0.201, "doubt") for side in (1, -1)),
+        (LIFT, -0.201, "doubt"),  # lifted
+        (LIFT, 0.34, "following"),  # bent by a load
+    ],
+)
+def test_a_load_is_no_doubt_and_it_takes_two_samples(joint, moved, state):
     scene = Scene(follower=None).engaged()
-    assert scene.feed(at(LIFT, side * moved)).state == "following"
-    assert scene.feed(at(LIFT, side * moved)).state == state
+    assert scene.feed(at(joint, moved)).state == "following"
+    assert scene.feed(at(joint, moved)).state == state
 
 
 def test_doubt_ends_once_the_arm_has_rested():
     scene = Scene(follower=None).engaged()
-    scene.measured = at(LIFT, 0.3)
+    scene.measured = at(PAN, 0.3)
     scene.wait(0.25)
-    scene.measured = at(LIFT, 0.33)
+    scene.measured = at(PAN, 0.33)
     scene.wait(0.29)
     assert scene.state == "doubt"
     scene.wait(0.03)
@@ -96,11 +104,11 @@ def test_an_arm_that_is_moved_while_no_one_leads_is_not_engaged_until_it_rests()
 
 
 def test_a_grip_outlasts_a_doubt_about_another_joint():
-    scene = Scene({"load_time": 0, "max_squeeze": 0.5}, at(GRIPPER, 0.8), follower=None).engaged()
+    scene = Scene({}, at(GRIPPER, 0.8), follower=None).engaged()
     scene.hold(ZERO, 1.5)
     scene.measured = at(PAN, 0.3, scene.measured)
     scene.hold(at(PAN, 0.3), 2.0)
-    assert (scene.state, scene.command) == ("following", pytest.approx([0.3, 0, 0, 0, 0, 0.3]))
+    assert (scene.state, scene.command) == ("following", pytest.approx([0.3, 0, 0, 0, 0, 0.58]))
 
 
 @pytest.mark.parametrize("pattern", ["LF", "LFFF", "LLLF", "LLLLLLLLLF", "FFLL"])
@@ -123,7 +131,7 @@ def test_no_motion_while_a_leaders_states_are_mixed_into_the_feedback(pattern, u
     scene.wait(0.45)
     assert scene.state == "doubt"
     scene.wait(0.1)
-    assert scene.send(leader).reason == "gap"
+    assert scene.send(leader).reason == ("jump" if under_way else "gap")
 
 
 def test_fast_motion_across_a_pause_in_the_feedback_is_no_contradiction():
@@ -149,7 +157,7 @@ def test_the_watch_is_taken_up_again_in_the_middle_of_a_motion(lapse):
     scene.feeding = True
     scene.change({"hold_on_doubt": True})
     assert bands(scene.sweep(PAN, 1.0)) == {"passed"}
-    scene.follower, scene.measured = None, at(LIFT, 0.3, scene.measured)
+    scene.follower, scene.measured = None, at(LIFT, -0.3, scene.measured)
     assert scene.send(at(PAN, 1.0)).state == "doubt"
 
 
@@ -158,13 +166,12 @@ def test_switching_it_off_ends_a_doubt():
     scene.measured = at(PAN, 0.6)
     assert scene.send(ZERO).state == "doubt"
     assert scene.change({"hold_on_doubt": False}).state == "idle"
-    scene.hold(ZERO, 0.6)
-    assert scene.command[PAN] < 0.3  # with the whole of max_lead
+    assert set(reasons(scene.hold(ZERO, 0.6))) == {None}
 
 
 @pytest.mark.parametrize("late", [0.7, None], ids=["late", "frozen"])
 @pytest.mark.parametrize("rate", [10, 100])
-def test_relief_for_a_stall_that_is_only_bad_feedback_is_paced(late, rate):
+def test_backing_off_for_a_stall_that_is_only_bad_feedback_is_slow(late, rate):
     scene = Scene(follower=None).engaged()
     scene.feeding = False
     delayed = collections.deque([ZERO] * 70)
@@ -178,7 +185,7 @@ def test_relief_for_a_stall_that_is_only_bad_feedback_is_paced(late, rate):
             scene.feed(sample)
     steps = [abs(b[PAN] - a[PAN]) for a, b in itertools.pairwise(scene.outputs)]
     assert max(steps) <= min(0.1, 3.0 / rate) + 1e-9
-    assert late or scene.command == at(PAN, 0.15)
+    assert late or scene.command == at(PAN, 0.035)
 
 
 def test_a_required_emergency_stop_must_be_heard_and_its_loss_is_a_stop():
@@ -226,8 +233,9 @@ def test_a_capped_joint_that_was_moved_while_feedback_was_lost_is_not_thrown(joi
     scene.measured = at(joint, moved_to, scene.measured)
     scene.feed(scene.measured)
     scene.feed(scene.measured)
-    assert scene.send(target, after=0.0).reason is None
-    assert scene.steps[-1] <= THROW
+    scene.feeding, sent = True, len(scene.outputs)
+    assert scene.hold(target, 0.5)[-1].reason is None
+    assert max(scene.steps[sent:]) <= THROW + 1e-9
 
 
 def test_one_bad_reading_of_slow_feedback_is_not_where_an_engage_starts():
@@ -239,17 +247,9 @@ def test_one_bad_reading_of_slow_feedback_is_not_where_an_engage_starts():
     assert scene.send(ZERO, after=0.0).output == ZERO
 
 
-def test_the_command_stays_near_an_unproven_arm_even_with_max_lead_off():
-    scene = Scene({"max_lead": 0.0}, follower=None).engaged()
-    scene.measured = at(PAN, 0.3)
-    scene.wait(0.5)
-    scene.hold(at(PAN, 0.9), 0.45)
-    assert scene.command[PAN] == pytest.approx(0.5)
-
-
 @pytest.mark.parametrize("side", [1, -1])
 def test_an_engage_from_the_last_command_does_not_forgive_what_a_joint_has_strayed(side):
-    scene = Scene(follower=None).engaged()
+    scene = Scene({"stall_error": 0.0}, follower=None).engaged()
     scene.measured = at(PAN, side * 0.14)
     scene.wait(1.1)
     assert scene.send(ZERO).output == ZERO

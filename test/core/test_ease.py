@@ -25,11 +25,11 @@ class Pushing:
             self.sent += [d.output[self.i] for d in decisions if d.output]
 
 
-@pytest.mark.parametrize(("joint", "goal"), [("shoulder_pan", -0.25), ("gripper", 0.25)])
+@pytest.mark.parametrize(("joint", "goal"), [("shoulder_pan", -0.06), ("gripper", 0.2)])
 def test_an_eased_joint_is_capped_until_its_target_comes_back(joint, goal):
     arm = Pushing(joint, goal)
     assert arm.sent[-1] == goal
-    decision = arm.governor.ease(joint, 0.05, "it is hot", arm.now)
+    decision = arm.governor.ease(joint, abs(goal) / 5, "it is hot", arm.now)
     assert decision.state == "stalled"
     assert [e.message[:10] for e in decision.events if e.kind == "stall"] == ["it is hot."]
     arm.run(0.5, goal)
@@ -39,11 +39,11 @@ def test_an_eased_joint_is_capped_until_its_target_comes_back(joint, goal):
 
 
 def test_a_joint_is_eased_during_a_stop_that_names_its_cause():
-    arm = Pushing("shoulder_pan", 0.25)
+    arm = Pushing("gripper", 0.2)
     stop = arm.governor.stop(arm.now, "a hot servo")
     assert stop.events[0][1:] == ("stopped by a hot servo", False)
     assert arm.governor.explain().startswith("stopped by a hot servo;")
-    arm.governor.ease("shoulder_pan", 0.05, "it is hot", arm.now)
+    arm.governor.ease("gripper", 0.05, "it is hot", arm.now)
     arm.run(0.5)
     assert arm.sent[-1] == pytest.approx(0.05)
 

@@ -26,7 +26,7 @@ from scene import (
 
 FLIP = math.radians(100)
 LIFT_LIMIT = 1.74533
-VELOCITIES = [3.0] * 5 + [5.0]
+VELOCITIES = [5.0] * 6
 
 
 def test_first_command_is_approached_slowly_from_the_measured_arm():
@@ -68,12 +68,12 @@ def test_parked_outside_its_limit_it_stays_and_may_only_move_inward(side):
 
 
 @pytest.mark.parametrize("rate", [5, 30, 200])
-def test_a_wrapped_roll_is_never_chased(rate):
+def test_a_roll_that_wraps_is_the_same_angle_and_holds_no_joint_up(rate):
     scene = Scene(OPEN_LIMITS, start=at(ROLL, 3.13)).engaged()
-    decisions = scene.hold(at(ROLL, -3.13), 40.0 if rate == 5 else 3.0, rate)
-    assert set(reasons(decisions)) == {"jump", "gap"}
-    assert all(output == at(ROLL, 3.13) for output in scene.outputs)
-    assert "wrist_roll" in scene.governor.explain()
+    decisions = scene.hold(at(PAN, 0.01, at(ROLL, -3.13)), 40.0 if rate == 5 else 3.0, rate)
+    assert set(reasons(decisions)) == {None}
+    assert scene.command == pytest.approx(at(PAN, 0.01, at(ROLL, math.tau - 3.13)))
+    assert all(3.13 <= output[ROLL] < 3.16 for output in scene.outputs)
     scene.hold(at(ROLL, 3.12), 0.7, rate)
     assert scene.command == at(ROLL, 3.12)
 
@@ -231,13 +231,17 @@ def test_an_arm_that_was_moved_by_hand_does_not_snap_back(pause, joint, moved):
         scene.wait(0.02)
     scene.wait(1.0)
     scene.request("activate")
-    assert scene.send(ZERO).output == pytest.approx(at(joint, moved - 0.5 / 60))
+    lead = moved - scene.send(ZERO).output[joint]
+    if pause == "inactive":
+        assert lead == pytest.approx(0.5 / 60)
+    else:  # the servo has had its command all along, and may be carrying something
+        assert lead <= 0.25
 
 
 @pytest.mark.parametrize(("target", "settles"), [(0.5, 0.5), (-LIFT_LIMIT - 0.2, -LIFT_LIMIT)])
 def test_timeouts_cause_neither_sag_nor_creep(target, settles):
     scene = Scene(start=at(LIFT, settles))
-    scene.sag = at(LIFT, 0.1)
+    scene.sag = at(LIFT, math.copysign(0.1, -target))
     for _ in range(20):
         scene.send(at(LIFT, target))
         scene.wait(1.1)

@@ -51,23 +51,24 @@ def test_feedback_is_in_the_goals_order():
 @pytest.mark.parametrize(
     ("sag", "options", "code", "seconds"),
     [
-        (0.12, {}, Code.SUCCESSFUL, 1.1),
+        (0.06, {}, Code.SUCCESSFUL, 1.1),
+        (0.12, {}, Code.SUCCESSFUL, 1.45),
         (0.2, {}, GOAL, 3.0),
         (0.2, {"goal": {"shoulder_lift": -1.0}}, Code.SUCCESSFUL, 1.1),
         (0.12, {"goal": {"shoulder_lift": 0.1}, "goal_time": 0.5}, GOAL, 1.5),
-        (0.12, {"goal": {"elbow_flex": 0.1, "nothing": 0.1}}, Code.SUCCESSFUL, 1.1),
+        (0.12, {"goal": {"elbow_flex": 0.1, "nothing": 0.1}}, Code.SUCCESSFUL, 1.45),
         (0.12, {"path": {"shoulder_lift": 0.1}}, PATH, 0.0),
-        (0.12, {"path": {"shoulder_lift": 0.13}}, Code.SUCCESSFUL, 1.1),
+        (0.12, {"path": {"shoulder_lift": 0.13}}, Code.SUCCESSFUL, 1.45),
     ],
 )
 def test_tolerances(sag, options, code, seconds):
     scene = Scene()
-    scene.sag = at(LIFT, sag)
+    scene.sag = at(LIFT, -sag)
     result, took = ending(scene, follow(scene, line(at(PAN, 0.3), 1.0), **options))
     assert (result.code, took) == (code, pytest.approx(seconds, abs=0.05))
     if code != Code.SUCCESSFUL:
         assert re.match(
-            r"shoulder_lift is at -0.[12]\d\d rad and should be at 0.000", result.message
+            r"shoulder_lift is at 0.[12]\d\d rad and should be at 0.000", result.message
         )
 
 
@@ -123,7 +124,7 @@ def test_a_trajectory_that_someone_else_cancels_is_no_success():
     [
         (["elbow"], None, Code.INVALID_JOINTS, "malformed: "),
         (["wrist_roll"], 5.0, Code.OLD_HEADER_TIMESTAMP, "stale: "),
-        (["wrist_roll"], None, Code.INVALID_GOAL, "gap: "),
+        (["shoulder_pan"], None, Code.INVALID_GOAL, "gap: "),
     ],
 )
 def test_a_rejected_goal_gets_the_controllers_code(names, late, code, reason):
@@ -193,3 +194,28 @@ def test_a_goal_that_a_boundary_blocks_names_that_alone():
 
 def test_a_goal_for_all_joints_that_is_rejected_has_no_wrong_joints():
     assert refusal(Scene().play([]), JOINTS, JOINTS).code == Code.INVALID_GOAL
+
+
+@pytest.mark.parametrize("by", ["limit", "obstacle"])
+@pytest.mark.parametrize(
+    ("options", "code"), [({}, GOAL), ({"goal": {"shoulder_pan": 0.2}}, Code.SUCCESSFUL)]
+)
+def test_a_goal_that_is_cut_short_fails_unless_its_own_tolerance_allows_that(by, options, code):
+    scene = Scene(
+        {"joint.shoulder_pan.max_position": 0.8} if by == "limit" else {}, follower="servo"
+    )
+    scene.servos.obstacles[PAN] = (-2.0, 0.8 if by == "obstacle" else 2.0)
+    result, _ = ending(scene, follow(scene, line(at(PAN, 0.93), 1.0), **options))
+    assert result.code == code
+    assert code != GOAL or result.message.startswith(
+        "cut short by a limit or an obstacle: shoulder_pan"
+    )
+
+
+@pytest.mark.parametrize(("to", "code"), [(0.0, Code.SUCCESSFUL), (1.5, GOAL)])
+def test_a_gripper_may_shut_on_something_but_must_open_all_the_way(to, code):
+    scene = Scene(start=at(GRIPPER, 0.6), follower="servo")
+    scene.servos.obstacles[GRIPPER] = (0.4, 0.8)
+    scene.play([(0.0, [to])], ["gripper"])
+    result, _ = ending(scene, GripperGoal(scene.governor.unwatched, ["gripper"], scene.now))
+    assert (result.code, result.stalled) == (code, True)

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 
 import pytest
-from scene import GRIPPER, LIFT, PAN, ZERO, Scene, at, configured
+from scene import GRIPPER, JOINT_SPEED, LIFT, PAN, ZERO, Scene, at, configured
 
 from so101_governor import Cause
-from so101_governor.core import motion
-from so101_governor.core.limits import LIMITS, JointLimit, Limit, Proposal, propose
+from so101_governor.core import limits
+from so101_governor.core.limits import LIMITS, JointLimit, Limits, PathLimit, Proposal
 from so101_governor.core.motion import Motion
 from so101_governor.core.state import Target
 
@@ -23,7 +23,7 @@ class NarrowPan(JointLimit):
 @pytest.mark.parametrize("parameters", [{}, {"output_rate": 100}])
 @pytest.mark.parametrize("way", ["joints", "array", "pose", "one frame"])
 def test_a_limit_in_the_list_binds_every_input(monkeypatch, way, parameters):
-    monkeypatch.setattr(motion, "LIMITS", (NarrowPan, *LIMITS))
+    monkeypatch.setattr(limits, "LIMITS", (NarrowPan, *LIMITS))
     scene = Scene(parameters)
     pose = scene.governor.config.kinematics.tool_pose(at(PAN, 0.2))
     send = {"array": scene.send_array, "pose": lambda _: scene.send_pose(pose)}.get(way, scene.send)
@@ -33,14 +33,14 @@ def test_a_limit_in_the_list_binds_every_input(monkeypatch, way, parameters):
     assert max(output[PAN] for output in scene.outputs) == 0.05
 
 
-def test_it_binds_stall_relief_too(monkeypatch):
+def test_it_binds_backing_off_too(monkeypatch):
     class NoWayBack(JointLimit):
         def intervals(self, state, target):
             return {PAN: (0.3, 2.0, Cause.POSITION)}
 
     scene = Scene(follower=None).engaged()
     scene.sweep(PAN, 0.5, speed=2.5)
-    monkeypatch.setattr(motion, "LIMITS", (NoWayBack, *LIMITS))
+    monkeypatch.setattr(limits, "LIMITS", (NoWayBack, *LIMITS))
     scene.change({})
     scene.wait(0.7)
     assert (scene.state, scene.command) == ("stalled", at(PAN, 0.3))
@@ -49,7 +49,7 @@ def test_it_binds_stall_relief_too(monkeypatch):
 def test_the_limit_in_the_guide_works_as_the_guide_says(monkeypatch):
     code = {}
     exec(re.search(r"(?s)```python\n(.*?)```", CONTRIBUTING.read_text())[1], code)
-    monkeypatch.setattr(motion, "LIMITS", (code["SlowClosing"], *LIMITS))
+    monkeypatch.setattr(limits, "LIMITS", (code["SlowClosing"], *LIMITS))
     scene = Scene(start=at(GRIPPER, 1.0)).engaged()
     assert scene.send(at(GRIPPER, 1.1)).band == "passed"
     closing = scene.send(at(GRIPPER, 1.0))
@@ -58,31 +58,32 @@ def test_the_limit_in_the_guide_works_as_the_guide_says(monkeypatch):
 
 
 def standing_at(start):
-    arm = Motion(configured({"engage_time": 0}), [])
+    arm = Motion(configured(JOINT_SPEED | {"engage_time": 0}), [])
     arm.engage(start, 0.0)
     return arm
 
 
 def test_a_straight_step_is_slowed_as_a_whole_but_not_for_an_end_stop():
     goal = [0.6, -0.2, 0.0, 0.0, 0.1, -0.3]
-    decision = standing_at(at(GRIPPER, -0.1)).step(Target(goal, 0.1, 1.0, straight=True))
+    decision = standing_at(at(GRIPPER, -0.1)).step(Target(goal, 0.1, 1.0, in_line=range(6)))
     assert decision.output == pytest.approx([0.3, -0.1, 0.0, 0.0, 0.05, -0.137], abs=1e-3)
     assert decision.clamps == [("gripper", "position"), ("shoulder_pan", "velocity")]
 
 
-def test_a_step_that_a_later_path_limit_bends_still_keeps_the_earlier_one():
-    class LiftBeforePan(Limit):
+def test_a_step_that_a_later_path_limit_bends_still_keeps_the_earlier_one(monkeypatch):
+    class LiftBeforePan(PathLimit):
         def shorten(self, state, target, end):
             if end[PAN] > end[LIFT]:
                 return Proposal(state.command, [("order", Cause.WORKSPACE)])
 
-    class NoLift(Limit):
+    class NoLift(PathLimit):
         def shorten(self, state, target, end):
             return Proposal(at(LIFT, 0.0, end), [("lift", Cause.WORKSPACE)])
 
     config, state = configured({}), standing_at(ZERO).state
     target = Target([0.1, 0.1, 0, 0, 0, 0], 0.1, 1.0)
-    end, clamps = propose([LiftBeforePan(config), NoLift(config)], state, target)
+    monkeypatch.setattr(limits, "LIMITS", (LiftBeforePan, NoLift))
+    end, clamps = Limits(config).propose(state, target)
     assert (list(end), [subject for subject, _ in clamps]) == (ZERO, ["lift", "order"])
 
 

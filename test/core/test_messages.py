@@ -10,7 +10,7 @@ from so101_governor import Governor, load_config
 UPRIGHT = (0.0, 0.0, 0.0, 1.0)
 ALL = "shoulder_pan, shoulder_lift, elbow_flex, wrist_flex, wrist_roll, gripper"
 HOLDS = (
-    "The arm holds until the input comes back{}; if such steps are meant, raise the reject_* limits"
+    "The arm holds until the input jumps back{}; if such steps are meant, raise the reject_* limits"
 )
 
 
@@ -99,9 +99,7 @@ def test_a_stall_says_where_and_what_to_look_at(moves, advice):
     scene.hold(at(PAN, 0.9), 0.1)
     scene.measured = at(PAN, 0.1 * moves)
     scene.hold(at(PAN, 0.9), 1.5)
-    where = (
-        f"stalled at {0.1 * moves:.3f} rad, and its command is capped at {0.1 * moves + 0.15:.3f}"
-    )
+    where = f"stalled at {0.1 * moves:.3f} rad, and is backed off"
     assert scene.governor.explain() == f"shoulder_pan {where}. {advice}"
 
 

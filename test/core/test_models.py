@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from scene import FRAME, GRIPPER, LIFT, PAN, SENDER_CLOCK, UNFADED, ZERO, Scene, at
+from scene import FRAME, GRIPPER, JOINT_SPEED, LIFT, PAN, SENDER_CLOCK, UNFADED, ZERO, Scene, at
 
 from so101_governor.core.config import Solution
 from so101_governor.core.geometry import Pose, angle_between
@@ -70,20 +70,22 @@ def test_a_blocked_step_may_be_projected_along_the_boundary():
             return [start[0], *end[1:]]
 
     start, goal = [0.48, 0.1, 0, 0, 0, 0], [0.56, 0.3, 0, 0, 0, 0]
-    decision = Scene(start=start, workspace=Projecting(), contact=None).engaged().send(goal)
+    decision = (
+        Scene(JOINT_SPEED, start=start, workspace=Projecting(), contact=None).engaged().send(goal)
+    )
     assert asked == [pytest.approx([*start, 0.56, 0.2, 0, 0, 0, 0, *goal], abs=1e-5)]
     assert decision.output == pytest.approx([0.48, 0.2, 0, 0, 0, 0], abs=1e-5)
     assert decision.clamps == [("shoulder_lift", "velocity"), ("wall", "workspace")]
 
 
-def test_stall_relief_does_not_cross_a_boundary():
+def test_backing_off_does_not_cross_a_boundary():
     scene = Scene({"hold_on_doubt": False}, at(PAN, 0.3), follower=None, workspace=Wall()).engaged()
     scene.measured = at(PAN, 0.6)
     scene.wait(0.02)
     scene.measured = at(PAN, 0.9)
     scene.wait(0.6)
     assert scene.command == pytest.approx(at(PAN, 0.5))
-    assert "capped at 0.500" in scene.governor.explain()
+    assert scene.state == "stalled"
 
 
 def test_a_pose_slides_along_a_boundary():
@@ -99,7 +101,7 @@ def test_the_solver_gets_the_banded_pose_its_allowance_and_its_memory():
     assert target.position == pytest.approx((1.0 * FRAME, 0, 0), abs=1e-6)
     assert target.orientation == pytest.approx(turned(6.0 * FRAME), abs=1e-5)
     assert [allowance.dt, allowance.linear, allowance.angular, *allowance.joints] == pytest.approx(
-        [FRAME, FRAME, 6 * FRAME, *[3 * FRAME] * 5, math.inf], abs=1e-5
+        [FRAME, FRAME, 6 * FRAME, *[5 * FRAME] * 5, math.inf], abs=1e-5
     )
     assert (memory, decision.solution.memory) == (4, 5)
     assert decision.clamps == [("tool", "velocity")]
@@ -126,10 +128,10 @@ def test_position_and_orientation_each_engage_slowly():
     scene = Scene(kinematics=gantry)
     decisions = [scene.send_pose(((0.14, 0.0, 0.0), turned(2.0))) for _ in range(4)]
     assert decisions[0].clamps == [("tool", "engage")]
-    shares = [0.0, 0.0, FRAME / 2, FRAME]  # of the ramp, when each frame comes
+    shares = [0.0, 0.0, FRAME / 3, 2 * FRAME / 3]  # of the ramp, when each frame comes
     dts = [1 / 60, FRAME, FRAME, FRAME]
     for (_, allowance, _), share, dt in zip(gantry.asked, shares, dts, strict=True):
-        assert allowance.linear == pytest.approx(dt * (1 + 5 * share) / 6, abs=1e-6)
+        assert allowance.linear == pytest.approx(dt * (1 + 9 * share) / 10, abs=1e-6)
         assert allowance.angular == pytest.approx(dt * (0.5 + 5.5 * share), abs=1e-6)
     for _ in range(45):
         decision = scene.send_pose(((0.14, 0.0, 0.0), turned(2.0)))
@@ -166,7 +168,9 @@ def test_the_solver_is_asked_again_within_the_lead(side, parameters, limited):
     assert len(gantry.asked) == 1 + limited
     assert decision.clamps[0] == ("shoulder_lift", "lead" if limited else "velocity")
     if limited:
-        assert gantry.asked[1][1].joints[:3] == pytest.approx([0.1, 0.01, 0.1], abs=1e-5)
+        assert gantry.asked[1][1].joints[:3] == pytest.approx(
+            [5 * FRAME, 0.01, 5 * FRAME], abs=1e-5
+        )
         assert gantry.asked[1][2] == gantry.asked[0][2] == 6
 
 
@@ -182,7 +186,7 @@ def test_a_pose_engages_within_max_engage_distance_or_when_let_in(distance, reas
 
 @pytest.mark.parametrize(("after", "dt"), [(0.001, 1 / 60), (0.05, 0.05), (0.3, 0.1)])
 def test_gripper_commands_go_by_their_arrival(after, dt):
-    scene, _ = following()
+    scene, _ = following({"max_lead": 0})
     assert scene.send_gripper(1.0).output == at(GRIPPER, 5.0 / 60)
     scene.send_gripper(5.0 / 60)
     assert scene.send_gripper(1.5, after).output[GRIPPER] == pytest.approx(5.0 * (1 / 60 + dt))
@@ -289,7 +293,7 @@ def test_under_poses_a_stall_lasts_until_the_joint_is_asked_back_to_where_it_sta
 def test_a_blocked_step_may_be_projected_along_the_boundary_toward_its_goal():
     wall = Wall()
     wall.project = lambda start, end, goal: [start[0], *end[1:]] if goal[1] == 0.3 else None
-    scene = Scene(UNFADED, at(PAN, 0.5), workspace=wall).engaged()
+    scene = Scene(JOINT_SPEED | UNFADED, at(PAN, 0.5), workspace=wall).engaged()
     decision = scene.send([0.55, 0.3, 0, 0, 0, 0])
     assert decision.output == pytest.approx([0.5, 0.1, 0, 0, 0, 0], abs=1e-5)
     assert scene.send([0.45, 0.3, 0, 0, 0, 0]).output[PAN] == 0.45

@@ -2,63 +2,18 @@
 
 import pytest
 from scene import GRIPPER, LIFT, PAN, at, configured
-from so101_governor.core.monitors.approach import Approach
-from so101_governor.core.monitors.load import Load
-from so101_governor.core.monitors.obedience import Obedience
 
 from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.monitors.contact import Contacts
 from so101_governor.core.monitors.end_stop import EndStop
 from so101_governor.core.monitors.feedback import Feedback
 from so101_governor.core.monitors.shaking import Reversals
-from so101_governor.core.motion import Motion
 
 CONFIG = configured({})
 JOINTS = CONFIG.settings.joints
 ABOVE = (0.0, -0.3, 0.2, 1.0, 0.0, 0.5)
 UNDER = tuple(at(LIFT, 0.8, ABOVE))
 TOUCH = [Clamp("gripper_link and table", Cause.CONTACT)]
-
-
-def approach(*positions):
-    watch = Approach()
-    for position in positions:
-        if position == "command":
-            watch.commanded()
-        else:
-            watch.observe([9.0, position, 1.0], [0.0, 1.0, 1.0])
-    return watch.retreat(1, [0.0, 1.0, 1.0])
-
-
-@pytest.mark.parametrize("standing", range(2, 36))
-def test_a_joint_is_remembered_to_have_been_near_however_long_ago(standing):
-    assert approach(0.2, 0.9, 0.9, *[0.5] * standing) == pytest.approx(0.4)
-    assert approach(*[0.5] * standing, 0.9, 0.9, 0.6, 0.6) == pytest.approx(0.3)
-
-
-def test_one_reading_shows_neither_an_approach_nor_a_retreat():
-    assert approach(0.5, 1.0, 0.5, 0.5) == approach(0.9, 0.9, 0.5) == 0.0
-
-
-def test_a_new_command_is_judged_from_the_last_two_samples_on():
-    assert approach(0.9, 0.9, 0.5, "command", 0.5) == 0.0
-    assert approach(0.2, 0.2, 0.2, 0.9, 0.9, "command", 0.5, 0.5) == pytest.approx(0.4)
-
-
-def overloaded_after(excesses, position=lambda k: 1.0):
-    load = Load()
-    load.is_overloaded(-0.1, 1.0, 2.0, 50 - 1 / 8)
-    found = (load.is_overloaded(e, position(k), 2.0, 50 + k / 8) for k, e in enumerate(excesses))
-    return next((k / 8 for k, overloaded in enumerate(found) if overloaded), None)
-
-
-def test_a_push_counts_by_its_average_and_only_while_the_joint_stands():
-    assert overloaded_after([0.003] * 40) == 2.0
-    assert overloaded_after([0.1, -0.09] * 20) == 2.0
-    assert overloaded_after([0.001] * 40) is None
-    assert overloaded_after([0.01] + [0.001] * 15 + [0.01] * 20) == 4.0
-    assert overloaded_after([0.1] * 3 + [-0.1] * 5 + [0.1] * 30) == 3.0
-    assert overloaded_after([0.1] * 40, position=lambda k: 1.0 + 0.06 * (k >= 8)) == 3.0
 
 
 def shaking(positions, period=0.1):
@@ -109,60 +64,6 @@ def test_an_ignored_sample_is_explained_and_a_believed_one_is_in_joint_space():
     assert fed(0, 0, 1).problem.startswith("shoulder_pan jumped 1.000 rad")
     geared = configured({"joint.shoulder_pan.reduction": 2.0})
     assert fed(1, 1, config=geared).positions == tuple(at(PAN, 0.5))
-
-
-class Watch:
-    """An arm that holds our command, and whose pan starts at 1 rad."""
-
-    def __init__(self, side):
-        self.side, self.now, self.command = side, 50.0, at(PAN, 1.0)
-        self.obedience = Obedience(CONFIG.settings)
-        self.obedience.restart(self.command, self.command, self.now)
-
-    def send(self, to, goal=None):
-        self.command = at(PAN, 1.0 + self.side * to)
-        goal = self.command if goal is None else at(PAN, 1.0 + self.side * goal)
-        self.obedience.commanded(self.command, goal)
-
-    def doubts(self, *moves):
-        for move in moves:
-            self.now += 0.15
-            measured = at(PAN, 1.0 + self.side * move)
-            state = Motion(CONFIG, []).state._replace(command=self.command, measured=measured)
-            self.obedience.observe(state._replace(holds=True), self.now)
-        return bool(self.obedience.doubt)
-
-
-@pytest.mark.parametrize("side", [1, -1])
-@pytest.mark.parametrize(("later", "doubted"), [(0, False), (3, False), (7, True)])
-def test_a_goal_explains_motion_toward_it_for_a_while(side, later, doubted):
-    arm = Watch(side)
-    arm.send(0.0, goal=0.5)
-    arm.doubts(*[0.0] * later)
-    assert arm.doubts(0.65, 0.65) == doubted
-
-
-@pytest.mark.parametrize("side", [1, -1])
-def test_doubt_takes_a_joint_well_beyond_its_command_in_two_samples(side):
-    def doubts(*moves):
-        arm = Watch(side)
-        arm.send(0.5)
-        return arm.doubts(*moves)
-
-    assert doubts(0.62, 0.72)
-    assert not any((doubts(0.9), doubts(0.58, 0.9), doubts(0.69, 0.69)))
-
-
-@pytest.mark.parametrize("side", [1, -1])
-def test_a_displaced_joint_is_trusted_again_once_it_follows_a_command(side):
-    arm = Watch(side)
-    assert arm.doubts(0.3, 0.3)
-    assert not arm.doubts(0.3, 0.3, 0.3)
-    arm.send(0.4)
-    arm.doubts(0.34)
-    assert arm.obedience.displaced == {PAN}
-    arm.doubts(0.36)
-    assert arm.obedience.displaced == frozenset()
 
 
 def contacts(parameters=None):

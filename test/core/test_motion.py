@@ -8,8 +8,8 @@ from scene import (
     ELBOW,
     FRAME,
     GRIPPER,
+    JOINT_SPEED,
     JOINTS,
-    LIFT,
     PAN,
     ROLL,
     TICK,
@@ -35,7 +35,7 @@ def steps(scene, joint=PAN):
 
 
 def test_the_engage_speed_ramps_evenly_to_the_full_limit():
-    scene = Scene({"max_engage_gap": 0, "engage_time": 1.0}, start=at(PAN, -1.9))
+    scene = Scene(JOINT_SPEED | {"max_engage_gap": 0, "engage_time": 1.0}, start=at(PAN, -1.9))
     decisions = scene.hold(at(PAN, 1.9), 1.5)
     expected = [min(0.5 + 2.5 * k * FRAME, 3.0) * FRAME for k in range(44)]
     assert steps(scene) == pytest.approx(expected, abs=1e-5)
@@ -43,12 +43,14 @@ def test_the_engage_speed_ramps_evenly_to_the_full_limit():
     assert (decisions[-1].state, decisions[-1].clamps[0].cause) == ("following", "velocity")
 
 
-def test_the_ramp_ends_when_every_joint_has_caught_up():
+def test_each_joints_ramp_ends_when_it_has_caught_up():
     scene = Scene()
-    scene.hold(at(ROLL, 0.16, at(PAN, 0.5)), 0.4)
-    assert scene.send(at(ROLL, 0.25, at(PAN, 0.5))).output[ROLL] < 0.2
-    scene.hold(at(ROLL, 0.16, at(PAN, 0.5)), 0.4)
-    assert scene.send(at(ROLL, 0.25, at(PAN, 0.5))).band == "passed"
+    scene.hold(at(ROLL, 0.16, at(PAN, 0.9)), 0.4)
+    decision = scene.send(at(ROLL, 0.25, at(PAN, 0.9)))
+    assert (decision.output[ROLL], decision.clamps) == (0.25, [("shoulder_pan", "engage")])
+    assert decision.state == "engaging"
+    scene.hold(at(ROLL, 0.25, at(PAN, 0.9)), 0.7)
+    assert scene.send(at(ROLL, 0.25, at(PAN, 0.98))).band == "passed"
 
 
 def test_a_change_of_limits_does_not_end_the_ramp():
@@ -60,7 +62,7 @@ def test_a_change_of_limits_does_not_end_the_ramp():
 
 
 def test_time_spent_holding_does_not_advance_the_ramp():
-    scene = Scene()
+    scene = Scene(JOINT_SPEED)
     scene.send(at(PAN, 0.9))
     scene.hold(at(PAN, math.nan), 3.0)
     scene.hold(at(PAN, 0.9), 2 * FRAME)
@@ -71,7 +73,9 @@ def test_time_spent_holding_does_not_advance_the_ramp():
     ("parameters", "speed"), [({"engage_time": 0}, 3.0), ({"max_joint_velocity": 0.2}, 0.2)]
 )
 def test_an_engage_is_never_faster_than_the_limit(parameters, speed):
-    assert Scene(parameters).send(at(PAN, 0.5)).output[PAN] == pytest.approx(speed / 60)
+    assert Scene(JOINT_SPEED | parameters).send(at(PAN, 0.5)).output[PAN] == pytest.approx(
+        speed / 60
+    )
 
 
 @pytest.mark.parametrize(("target", "reason"), [(1.0, None), (1.001, "gap"), (-1.001, "gap")])
@@ -131,7 +135,8 @@ def test_a_source_that_is_brought_to_the_arm_engages_by_itself():
 def test_one_stray_frame_near_the_arm_does_not_end_a_gap():
     scene = Scene()
     scene.hold(at(PAN, 1.6), 0.5)
-    assert reasons([scene.send(at(PAN, p)) for p in (0.5, 1.6)]) == ["unsettled", "gap"]
+    assert reasons([scene.send(at(PAN, p)) for p in (0.5, 1.6)]) == ["unsettled"] * 2
+    assert scene.state == "gap"
     assert reasons(scene.hold(at(PAN, 0.5), 0.1)) == ["unsettled", "unsettled", None]
 
 
@@ -140,13 +145,13 @@ def test_one_stray_first_frame_costs_one_frame():
     assert reasons([scene.send(at(PAN, p)) for p in (1.6, 0.0)]) == ["gap", None]
 
 
-@pytest.mark.parametrize(("sag", "resumes_from"), [(0.149, 0.0), (0.151, -0.151)])
-def test_a_joint_resumes_from_its_command_only_if_it_rests_near(sag, resumes_from):
-    scene = Scene()
-    scene.sag = at(LIFT, sag)
+@pytest.mark.parametrize(("off", "resumes_from"), [(0.149, 0.0), (0.151, -0.151)])
+def test_a_joint_that_carries_nothing_resumes_from_its_command_only_if_near(off, resumes_from):
+    scene = Scene({"stall_error": 0})
+    scene.sag = at(PAN, off)
     scene.send(ZERO)
     scene.wait(1.1)
-    assert scene.send(at(LIFT, resumes_from)).output == at(LIFT, resumes_from)
+    assert scene.send(at(PAN, resumes_from)).output == at(PAN, resumes_from)
 
 
 def test_an_engage_starts_no_further_outside_than_the_measured_arm():
@@ -178,7 +183,7 @@ def test_out_of_range_begins_half_a_turn_past_a_limit(side):
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_lead_shortens_a_step_and_never_moves_the_command(side):
-    scene = Scene({"stall_error": 0}, follower=None).engaged()
+    scene = Scene({"stall_error": 0, "hold_on_doubt": False}, follower=None).engaged()
     decisions = scene.sweep(PAN, side * 1.0, speed=1.5)
     assert decisions[14].band == "passed"
     assert decisions[-1].clamps == [("shoulder_pan", "lead")]
@@ -188,20 +193,20 @@ def test_lead_shortens_a_step_and_never_moves_the_command(side):
     assert scene.send(at(PAN, side * 0.75)).band == "passed"
 
 
-@pytest.mark.parametrize(("joint", "parameters"), [(GRIPPER, {}), (PAN, {"max_lead": 0})])
-def test_the_gripper_has_no_lead_limit_and_0_is_off(joint, parameters):
-    scene = Scene(parameters, follower=None).engaged()
-    assert bands(scene.sweep(joint, 1.3, speed=2.9)) == {"passed"}
+@pytest.mark.parametrize("joint", [GRIPPER, PAN])
+def test_a_max_lead_of_0_is_off(joint):
+    scene = Scene({"max_lead": 0, "stall_time": 1.0}, follower=None).engaged()
+    assert bands(scene.sweep(joint, 1.3, speed=2.5)) == {"passed"}
 
 
 def test_a_steady_full_speed_needs_no_more_lead_than_it_has():
-    scene = Scene(start=at(PAN, -1.8), follower="servo").engaged()
+    scene = Scene(JOINT_SPEED, start=at(PAN, -1.8), follower="servo").engaged()
     assert bands(scene.sweep(PAN, 1.8, speed=2.99)) == {"passed"}
 
 
 @pytest.mark.parametrize("limit", [0.25, 6.0])
 def test_a_step_just_over_the_limit_is_clamped_at_any_speed(limit):
-    scene = Scene({"max_joint_velocity": limit}).engaged()
+    scene = Scene(JOINT_SPEED | {"max_joint_velocity": limit}).engaged()
     assert scene.send(at(PAN, 0.999 * limit * FRAME)).band == "passed"
     assert scene.send(at(PAN, 2.001 * limit * FRAME)).clamps == [("shoulder_pan", "velocity")]
 
@@ -213,7 +218,7 @@ def test_lead_is_measured_from_the_arm_wherever_it_stands():
 
 
 def test_the_timer_keeps_to_the_engage_ramp():
-    scene = Scene()
+    scene = Scene(JOINT_SPEED)
     scene.send(at(PAN, 0.9))
     scene.wait(0.5)
     assert scene.command[PAN] == pytest.approx(0.008 + 0.5 * 0.4 + 0.625 * 0.4**2, abs=0.06)
@@ -225,7 +230,7 @@ def test_a_joint_at_its_limit_has_caught_up():
 
 
 def test_the_timer_waits_for_max_dt_and_then_goes_on_at_the_limit():
-    scene = Scene(UNFADED).engaged()
+    scene = Scene(JOINT_SPEED | UNFADED).engaged()
     scene.outputs.clear()
     scene.send(at(PAN, 0.34), after=0.015)
     scene.wait(0.099)
@@ -289,7 +294,7 @@ def test_without_feedback_the_first_command_latches_inside_the_limits():
 
 @pytest.mark.parametrize("stamped", [True, False])
 def test_output_rate_turns_a_10_hz_sine_into_small_even_steps(stamped):
-    scene = Scene({"output_rate": 100}, follower="servo")
+    scene = Scene(JOINT_SPEED | {"output_rate": 100}, follower="servo")
     targets = [math.sin(0.25 * k) for k in range(50)]
     for before, target in itertools.pairwise([0.0, *targets]):
         decision = (scene.send if stamped else scene.send_array)(at(PAN, target), 0.1)

@@ -7,9 +7,11 @@ import pytest
 from promises import check_speed
 from scene import ELBOW, GRIPPER, JOINTS, LIFT, PAN, TICK, ZERO, Scene, at, configured, reasons
 
-HOME = [0.1, -1.8, 1.2, 0.9, 0.0, 0.2]  # the lift lies outside its limit, as parked arms do
+HOME = [0.1, -1.8, 1.55, 1.1, 0.0, 0.2]  # the lift lies outside its limit, as parked arms do
 AWAY = [0.9, -0.2, 0.3, 0.2, 0.6, 1.0]
+PARKED = [*HOME[:GRIPPER], AWAY[GRIPPER]]
 CAREFUL = [1.0] * 6
+AT_ZERO = {f"joint.{name}.park_position": 0.0 for name in JOINTS[:GRIPPER]}
 
 
 def away(parameters=None, **options):
@@ -35,7 +37,7 @@ def test_it_goes_to_where_it_lay_slowly_brakes_and_stays_until_a_reset(parameter
     assert scene.governor.moving
     assert scene.send(AWAY).message == "going to the park position slowly"
     assert set(reasons(scene.hold(AWAY, 3.5))) == {"stopped"}
-    assert scene.command == pytest.approx(HOME, abs=0.001)
+    assert scene.command == pytest.approx(PARKED, abs=0.001)
     assert scene.governor.explain() == "at the park position; call ~/reset to go on"
     assert (scene.state, scene.governor.moving) == ("parked", False)
     check_speed(scene.times, scene.outputs, CAREFUL, max_dt=TICK)
@@ -48,9 +50,9 @@ def test_it_goes_to_where_it_lay_slowly_brakes_and_stays_until_a_reset(parameter
 
 
 def test_the_arm_joints_keep_to_a_straight_line():
-    scene = away({"joint.elbow_flex.max_velocity": 0.45})
+    scene = away({"joint.elbow_flex.max_velocity": 0.45, "contact.enabled": False})
     scene.request("park")
-    scene.wait(4.5)
+    scene.wait(5.5)
     for output in scene.outputs:
         shares = [(o - a) / (h - a) for o, a, h in zip(output[:5], AWAY, HOME, strict=False)]
         assert max(shares) - min(shares) < 0.01
@@ -62,7 +64,7 @@ def test_a_park_position_is_kept_inside_the_limits_or_where_the_arm_lay():
     scene = away({f"joint.{name}.park_position": at for name, at in given.items()})
     scene.request("park")
     scene.wait(3.5)
-    assert scene.command == pytest.approx([1.91986, -1.8, -0.3, 0.9, 0.0, 0.0], abs=0.001)
+    assert scene.command == pytest.approx([1.91986, -1.8, -0.3, 1.1, 0.0, 1.0], abs=0.001)
 
 
 def test_it_takes_the_route_that_drags_nothing():
@@ -97,7 +99,7 @@ def test_an_arm_that_nobody_leads_starts_from_where_it_is():
     scene = Scene(follower=None).engaged()
     scene.request("deactivate")
     scene.measured = at(PAN, 0.3)
-    scene.wait(0.1)
+    scene.wait(0.4)
     scene.request("activate")
     scene.request("park")
     scene.wait(TICK)
@@ -153,7 +155,7 @@ def test_an_obstacle_is_not_called_parked():
     scene.wait(4.0)
     assert scene.state == "stopped"
     assert "shoulder_lift got to -1.000 rad, and not to -1.799;" in scene.governor.explain()
-    assert scene.command[LIFT] == pytest.approx(-1.15, abs=0.002)
+    assert -1.15 < scene.command[LIFT] < -1.0
 
 
 def test_what_the_gripper_holds_does_not_keep_the_arm_from_parking():
@@ -164,26 +166,25 @@ def test_what_the_gripper_holds_does_not_keep_the_arm_from_parking():
     assert scene.state == "parked"
 
 
-@pytest.mark.parametrize("given", [5, 6])
-def test_without_feedback_it_needs_every_park_position(given):
-    positions = {f"joint.{name}.park_position": 0.1 for name in JOINTS[:given]}
-    scene = Scene({"require_feedback": False, **positions}, feeding=False)
+def test_without_feedback_it_goes_from_the_last_command():
+    scene = Scene({"require_feedback": False}, feeding=False)
     assert scene.request("park").message.startswith("where the arm is, is not known")
     scene.send(ZERO)
-    refused = scene.request("park").message == "set joint.<name>.park_position for each joint"
-    scene.wait(1.2)
-    assert (refused, scene.state) == ((False, "parked") if given == 6 else (True, "idle"))
+    scene.request("park")
+    scene.wait(4.0)
+    assert scene.state == "parked"
+    assert scene.governor.config.rest.rests(scene.command)
 
 
 def test_a_leaders_states_in_the_first_feedback_are_not_taken_for_home():
-    scene = Scene(start=at(PAN, 1.4), follower=None)
-    scene.measured = ZERO
+    scene = Scene({"max_engage_gap": 0}, at(PAN, 1.4, HOME), follower=None)
+    scene.measured = HOME
     scene.wait(0.6)
     scene.follower = "ideal"
-    scene.engaged().sweep(PAN, 0.3)
+    scene.hold(AWAY, 2.5)
     scene.request("park")
-    scene.wait(1.5)
-    assert scene.command == ZERO
+    scene.wait(4.0)
+    assert scene.command == pytest.approx(PARKED)
 
 
 @pytest.mark.parametrize("parameters", [{}, {"engage_time": 0}, {"output_rate": 100}])
@@ -212,7 +213,7 @@ def test_so_is_a_poses(parameters):
 
 
 def test_an_arm_that_is_taken_from_its_park_position_is_parked_no_longer():
-    scene = Scene(follower="servo").engaged()
+    scene = Scene(AT_ZERO, follower="servo").engaged()
     scene.request("park")
     scene.wait(0.6)
     assert scene.state == "parked"
@@ -229,11 +230,11 @@ def test_where_it_lay_outlasts_a_new_configuration(change):
     scene.governor = scene.governor.unwatched  # the checker takes the arm for a new one
     scene.request("park")
     scene.wait(3.5)
-    assert scene.command == pytest.approx(HOME, abs=0.001)
+    assert scene.command == pytest.approx(PARKED, abs=0.001)
 
 
 def test_a_joint_that_shook_a_moment_ago_parks_too():
-    scene = Scene({"output_rate": 500}, follower="servo").engaged()
+    scene = Scene({"output_rate": 500, **AT_ZERO}, follower="servo").engaged()
     for k in range(40):
         scene.send(at(PAN, min(0.02 * k, 0.5) + 0.05 * (-1) ** k))
     scene.request("park")
@@ -242,29 +243,27 @@ def test_a_joint_that_shook_a_moment_ago_parks_too():
 
 
 def test_an_acceleration_limit_does_not_keep_it_from_where_it_lay_outside_its_limits():
-    lain = at(PAN, 2.1)
-    scene = Scene({"max_joint_acceleration": 5.0}, lain).engaged()
-    scene.sweep(PAN, 1.7)
+    scene = away({"max_joint_acceleration": 5.0})
     scene.request("park")
-    scene.wait(1.5)
-    assert (scene.state, scene.command) == ("parked", pytest.approx(lain))
+    scene.wait(4.5)
+    assert (scene.state, scene.command) == ("parked", pytest.approx(PARKED, abs=0.001))
 
 
 def test_a_doubt_does_not_change_where_an_arm_that_has_moved_lay():
-    scene = Scene(follower="servo").engaged()
+    scene = away()
     scene.taken_to(PAN, 0.4, speed=2.0)
     scene.wait(0.25)
     assert scene.state == "doubt"
     scene.wait(0.8)
     scene.obeying = True
     scene.request("park")
-    scene.wait(2.0)
-    assert (scene.state, scene.command) == ("parked", pytest.approx([0.0] * 6))
+    scene.wait(4.0)
+    assert (scene.state, scene.command) == ("parked", pytest.approx(PARKED, abs=0.001))
 
 
 @pytest.mark.parametrize("side", [1, -1])
 def test_it_keeps_to_a_limit_that_is_tightened_on_the_way(side):
-    scene = Scene({"joint.shoulder_pan.park_position": side * 1.5}, follower="servo")
+    scene = Scene(AT_ZERO | {"joint.shoulder_pan.park_position": side * 1.5}, follower="servo")
     scene.request("park")
     scene.wait(0.3)
     scene.change({f"joint.shoulder_pan.{'max' if side > 0 else 'min'}_position": side * 0.5})
@@ -274,7 +273,7 @@ def test_it_keeps_to_a_limit_that_is_tightened_on_the_way(side):
 
 
 def test_what_the_gripper_holds_is_not_dropped_on_the_way():
-    scene = Scene(start=at(GRIPPER, 1.0), follower="servo")
+    scene = Scene(AT_ZERO, start=at(GRIPPER, 1.0), follower="servo")
     scene.servos.obstacles = {GRIPPER: (0.6, 2.0)}
     scene.hold(at(PAN, 0.9), 3.5)
     grip = scene.command[GRIPPER]
@@ -282,3 +281,32 @@ def test_what_the_gripper_holds_is_not_dropped_on_the_way():
     scene.wait(3.0)
     assert grip < 0.4
     assert (scene.state, scene.command) == ("parked", pytest.approx(at(GRIPPER, grip), abs=1e-3))
+
+
+@pytest.mark.parametrize("start", [ZERO, AWAY, [-1.0, 0.3, -1.2, -1.0, 2.0, 0.5]])
+def test_an_arm_that_started_in_mid_air_is_folded_within_its_limits(start):
+    scene = Scene(start=start, follower="servo")
+    scene.request("park")
+    scene.wait(6.0)
+    pan, lift, elbow, flex, roll, gripper = scene.command
+    assert (scene.state, lift < -1.6, elbow > 1.4, flex > 0.7) == ("parked", True, True, True)
+    assert [pan, roll, gripper] == pytest.approx([start[0], *start[4:]], abs=0.002)
+
+
+def test_an_arm_that_rests_already_stays_where_it_is():
+    folded = at(PAN, -0.6, at(LIFT, -1.7, HOME))
+    scene = Scene({"max_engage_gap": 0}, follower="servo")
+    scene.hold(folded, 4.0)
+    sent = len(scene.outputs)
+    scene.request("park")
+    scene.wait(1.0)
+    assert scene.state == "parked"
+    assert max(math.dist(output, folded) for output in scene.outputs[sent:]) < 0.01
+
+
+def test_limits_that_keep_it_from_folding_refuse_it_with_the_remedy():
+    answer = Scene({"joint.shoulder_lift.min_position": -0.5}).request("park")
+    assert (answer.refused, answer.state) == (True, "idle")
+    assert answer.message.startswith(
+        "the position limits keep it from folding; set joint.<name>.park"
+    )

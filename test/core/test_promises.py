@@ -35,7 +35,7 @@ class Anything(RuleBasedStateMachine):
 
     @initialize(
         start=st.lists(st.floats(-1.85, 1.85), min_size=6, max_size=6),
-        velocity=st.sampled_from([0.6, 3.0]),
+        velocity=st.sampled_from([0.6, 5.0]),
         extras=st.sampled_from([{}, {}, BOUNDARIES, GEARED]),
     )
     def begin(self, start, velocity, extras):
@@ -221,7 +221,7 @@ class Anything(RuleBasedStateMachine):
         self.scene.change({"enable_timeout": timeout})
         self.scene.request("enable", held)
 
-    @rule(velocity=st.sampled_from([0.6, 3.0]), limit=st.sampled_from([0.2, 1.9]))
+    @rule(velocity=st.sampled_from([0.6, 5.0]), limit=st.sampled_from([0.2, 1.9]))
     def tune(self, velocity, limit):
         self.scene.change(
             {"max_joint_velocity": velocity, "joint.shoulder_pan.max_position": limit}

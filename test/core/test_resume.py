@@ -1,7 +1,7 @@
 """After a clock step or a pause, the arm goes on as soon as it safely can."""
 
 import pytest
-from scene import FRAME, LIFT, PAN, ZERO, Scene, at, bands, reasons
+from scene import FRAME, JOINT_SPEED, LIFT, PAN, ZERO, Scene, at, bands, reasons
 
 
 @pytest.mark.parametrize("step", [3600.0, 0.3, -0.1, -3600.0])
@@ -37,7 +37,7 @@ def test_a_source_that_moved_in_a_pause_is_followed_within_03_s(pause, rate):
     scene.wait(pause)
     scene.wait(0.01)
     refused = reasons(scene.hold(at(PAN, 0.95), 0.3, rate))
-    assert refused.index(None) == {10: 1, 30: 2, 200: 14}[rate]
+    assert refused.index(None) == 1
     assert (scene.state, scene.command[PAN] > 0.05) == ("engaging", True)
 
 
@@ -47,14 +47,12 @@ def test_a_short_pause_earns_nothing():
     assert set(reasons(scene.hold(at(PAN, 0.95), 0.9))) == {"jump"}
 
 
-@pytest.mark.parametrize("stream", [[1.75], [0.9, -0.9]])
-def test_a_flip_that_comes_during_a_pause_is_not_followed(stream):
+def test_a_source_that_comes_back_flipping_is_not_followed():
     scene = Scene().engaged()
     scene.wait(0.5)
-    for position in stream * 20:
+    for position in [0.9, -0.9] * 20:
         scene.send(at(PAN, position))
-    assert scene.command == ZERO
-    assert scene.state == ("gap" if len(stream) == 1 else "holding")
+    assert (scene.command, scene.state) == (ZERO, "holding")
     assert scene.hold(ZERO, 0.2)[-1].band == "passed"
 
 
@@ -66,7 +64,7 @@ def test_nor_is_anything_if_jumps_are_to_hold_for_ever():
 
 @pytest.mark.parametrize(("away", "speed"), [(0.15, 3.0), (-0.15, 3.0), (0.151, 0.5)])
 def test_a_joint_that_is_at_its_target_does_not_ramp(away, speed):
-    output = Scene().send(at(LIFT, away, at(PAN, 0.9))).output
+    output = Scene(JOINT_SPEED).send(at(LIFT, away, at(PAN, 0.9))).output
     assert (output[PAN], abs(output[LIFT])) == pytest.approx((0.5 / 60, speed / 60))
 
 

@@ -137,10 +137,8 @@ def test_a_misspelt_name_gets_the_nearest_parameter(name, meant):
 @pytest.mark.parametrize(
     ("given", "words"),
     [
-        ({f"joint.{name}.max_velocity": 3.5 for name in SO101_JOINTS[:5]}, "max_joint_velocity (3) limits nothing"),
-        ({f"joint.{name}.max_velocity": 3.5 for name in SO101_JOINTS[1:]}, None),
-        ({"max_lead": 0.35}, "max_lead (0.35) keeps a blocked joint from reaching stall_error (0.35)"),
-        ({"max_lead": 0}, None),
+        ({f"joint.{name}.max_velocity": 5.5 for name in SO101_JOINTS[:5]}, "max_joint_velocity (5) limits nothing"),
+        ({f"joint.{name}.max_velocity": 5.5 for name in SO101_JOINTS[1:]}, None),
     ],
 )  # fmt: skip
 def test_a_limit_that_can_never_act_gets_a_warning(given, words):

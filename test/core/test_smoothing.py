@@ -5,7 +5,20 @@ import math
 import random
 
 import pytest
-from scene import ELBOW, FRAME, GRIPPER, LIFT, PAN, UNFADED, ZERO, Scene, at, bands, reasons
+from scene import (
+    ELBOW,
+    FRAME,
+    GRIPPER,
+    JOINT_SPEED,
+    LIFT,
+    PAN,
+    UNFADED,
+    ZERO,
+    Scene,
+    at,
+    bands,
+    reasons,
+)
 
 from so101_governor.model.servo import LEROBOT, SimulatedArm
 
@@ -16,7 +29,7 @@ def travel(positions):
 
 def arm_under(stream, parameters=None, rate=30):
     """Return where the pan of an arm with LeRobot's servo settings is, every 10 ms or so."""
-    scene = Scene(parameters, follower="servo")
+    scene = Scene(JOINT_SPEED | (parameters or {}), follower="servo")
     scene.servos = SimulatedArm(ZERO, scene.now, LEROBOT)
     scene.hold(ZERO, 0.2, rate)
     path = []
@@ -82,7 +95,7 @@ def test_a_joint_that_shakes_against_something_is_still_eased():
     scene = Scene(follower=None).engaged()
     for k in range(45):
         scene.send(at(PAN, min(0.05 * k, 0.5) + buzz(k)))
-    assert (scene.state, scene.command) == ("stalled", at(PAN, 0.15))
+    assert (scene.state, scene.command) == ("stalled", at(PAN, 0.035))
 
 
 @pytest.mark.parametrize("points", [1, 15, 90])
@@ -131,7 +144,7 @@ def test_a_glitch_of_three_frames_moves_the_arm_little(side, speed):
 @pytest.mark.parametrize("before", [0.0, 2.2, -1.0])
 @pytest.mark.parametrize("send", [Scene.send, Scene.send_array])
 def test_a_chunks_seam_is_never_rejected_and_is_soon_over(send, before, rate):
-    scene = Scene(start=at(PAN, -1.0))
+    scene = Scene(JOINT_SPEED, start=at(PAN, -1.0))
     stream = [-1.0 + before * k / rate for k in range(6)]
     stream += [stream[-1] + 0.375 + 2.2 * k / rate for k in range(1, round(0.75 * rate))]
     decisions = [send(scene, at(PAN, position), 1 / rate) for position in stream]
@@ -151,7 +164,7 @@ def test_a_larger_step_is_still_a_jump(parameters, rate, largest):
 
 @pytest.mark.parametrize(("step", "cause"), [(0.249, "velocity"), (0.252, "seam")])
 def test_a_seam_is_given_back_evenly(step, cause):
-    scene = Scene().engaged()
+    scene = Scene(JOINT_SPEED).engaged()
     decisions = scene.hold(at(ELBOW, -step), 0.5)
     assert decisions[0].clamps == [("elbow_flex", cause)]
     if cause == "seam":

@@ -145,7 +145,8 @@ def test_lost_feedback_holds_the_arm_until_it_is_back():
     assert decisions[-1].message.startswith("no feedback on joint_states")
     assert scene.happened("feedback_timeout") == ["no measured position for 0.5 s"]
     scene.measured, scene.feeding = at(PAN, 0.5), True
-    assert scene.send(ZERO).output[PAN] == pytest.approx(0.5 - 0.5 / 60)
+    assert scene.send(ZERO).reason == "doubt"
+    assert scene.send(ZERO, 0.3).output[PAN] == pytest.approx(0.5 - 0.5 / 60)
 
 
 @pytest.mark.parametrize(
@@ -164,6 +165,7 @@ def test_an_engage_needs_a_fresh_measurement(parameters, age, reason):
 def test_optional_feedback_may_stop():
     scene = Scene({"require_feedback": False}, follower=None).engaged()
     scene.feeding = False
+    scene.hold(ZERO, 0.5)
     assert bands(scene.sweep(PAN, 1.5)) == {"passed"}
 
 

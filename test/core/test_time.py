@@ -3,14 +3,14 @@
 import math
 
 import pytest
-from scene import FRAME, PAN, SENDER_CLOCK, UNFADED, ZERO, Scene, at, bands, reasons
+from scene import FRAME, JOINT_SPEED, PAN, SENDER_CLOCK, UNFADED, ZERO, Scene, at, bands, reasons
 
 from so101_governor import Governor, load_config
 from so101_governor.core.settings import SO101_JOINTS as JOINTS
 
 
 def test_dt_comes_from_the_stamps():
-    scene = Scene(UNFADED).engaged()
+    scene = Scene(JOINT_SPEED | UNFADED).engaged()
     decision = scene.send(at(PAN, 0.3), after=0.09, late=0.07)
     assert decision.output[PAN] == pytest.approx(3.0 * 0.02, abs=1e-5)
     assert decision.clamps == [("shoulder_pan", "velocity")]
@@ -19,13 +19,13 @@ def test_dt_comes_from_the_stamps():
 
 @pytest.mark.parametrize(("after", "dt"), [(1e-5, 1e-4), (0.05, 0.05), (0.5, 0.1)])
 def test_dt_is_confined(after, dt):
-    scene = Scene(UNFADED).engaged()
+    scene = Scene(JOINT_SPEED | UNFADED).engaged()
     assert scene.send(at(PAN, 0.34), after).output[PAN] == pytest.approx(3.0 * dt, abs=1e-5)
 
 
 @pytest.mark.parametrize(("after", "dt"), [(0.001, 1 / 60), (0.05, 0.05), (0.5, 0.1)])
 def test_without_stamps_dt_is_the_time_between_arrivals_and_at_least_nominal(after, dt):
-    scene = Scene(UNFADED).engaged()
+    scene = Scene(JOINT_SPEED | UNFADED).engaged()
     decision = scene.send(at(PAN, 0.34), after, stamp=0.0)
     assert decision.output[PAN] == pytest.approx(3.0 * dt)
     assert decision.age is None
@@ -41,7 +41,7 @@ def test_an_impossible_stamp_is_no_stamp(stamp):
 
 
 def test_a_senders_clock_may_be_behind_the_receivers():
-    scene = Scene()
+    scene = Scene(JOINT_SPEED)
     scene.send(ZERO, stamp=0.5)
     assert scene.send(at(PAN, 0.3), after=0.09, stamp=0.52).output[PAN] == pytest.approx(0.06)
 
@@ -53,7 +53,7 @@ def test_arrays_have_no_stamps_to_warn_about():
 
 
 def test_a_burst_spends_the_budget_and_time_refills_it():
-    scene = Scene().engaged()
+    scene = Scene(JOINT_SPEED).engaged()
     stamp = SENDER_CLOCK + scene.now
     scene.wait(0.2)
     steps = [scene.send(at(PAN, 0.1 * k), 0.0, stamp=stamp + k * 0.04) for k in range(1, 6)]
@@ -231,7 +231,7 @@ def test_a_new_target_takes_a_second_at_any_rate_and_then_engages(rate, frames):
     scene.send(ZERO, 1 / rate)
     decisions = [scene.send(at(PAN, 0.9), 1 / rate) for _ in range(frames + 1)]
     assert reasons(decisions) == ["jump"] * frames + [None]
-    assert "until the input comes back, or stays there for 1.0 s; if" in decisions[0].message
+    assert "until the input jumps back, or stays there for 1.0 s; if" in decisions[0].message
     assert scene.command[PAN] == pytest.approx(0.5 / 60)
     assert scene.state == "engaging"
 

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 import pytest
-from scene import GRIPPER, JOINTS, LIFT, PAN, ROLL, ZERO, Scene, at, reasons
+from scene import GRIPPER, JOINT_SPEED, JOINTS, LIFT, PAN, ROLL, ZERO, Scene, at, reasons
 from trajectories import line, sampled, trip, velocities
 
 
@@ -101,30 +101,30 @@ def test_a_plan_may_start_where_an_arm_lies_outside_its_limits():
 
 @pytest.mark.parametrize("options", [{}, {"late": -2.0}], ids=["now", "by a clock that is ahead"])
 def test_a_start_far_from_the_arm_is_a_gap_until_it_is_admitted(options):
-    scene, points = Scene(), line(ZERO, 2.0, at(ROLL, 1.5))
+    scene, points = Scene(), line(ZERO, 2.0, at(PAN, 1.5))
     decision = scene.play(points, **options)
     assert (decision.reason, decision.state) == ("gap", "gap")
-    assert "wrist_roll is at 0.000 rad and the trajectory starts at 1.500" in decision.message
+    assert "shoulder_pan is at 0.000 rad and the trajectory starts at 1.500" in decision.message
     scene.wait(3.0)
     assert not scene.request("engage").refused
     assert scene.outputs == []
     assert scene.play(points, **options).reason is None
     scene.wait(6.0)
-    assert max(output[ROLL] for output in scene.outputs) == pytest.approx(1.5, abs=0.01)
-    assert velocities(scene.times, scene.outputs, ROLL).max() < 0.501
+    assert max(output[PAN] for output in scene.outputs) == pytest.approx(1.5, abs=0.01)
+    assert velocities(scene.times, scene.outputs, PAN).max() < 0.501
 
 
 def test_an_admitted_gap_lets_no_other_trajectory_in():
     scene = Scene()
-    scene.play(line(ZERO, 2.0, at(ROLL, 1.5)))
+    scene.play(line(ZERO, 2.0, at(PAN, 1.5)))
     scene.wait(3.0)
     scene.request("engage")
-    assert scene.play(line(ZERO, 2.0, at(ROLL, -1.5))).reason == "gap"
+    assert scene.play(line(ZERO, 2.0, at(PAN, -1.5))).reason == "gap"
 
 
 def test_a_first_point_too_far_for_its_time_is_a_gap():
-    assert Scene().play([(0.45, at(ROLL, 1.5))]).reason == "gap"
-    assert Scene().play([(0.55, at(ROLL, 1.5))]).reason is None
+    assert Scene(JOINT_SPEED).play([(0.45, at(PAN, 1.5))]).reason == "gap"
+    assert Scene(JOINT_SPEED).play([(0.55, at(PAN, 1.5))]).reason is None
 
 
 def test_a_far_start_never_takes_over_from_a_plan_that_plays():
@@ -147,7 +147,7 @@ def test_a_chunk_may_go_on_from_either_when_the_arm_is_late(goes_on_from):
 
 
 def test_the_sequel_of_a_cancelled_plan_is_judged_against_the_arm():
-    scene, end = Scene({"max_joint_velocity": 0.3}), at(ROLL, 2.0)
+    scene, end = Scene({"max_joint_velocity": 0.3}), at(PAN, 1.9)
     scene.play(line(end, 0.5))
     scene.wait(0.6)
     scene.request("cancel_trajectory", JOINTS)
@@ -183,7 +183,7 @@ def test_after_a_hold_the_gripper_alone_starts_from_the_measured_arm_too():
     scene.measured = at(PAN, 0.3)
     scene.wait(0.1)
     scene.request("activate")
-    scene.wait(0.1)
+    scene.wait(0.3)
     scene.play([(0.1, [0.1])], ["gripper"])
     scene.wait(0.3)
     assert scene.command == pytest.approx(at(GRIPPER, 0.1, scene.measured))

@@ -7,7 +7,7 @@ from promises.parameters import Parameters
 from promises.steps import ANYWHERE, EPSILON, STAY, Steps
 from promises.trajectories import Trajectories
 
-WRAPPED = 1.5  # rad from a whole turn: the largest step, and the command's lag
+WRAPPED = 0.7  # rad from a whole turn
 FOR_A_JUMP = {"jump", "unsettled"}
 FOR_ITS_STAMP = {"stale", "future", "reordered"}
 # While one of these limits acts, the arm has not caught up with its target.
@@ -309,7 +309,7 @@ class Promises:
     def _joint_frame(self, decision, target, now):
         p, refusals = self.parameters, self._refusals
         assert all(map(math.isfinite, target)), f"5: {target} is accepted"
-        target = self._same_angles(target, decision)
+        target = self._same_angles(target)
         if self._target is None or "gap" in refusals:
             self._engage_from_here(now, self._target is None, enumerate(target))
         else:
@@ -325,9 +325,9 @@ class Promises:
         if not p.output_rate:
             self._check_transparent(decision, target)
 
-    def _same_angles(self, target, decision):
-        """A step of a whole turn is none: take each angle on the turn that the command keeps to."""
-        near = decision.positions or self._target or self._measured.positions or target
+    def _same_angles(self, target):
+        """A step of a whole turn is none: take each angle on the turn of the last target."""
+        near = self._target or self._measured.positions or target
         same = [at + math.remainder(to - at, math.tau) for to, at in zip(target, near, strict=True)]
         rows = zip(target, same, near, strict=True)
         return [b if abs(a - at) > math.tau - WRAPPED else a for a, b, at in rows]

@@ -5,7 +5,6 @@ A goal has an entry for each joint: its target, STAY, or ANYWHERE if the target 
 
 import math
 
-from promises.measured import STANDING
 from promises.workspace import ROUNDING, crossed, load_lead, travel
 
 EPSILON = 1e-9

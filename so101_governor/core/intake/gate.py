@@ -166,8 +166,8 @@ class Gate(Generic[T]):
             self._forgiven, self._forgiven_at = self._sum, now
         return bool(jumped)
 
-    def refuse_gap(self, now: float) -> None:
-        """Hold a gap against the source, so that one stray frame near the arm does not engage."""
+    def refuse(self, now: float) -> None:
+        """Hold a far frame against the source, so that one stray near frame does not engage."""
         self._refused = self._at_gap = True
         self._debounce.count_jump(now)
 

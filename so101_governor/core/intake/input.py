@@ -78,6 +78,7 @@ class Input(ABC, Generic[T]):
             return False
         jump = self._ruler.find_jump(accepted.wanted, frame.wanted, self.dt)
         if jump and not self.gate.steady:
+            self.gate.refuse(frame.arrival)
             raise Rejection(Reason.JUMP, f"{jump}. It is approached slowly if the next one agrees")
         return bool(jump)
 
@@ -89,7 +90,7 @@ class Input(ABC, Generic[T]):
     def refuse_gap(self, now: float) -> None:
         """Hold the arm, which may have been on its way to the last frame."""
         self.reference.halt()
-        self.gate.refuse_gap(now)
+        self.gate.refuse(now)
 
     def accept(self, frame: Frame[T]) -> None:
         """Make `frame` the target."""

@@ -45,10 +45,12 @@ class Block:
 
     Attributes:
         lead: How far past `stood` the command may go. It is let down as far as `least`.
+        pushed: The lead with which it stood.
+        stalled: The source wants it further than any try could push.
         asked: How far toward `side` the source has asked, counted from zero.
         retry_at: From when asking further earns another try.
+        give: How much further the cap follows an obstacle that springs back.
         trying: The command is let out for that try.
-        stalled: The source wants it further than any try could push.
         why: The evidence, if that came from outside the governor.
     """
 
@@ -56,10 +58,12 @@ class Block:
     side: float
     lead: float
     least: float
-    asked: float
-    retry_at: float
+    pushed: float
+    stalled: bool
+    asked: float = math.inf
+    retry_at: float = math.inf
+    give: float = 0.0
     trying: bool = False
-    stalled: bool = False
     why: str = ""
 
     @property
@@ -81,7 +85,8 @@ class Tracker:
     """
 
     def __init__(self, row: Row, load: Load) -> None:
-        self.row, self._load = row, load
+        self.row, self._gravity = row, load
+        self._borne = 0.0  # a lead that gravity does not explain, and that it was found to need
         self.carry = self.strayed = 0.0
         self.block: Block | None = None
         self.displaced = False
@@ -139,14 +144,15 @@ class Tracker:
 
         Starting at the measured joint would let it sag by its load again, and undo a grip.
         """
-        lead, block = command - at, self.block
+        lead, in_place = command - at, self.strayed <= NUDGED
+        block = self.block if in_place else None
         if block and abs(at - block.stood) <= NUDGED and block.side * (command - block.cap) > 0.0:
             return block.cap
         if abs(lead) <= SAG:
             return command
         side = math.copysign(1.0, lead)
         most = max(self.row.grip, self._load(side) if loaded else 0.0)
-        if self.strayed > NUDGED:
+        if not in_place:
             most = clamp(side * self.carry, 0.0, most)
         return command if abs(lead) <= most + STIRRING else at + side * most
 
@@ -162,7 +168,7 @@ class Tracker:
         """Take the joint for blocked on outside evidence, if it is led by more than `slack`."""
         if abs(lead := command - at) > slack:
             side = math.copysign(1.0, lead)
-            self.block = Block(at, side, slack, slack, math.inf, math.inf, stalled=True, why=why)
+            self.block = Block(at, side, slack, slack, lead, stalled=True, why=why)
 
     # The measured joint
 
@@ -211,11 +217,8 @@ class Tracker:
             self._strain -= dt * self.row.stall_time / REST_TIME
             if self._strain <= 0.0:
                 self._strain = self._tried = 0.0
-        if (
-            holds
-            and not (self._strain or self.block)
-            and now - self.moved_at >= self.row.stall_time
-        ):
+        rests = not (self._strain or self.block) and now - self.moved_at >= self.row.stall_time
+        if holds and (rests or (self.block and self.row.grip)):
             self.carry = lead
 
     def _follow(self, at: float, command: float, holds: bool, now: float) -> None:
@@ -229,14 +232,12 @@ class Tracker:
             trail = at
         self.displaced = False
         if (strayed := abs(at - trail)) > STIRRING:
-            lead = command - at
-            excess = abs(lead) - max(self.row.grip, self._load(math.copysign(1.0, lead)))
-            if excess <= 0.0 and holds:
+            lead, load = abs(command - at), self._load(math.copysign(1.0, command - at))
+            if lead > max(self.row.grip, load):
+                beyond_any_command = lead > load + max(self.row.standing_lead, DISPLACED)
+                self.displaced = strayed > (NUDGED if beyond_any_command else DISPLACED)
+            elif holds:
                 trail, strayed = at, 0.0
-            elif excess > 0.0:  # no command leads this far, so there a nudge is enough
-                self.displaced = strayed > (
-                    NUDGED if excess > self.row.standing_lead else DISPLACED
-                )
         self._trail, self.strayed = trail, strayed
         if not 0.0 <= now - self._turned_at <= MEMORY:
             self._older_low, self._older_high, self._turned_at = self._low, self._high, now
@@ -257,20 +258,24 @@ class Tracker:
         return push > min(min(came_with, most) + PRESSING, self._reach(side, laden) - STIRRING)
 
     def _block(self, at: float, lead: float, laden: bool, now: float) -> None:
+        """Cap a joint that has stood against `lead`, unless it has just shown that it needs that."""
         push, side, before = abs(lead), math.copysign(1.0, lead), self.block
-        most = max(self._load(side), side * self._arrival if self._sank else 0.0)
-        most = most if self._load(side) > SLACK else self._load(side)
-        least = self.row.grip or clamp(side * self.carry, 0.0, most) + SLACK
-        asked = max(side * (at + lead), side * self._goal)
-        untried = self._tried - STIRRING <= push < self._reach(side, laden) - STIRRING
-        retry_at = now if untried else now + REST_TIME
-        if before and not before.trying:  # it has only been pushed back
-            retry_at = before.retry_at
+        pushed_back = before and not before.trying and not self.row.grip
+        if before and pushed_back and abs(lead - before.pushed) <= STIRRING:
+            self.block, self._borne, self._strain = None, lead, 0.0
+            return
+        most = self._load(side)
+        if self._sank and most > SLACK:
+            most = max(most, side * self._arrival)
         kept = min(push, self.row.grip or most + SLACK)
-        stalled = self._is_stall(at, side, laden)
-        self.block = Block(at, side, kept, min(least, kept), asked, retry_at, stalled=stalled)
-        if self.row.grip:
-            self.carry = side * kept
+        least = min(kept, self.row.grip or clamp(side * self.carry, 0.0, most) + SLACK)
+        block = self.block = Block(at, side, kept, least, lead, self._is_stall(at, side, laden))
+        if not self.row.grip:  # a grip gets no second try, and follows nothing back
+            untried = self._tried - STIRRING <= push < self._reach(side, laden) - STIRRING
+            block.retry_at = (
+                before.retry_at if before and pushed_back else now + REST_TIME * (not untried)
+            )
+            block.asked, block.give = max(side * (at + lead), side * self._goal), DISPLACED
 
     def _watch(self, block: Block, at: float, latest: float, dt: float) -> None:
         """End the block of a joint that moves on, and let the push of one that stands down."""
@@ -280,14 +285,18 @@ class Tracker:
             return
         if gone > STIRRING / 2 and not self.row.grip:
             block.stood += block.side * min(CREEP * dt, gone)
-        elif gone < -STIRRING / 2 and not self.row.grip and self._load(block.side) <= SLACK:
-            block.stood = at  # the obstacle springs back, and no load is on that side
+        elif -block.give < gone < -STIRRING / 2 and self._load(block.side) <= SLACK:
+            block.stood, block.give = at, block.give + gone  # no load is on that side
         if block.lead > block.least and not block.trying:
             if block.side * (block.stood - latest) > STIRRING / 2:  # it carries that much
                 block.lead = block.least = block.lead + SLACK
                 self._sank = True
             else:
                 block.lead = max(block.lead - PROBE_SPEED * dt, block.least)
+
+    def _load(self, side: float) -> float:
+        """Return the most lead toward `side` that it can need to carry the arm and a load."""
+        return max(self._gravity(side), side * self._borne)
 
     def _reach(self, side: float, laden: bool) -> float:
         """Return how far the joint may be led while it stands."""

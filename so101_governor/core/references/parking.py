@@ -95,10 +95,11 @@ class Parking(Reference):
         arm, pose = state.measured or state.command, self._waypoints[-1]
         if self._interruption or not self.finished:
             return self._interruption
-        for i in self._settings.arm_indices:
-            if abs(pose[i] - arm[i]) > SAG:
-                name = self._settings.joints[i]
-                return f"{name} got to {arm[i]:.3f} rad, and not to {pose[i]:.3f}"
+        # The others wait for a joint that is blocked, so it is the one that stands off its command.
+        joints = self._settings.arm_indices
+        if short := [i for i in joints if abs(pose[i] - arm[i]) > SAG]:
+            i = max(short, key=lambda i: abs(state.command[i] - arm[i]))
+            return f"{self._settings.joints[i]} got to {arm[i]:.3f} rad, and not to {pose[i]:.3f}"
         return ""
 
     def _distance(self, start: Sequence[float], end: Sequence[float]) -> float:
