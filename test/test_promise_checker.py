@@ -184,7 +184,7 @@ WRIST = {"transmission.wrist.joints": ["wrist_flex", "wrist_roll"]}
 # The parameters as given, those that the governor runs with instead, a motion, and the complaint.
 # fmt: off
 MISCONFIGURED = {
-    "velocity": ({}, {"max_joint_velocity": 6.0}, sweep(4, 2.7, 6.0), "2: wrist_roll .* too fast"),
+    "velocity": ({}, {"max_joint_velocity": 7.0}, sweep(4, 2.7, 7.0), "2: wrist_roll .* too fast"),
     "the links' speed": ({"max_linear_velocity": 0.3}, {}, sweep(PAN, 1.0, 2.0), "2: the links go too fast"),
     "the standing lead": ({"stall_error": 0.1}, {}, one_slow_push, "5: it leads a joint that stands"),
     "a joint's velocity": ({"joint.elbow_flex.max_velocity": 0.5}, {}, sweep(ELBOW, 0.5), "2: elbow_flex"),

@@ -333,7 +333,7 @@ def _arrived(
     together = caught_up(clamps)
     stalled = any(cause is Cause.STALL for _, cause in clamps)  # perhaps far from its goal
     arrived = [together and not (stalled and ramp.careful) for ramp in state.buckets.ramps]
-    for i, wanted in enumerate(() if target.clamps else target.wanted):
+    for i, wanted in enumerate(() if target.clamps or target.solution else target.wanted):
         ahead = wanted - state.command[i]
         arrived[i] |= end[i] == wanted or (ahead * state.velocity[i] < 0.0 and abs(ahead) <= SAG)
     return [there and i not in target.pending for i, there in enumerate(arrived)]

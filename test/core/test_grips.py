@@ -51,6 +51,7 @@ def test_a_grip_outlasts_a_bad_reading_and_an_object_that_springs_back(readings)
     for reading in readings:
         scene.feed(at(GRIPPER, reading))
     scene.feed(held)
+    scene.feed(held)
     assert scene.send(grip, after=0.0).output == grip
 
 

@@ -294,7 +294,7 @@ def test_without_feedback_the_first_command_latches_inside_the_limits():
 
 @pytest.mark.parametrize("stamped", [True, False])
 def test_output_rate_turns_a_10_hz_sine_into_small_even_steps(stamped):
-    scene = Scene(JOINT_SPEED | {"output_rate": 100}, follower="servo")
+    scene = Scene(JOINT_SPEED | {"output_rate": 100})
     targets = [math.sin(0.25 * k) for k in range(50)]
     for before, target in itertools.pairwise([0.0, *targets]):
         decision = (scene.send if stamped else scene.send_array)(at(PAN, target), 0.1)

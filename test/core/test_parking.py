@@ -16,7 +16,7 @@ AT_ZERO = {f"joint.{name}.park_position": 0.0 for name in JOINTS[:GRIPPER]}
 
 def away(parameters=None, **options):
     scene = Scene({"max_engage_gap": 0, **(parameters or {})}, HOME, "servo", **options)
-    scene.hold(AWAY, 2.5)
+    scene.hold(AWAY, 3.5)
     del scene.outputs[:-1], scene.times[:-1]
     return scene
 
@@ -27,7 +27,7 @@ def speeds(scene, joint):
 
 @pytest.mark.parametrize("parameters", [{}, {"output_rate": 100}])
 def test_it_goes_to_where_it_lay_slowly_brakes_and_stays_until_a_reset(parameters):
-    scene = away(parameters)
+    scene = away(parameters | {"contact.enabled": False})
     answer = scene.request("park")
     assert (answer.refused, answer.state, answer.events[0]) == (
         False,

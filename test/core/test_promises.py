@@ -19,6 +19,7 @@ from so101_governor.core.motion import Motion
 from so101_governor.core.token_bucket import TokenBuckets
 
 BOUNDARIES = {"workspace.floor.height": 0.05, "workspace.keep_in.y_max": 0.15}
+REACH = 2.6  # rad either way: past most limits, and short of a step that could be a wrap
 GEARED = {"joint.elbow_flex.reversed": True, "joint.wrist_flex.offset": 0.1}
 
 joints = st.integers(0, 5)
@@ -53,7 +54,7 @@ class Anything(RuleBasedStateMachine):
         self.frames = 0
 
     def move(self, joint, step):
-        self.input = at(joint, min(max(self.input[joint] + step, -3.0), 3.0), self.input)
+        self.input = at(joint, min(max(self.input[joint] + step, -REACH), REACH), self.input)
         self.frames += 1
         return self.input
 

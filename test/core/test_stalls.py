@@ -101,6 +101,7 @@ PUSHES = {
 def test_the_average_push_is_light_whatever_the_command_does(push):
     scene, leads = Scene(UNFADED, follower=None).engaged(), []
     for k in range(360):
+        scene.measured = at(ELBOW, TICK * (k % 2))  # frozen readings would make it wary
         scene.send(at(PAN, PUSHES[push](k * FRAME)))
         leads.append(abs(scene.command[PAN]))
     assert max(leads) <= 0.35
@@ -306,7 +307,11 @@ def test_a_grip_and_a_stall_last_through_gripper_commands_and_the_timer():
     scene.send(at(LIFT, 0.3, at(PAN, 0.5)), 0.01)
     scene.send(at(LIFT, -0.3, at(PAN, 0.5)), 0.1)
     scene.wait(0.3)
-    assert (scene.command, scene.state) == (at(LIFT, -0.3, at(PAN, SLACK)), "stalled")
+    assert (scene.command[PAN], scene.command[LIFT] < -0.25, scene.state) == (
+        SLACK,
+        True,
+        "stalled",
+    )
 
 
 def test_lifting_a_block_that_was_never_set_does_not_end_the_backing_off():

@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from scene import ELBOW, GRIPPER, JOINTS, LIFT, PAN, ROLL, TICK, ZERO, Scene, at
+from scene import JOINT_SPEED, ELBOW, GRIPPER, JOINTS, LIFT, PAN, ROLL, TICK, ZERO, Scene, at
 from trajectories import corners, line, off_path, sampled, trip, velocities
 
 from so101_governor import Session
@@ -320,7 +320,7 @@ def test_a_grip_does_not_hold_the_path_up():
     scene = Scene(start=at(GRIPPER, 1.0), follower="servo")
     scene.servos.obstacles = {GRIPPER: (0.7, 2.0)}
     scene.play([(1.0, ZERO), (2.0, ZERO), (3.0, at(PAN, 0.5))])
-    assert played(scene) == pytest.approx(3.0, abs=0.15)
+    assert 3.0 <= played(scene) <= 3.0 + 0.3  # it waits once, for stall_time
     assert scene.command[PAN] == 0.5
     assert 0.39 < scene.command[GRIPPER] < 0.6
 
@@ -466,7 +466,7 @@ def test_without_feedback_a_whole_trajectory_starts_at_its_first_point():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_uneven_ticks_do_not_take_a_slowed_plan_off_its_path(seed):
-    scene, chance, points = Scene(), random.Random(seed), corners(6.0)
+    scene, chance, points = Scene(JOINT_SPEED), random.Random(seed), corners(6.0)
     scene.play(points)
     outputs = [ZERO]
     while scene.governor.moving:

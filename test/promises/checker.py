@@ -245,7 +245,7 @@ class Promises:
         if decision.state == "doubt" and self._owner:
             assert self._measured.may_be_doubted(command, now), "8: doubt without a cause"
             self._let_go()
-        if not self._strayed and self._measured.has_strayed(command, now):
+        if not self._strayed and self._measured.has_strayed(command, self._steps.carried):
             self._strayed = True
             # An engage that has just begun where the arm is now has given up that command already.
             starts = [arm for _, arm, _ in self._engages if self._must_engage]

@@ -97,16 +97,18 @@ class Measured:
         """Whether there have lately been more leaps than one bad reading makes."""
         return sum(now - then < 0.4 and leap > MUST_LEAP for then, leap in self._leaps[-3:]) == 3
 
-    def has_strayed(self, command, now):
+    def has_strayed(self, command, carried):
         """Whether a joint that had come to a standing command has been taken away from it.
 
-        Motion toward where the source wants it, or lately did, is exempt.
+        Motion toward where the source wants it, or lately did, is exempt. So is as much as
+        `carried(joint, arm)` puts down to a load.
         """
         if command is None or len(self._history) < 2:
             return False
         for i, goal in enumerate(command):
             if all(abs(sample[i] - goal) > MUST_STRAY for _, sample, _ in self._history[-2:]):
                 away, closest = min(abs(s[i] - goal) for _, s, _ in self._history[-2:]), None
+                away -= carried(i, self.positions)
                 for then, sample, wanted in reversed(self._history):
                     if wanted is None or wanted[i] != goal:
                         break

@@ -38,7 +38,7 @@ class Steps:
         self.held = False  # whether the controller is known to have it
         self.lain = None  # while parking: where the arm lay at the start
         self._unramped = set()  # the joints that were at their targets when the engage began
-        self._eased = {}  # the joints that have been backed off, and where they stood
+        self.eased = {}  # the joints that have been backed off, and where they stood
         self._easing = set()  # those of them that nothing else has moved since
         self.configure(parameters)
 
@@ -84,31 +84,43 @@ class Steps:
     def back_off(self, now, output, measured, dt, stopped):
         """A joint that has stood against its command is backed off, `dt` after the last sample."""
         p = self._parameters
-        for i, (was, new) in enumerate(zip(self.command, output, strict=True)):
-            if abs(new - was) > EPSILON:
-                name, at = p.joints[i], measured.steady[i]
-                limit = p.max_squeeze if i == p.gripper else p.stall_error and PRESSING
-                blocked = limit and (
-                    i in self._easing
-                    or abs(at - self._eased.get(i, math.inf)) <= 2 * SLACK
-                    or measured.has_pushed(
-                        i, min(limit, p.stall_error or limit), p.stall_time - 2 * dt, now
-                    )
-                )
-                assert blocked, f"2: {name} is backed off from {was} to {new}, and is not blocked"
-                assert between(new, was, at), f"2: {name} is backed off away from the arm"
-                most = min(BACK_OFF_STEP, STOPPED_SPEED * dt) if stopped else BACK_OFF_STEP
-                assert not self.held or abs(new - was) <= most + EPSILON, (
-                    f"2: {name} is backed off in a jump"
-                )
-                self._eased[i] = at
-                self._easing.add(i)
-        if self.held:
+        # One that is found in the same place after a gap in the feedback has stood there meanwhile.
+        seconds = p.stall_time / (1 if self.held else 2) - 2 * dt
+        most = min(BACK_OFF_STEP, STOPPED_SPEED * dt) if stopped else BACK_OFF_STEP
+        moved = [i for i, was in enumerate(self.command) if abs(output[i] - was) > EPSILON]
+        jumps = [p.joints[i] for i in moved if abs(output[i] - self.command[i]) > most + EPSILON]
+        restarts = jumps and not self.held  # the controller may have lost the old command
+        pushes = []
+        for i in moved:
+            name, at = p.joints[i], measured.steady[i]
+            limit = p.max_squeeze if i == p.gripper else min(p.stall_error, PRESSING)
+            if limit and (
+                i in self._easing
+                or abs(at - self.eased.get(i, math.inf)) <= 2 * SLACK
+                or measured.has_pushed(i, limit, seconds, now)
+            ):
+                pushes.append(i)
+                self.eased[i] = at
+            assert i in pushes or not self.held, f"2: {name} is backed off, and is not blocked"
+            assert between(output[i], self.command[i], at), (
+                f"2: {name} is backed off away from the arm"
+            )
+        self._easing.update(pushes)
+        if restarts or pushes != moved:
+            self.engage(now, output, [STAY] * len(output), measured, now, measured.steady, {})
+        else:
+            assert not jumps, f"2: {jumps} is backed off in a jump"
             self._check_step(self.command, output, [ANYWHERE] * len(output), None, measured.steady)
             self._envelope = now, *self._narrowed_envelope(now, output)
-        else:  # the controller may have lost the old command, so it starts at the arm
-            self.engage(now, output, [STAY] * len(output), measured, now, measured.steady, {})
         self._ramp, self.command = None, output
+
+    def carried(self, i, arm):
+        """Return the most that joint `i` can be from its command, by a load or a grip."""
+        p, side = self._parameters, math.copysign(1.0, self.command[i] - arm[i])
+        if i == p.gripper:
+            return p.max_squeeze or math.inf
+        learnt = p.stall_error * (i in self.eased)  # backing off may have shown another pull
+        return max(load_lead(p, arm, i, side), learnt)
 
     def _check_step(self, start, end, goal, measured, lain=None):
         p, lain = self._parameters, lain or self.lain
@@ -190,10 +202,10 @@ class Steps:
             return at
         lead = self.command[i] - at
         side = math.copysign(1.0, lead)
-        most = p.max_squeeze or math.inf if i == p.gripper else load_lead(p, arm, i, side)
+        most = self.carried(i, arm)
         rests = abs(lead) <= RESTING + EPSILON
         last = self.command[i] if rests else at + side * min(abs(lead), most + SLACK)
         last = min(max(last, min(p.lows[i], at)), max(p.highs[i], at))
-        if abs(lead) < RESTING - EPSILON and i not in self._eased:
+        if abs(lead) < RESTING - EPSILON and i not in self.eased:
             return last
         return min(max(new, min(at, last)), max(at, last))

@@ -74,6 +74,8 @@ class TrajectoryInput(Input[Plan]):
         last = self.reference.arm
         if last and last.outcome not in (Outcome.PLAYING, Outcome.FINISHED):
             self.accepted = None  # the arm is not where that one led
+            if last.plan.is_path:
+                self.gate.forget()
         elif last and last.playing and last.plan.is_path:
             # However often a far one comes, it does not become a new target while this one plays.
             if jump := self._find_seam(last.plan, frame.wanted, self._settings.max_dt):
