@@ -6,6 +6,7 @@ timed at its innermost function with the inputs already loaded, which spares it 
 
 import math
 import sys
+from collections import Counter
 from collections.abc import Callable
 from time import perf_counter_ns
 from typing import Any
@@ -14,6 +15,7 @@ from peers import IsaacJoints, IsaacPoses
 
 from benchmarks.ratios import report
 from so101_governor import (
+    Band,
     EePoseRateLimiter,
     Governor,
     JointRateLimiter,
@@ -38,8 +40,9 @@ Stepper = Callable[[float], tuple[Callable[..., object], tuple[Any, ...]]]
 
 
 def joints(t: float) -> list[float]:
-    """Return a leader's joints, which peak at 2 rad/s."""
-    return [0.5 + 0.5 * math.sin(4.0 * t + i) for i in range(6)]
+    """Return a leader's joints in free air, which peak at 1.2 rad/s."""
+    middle = (0.0, -0.4, 0.0, 0.3, 0.0, 0.5)
+    return [at + 0.3 * math.sin(4.0 * t + i) for i, at in enumerate(middle)]
 
 
 def pose(t: float) -> tuple[list[float], list[float]]:
@@ -59,15 +62,15 @@ def isaac(peer: IsaacJoints | IsaacPoses, frame: Callable[[float], tuple[Any, ..
     return ready
 
 
-def governor() -> Stepper:
-    """Step a Governor with its defaults, whose follower is where it was last told."""
+def governor(bands: Counter[Band | None]) -> Stepper:
+    """Step a Governor with its defaults, whose follower obeys at once. Counts its `bands`."""
     whole = Governor(load_config())
 
-    def ready(t: float) -> tuple[Callable[..., object], tuple[Any, ...]]:
-        assert whole.feedback(NAMES, joints(t - 0.01), t).state == "following" or t < 5.0
-        return whole.joint_command, (NAMES, joints(t), t, t)
+    def step(measured: list[float], target: list[float], t: float) -> None:
+        whole.feedback(NAMES, measured, t)
+        bands[whole.joint_command(NAMES, target, t, t).band] += 1
 
-    return ready
+    return lambda t: (step, (joints(t - 0.01), joints(t), t))
 
 
 def mean_us(ready: Stepper, first: int) -> float:
@@ -95,6 +98,7 @@ def main() -> int:
     def isaac_joints() -> Stepper:
         return isaac(IsaacJoints(NAMES, **LIMITS), lambda t: (joints(t),))
 
+    bands: Counter[Band | None] = Counter()
     results = [
         compare("JointRateLimiter", lambda t: (joint_step, (joints(t), t)), isaac_joints(), 1 / 3),
         compare(
@@ -104,8 +108,10 @@ def main() -> int:
             1 / 3,
         ),
         # It does far more than a limiter. What it may cost is set by the round trip, in node.py.
-        compare("Governor, one joint frame", governor(), isaac_joints(), None),
+        compare("Governor, a joint frame and its feedback", governor(bands), isaac_joints(), None),
     ]
+    shares = (f"{100 * bands[band] / bands.total():.1f} % {band}" for band in Band)
+    print(f"The Governor's frames: {', '.join(shares)}")
     return 0 if all(results) else 1
 
 

@@ -7,11 +7,13 @@ generated motion.
 """
 
 import argparse
+import math
 import os
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 from benchmarks.scorecard import protection, recordings
 from benchmarks.scorecard.cost import SETTLING_TIME, UNNOTICED, cost
@@ -61,20 +63,37 @@ def show_costs(honest: Mapping[str, Source], calibrated: Source | None) -> None:
         show(f"Position limits, with {name}", table, 2)
 
 
+def summed(
+    found: Mapping[str, Mapping[str, Sequence[Outcome]]],
+    figure: Callable[[Outcome], float],
+    over_trials: Callable[[Iterable[float]], float] = mean,
+) -> Table:
+    """Return one figure for each fault and guard."""
+    return {
+        fault: {guard: over_trials(map(figure, trials)) for guard, trials in row.items()}
+        for fault, row in found.items()
+    }
+
+
+def lost(outcome: Outcome) -> float:
+    """Return 100 if the arm never came back, so that the mean is a percentage."""
+    return 100.0 * math.isinf(outcome.back_after)
+
+
 def show_protection(honest: Sequence[Source]) -> Table:
     """Print what each guard makes of the injected faults. Returns the table for the picture."""
-    found = {name: protection.outcomes(honest, servo) for name, servo in SERVOS.items()}
-
-    def means(name: str, figure: Callable[[Outcome], float]) -> Table:
-        rows = found[name].items()
-        return {fault: {g: mean(map(figure, row[g])) for g in row} for fault, row in rows}
-
-    for name in SERVOS:
-        show(f"Motion toward the fault (rad), {name}", means(name, lambda o: o.stray), 2)
-        show(f"Distance from the fault-free arm (rad), {name}", means(name, lambda o: o.behind), 2)
-        show(f"Never comes back (%), {name}", means(name, lambda o: 100 * (not o.comes_back)), 0)
-    print(f"\nEach figure is of {len(found[name]['spike'][OURS])} trials.")
-    return means(name, lambda o: o.stray)
+    stray, behind, back_after = map(attrgetter, ("stray", "behind", "back_after"))
+    for name, servo in SERVOS.items():
+        found = protection.outcomes(honest, servo)
+        show(f"Motion toward the fault (rad), {name}", summed(found, stray), 2)
+        show(f"The same at worst, {name}", summed(found, stray, max), 2)
+        show(f"Distance from the fault-free arm (rad), {name}", summed(found, behind), 2)
+        show(f"Never comes back (%), {name}", summed(found, lost), 0)
+        far = protection.outcomes(honest, servo, protection.HICCUPS, protection.furthest)
+        show(f"Where it travels furthest: never comes back (%), {name}", summed(far, lost), 0)
+        show(f"There, the median time to be back (s), {name}", summed(far, back_after, median), 1)
+    print(f"\nEach figure is of {len(found['flip'][OURS])} or {len(far['flip'][OURS])} trials.")
+    return summed(found, stray)
 
 
 def main() -> None:

@@ -11,6 +11,7 @@ from peers import IsaacJoints
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Band, Decision
 from so101_governor.core.governor import Governor
+from so101_governor.core.settings import SERVO_VELOCITY, UNMODELLED_VELOCITY
 from so101_governor.model.parameter_file import read_parameters
 
 # A limiter that adds a step to its last output returns its input only to rounding.
@@ -61,14 +62,14 @@ class RelativeCap(NoGuard):
 
 
 class Isaac(NoGuard):
-    """Isaac Teleop's own `JointRateLimiter`, with our speed limits. It goes by arrival time."""
+    """Isaac Teleop's own `JointRateLimiter`, with our limits for an arm with no model in space."""
 
     def __init__(self, config: Config, reject: float, patience: int | None) -> None:
         super().__init__(config)
         self._limiter = IsaacJoints(
             self.settings.joints,
-            max_joint_velocity=self.settings.max_joint_velocity,
-            joint_velocity_overrides={n: j.max_velocity for n, j in self.settings.joint.items()},
+            max_joint_velocity=UNMODELLED_VELOCITY,
+            joint_velocity_overrides={self.settings.gripper_joint: SERVO_VELOCITY},
             reject_joint_velocity=reject,
             max_consecutive_rejections=patience,
         )

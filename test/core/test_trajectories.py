@@ -5,7 +5,7 @@ import random
 
 import numpy as np
 import pytest
-from scene import JOINT_SPEED, ELBOW, GRIPPER, JOINTS, LIFT, PAN, ROLL, TICK, ZERO, Scene, at
+from scene import ELBOW, GRIPPER, JOINT_SPEED, JOINTS, LIFT, PAN, ROLL, TICK, ZERO, Scene, at
 from trajectories import corners, line, off_path, sampled, trip, velocities
 
 from so101_governor import Session

@@ -120,7 +120,7 @@ class Steps:
         if i == p.gripper:
             return p.max_squeeze or math.inf
         learnt = p.stall_error * (i in self.eased)  # backing off may have shown another pull
-        return max(load_lead(p, arm, i, side), learnt)
+        return max(load_lead(p, arm, i, side), load_lead(p, self.command, i, side), learnt)
 
     def _check_step(self, start, end, goal, measured, lain=None):
         p, lain = self._parameters, lain or self.lain

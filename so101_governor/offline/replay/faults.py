@@ -105,8 +105,9 @@ def _stale(scene: Scene) -> Injection:
     return Injection([lost[0]._replace(time=lost[-1].time)], after)
 
 
-def _burst(scene: Scene) -> Injection:
-    held, after = scene.split(BURST_TIME)
+def burst(scene: Scene, seconds: float = BURST_TIME) -> Injection:
+    """The link holds frames up, and then delivers them all at once."""
+    held, after = scene.split(seconds)
     return Injection([frame._replace(time=held[-1].time) for frame in held], after)
 
 
@@ -155,9 +156,7 @@ FAULTS = (
         (Reason.STALE,),
         needs_stamps=True,
     ),
-    Fault(
-        "burst", f"{BURST_TIME:g} s of frames come at once", _burst, (Reason.STALE, *_FAR), False
-    ),
+    Fault("burst", f"{BURST_TIME:g} s of frames come at once", burst, (Reason.STALE, *_FAR), False),
     Fault("silence", f"nothing for {SILENCE_TIME:g} s", lambda s: _lose(s, SILENCE_TIME)),
     Fault(
         "clock_step",

@@ -3,6 +3,7 @@
 The simulated follower is the arm in both, since a recorded one cannot answer a fault.
 """
 
+import math
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -26,7 +27,7 @@ CLIP_TIME = 3.5  # s: the lead-in, the longest fault, and a second to recover
 SAMPLE_PERIOD = 0.01  # s, at which the two arms are compared
 # After a clip its last command is repeated this long, in which the arm may still come back.
 PATIENCE = 5.0  # s
-BACK = 0.1  # rad from where the command ends without the fault
+BACK = 0.1  # rad from where the command is without the fault
 ROUNDING = 1e-9  # s
 
 
@@ -52,7 +53,8 @@ class Outcome(NamedTuple):
         stray: The furthest that a joint of the arm went, in radians, outside the range in which it
             had been, or been sent, since the onset without the fault. Holding is not straying.
         behind: The furthest that it was from where it would have been, for whatever reason.
-        comes_back: Whether it follows again without an operator's help.
+        back_after: The seconds from the fault's end until its command is within `BACK` of the
+            usual one again; infinite if that takes an operator.
         broken: The promise that the output broke, or "".
     """
 
@@ -61,7 +63,7 @@ class Outcome(NamedTuple):
     met: bool
     stray: float
     behind: float
-    comes_back: bool
+    back_after: float
     broken: str
 
 
@@ -91,11 +93,11 @@ class Trial:
         self._onset = next(i for i, frame in enumerate(clip.frames) if frame.time >= LEAD_IN)
         self._times = np.arange(clip.frames[self._onset - 1].time, CLIP_TIME, SAMPLE_PERIOD)
         steps, afterwards = self._play(clip.frames)
-        self._ends = [step.decision.positions or () for step in _moves(afterwards)[-1:]]
         self._usual = goals = self._motion(steps)
-        if sent := _moves(steps):
-            latest = np.searchsorted([step.time for step in sent], self._times, side="right") - 1
-            goals = np.array([step.decision.positions for step in sent])[latest]
+        self._sent = _moves([*steps, *afterwards])
+        self._sent_at = np.array([step.time for step in self._sent])
+        if self._sent:
+            goals = np.array([self._usual_command(time) for time in self._times])
         self._highest = np.maximum.accumulate(np.maximum(self._usual, goals))
         self._lowest = np.minimum.accumulate(np.minimum(self._usual, goals))
 
@@ -107,16 +109,25 @@ class Trial:
         made = set(map(id, faulty))
         answers = [step.decision.reason for step in steps if id(step.message) in made]
         arm = self._motion(steps)
-        commands = filter(None, (step.decision.positions for step in afterwards))
+        over = (clean or faulty)[0].time
+        later = (step for step in chain(steps, afterwards) if step.time >= over)
         return Outcome(
             frames=len(faulty),
             reasons=Counter(filter(None, answers)),
             met=any(answers[:1]),
             stray=max(0.0, float((arm - self._highest).max()), float((self._lowest - arm).max())),
             behind=float(np.abs(arm - self._usual).max()),
-            comes_back=any(np.allclose(c, end, 0.0, BACK) for end in self._ends for c in commands),
+            back_after=next((step.time - over for step in later if self._is_back(step)), math.inf),
             broken=_broken_promise(steps, self._config),
         )
+
+    def _usual_command(self, time: float) -> Sequence[float]:
+        latest = max(int(np.searchsorted(self._sent_at, time, side="right")) - 1, 0)
+        return self._sent[latest].decision.positions or ()
+
+    def _is_back(self, step: Step) -> bool:
+        command = step.decision.positions if self._sent else None
+        return bool(command and np.allclose(command, self._usual_command(step.time), 0.0, BACK))
 
     def _play(self, frames: list[Message]) -> tuple[list[Step], Iterator[Step]]:
         """Return the steps for `frames`, and those for the last frame held, played on demand."""
@@ -193,7 +204,7 @@ def _broken_promise(steps: list[Step], config: Config) -> str:
     moves = _moves(steps)
     if any(step.decision.band is Band.REJECTED for step in moves):
         return "a rejected frame moved the arm"
-    # An engage and stall relief go back toward the measured arm at any speed, and start a new run.
+    # An engage and a back-off go back toward the measured arm at any speed, and start a new run.
     runs = np.cumsum([bool(d.events) and d.state is not State.FOLLOWING for _, _, d, _ in moves])
     rows = np.array([(step.time, *(step.decision.positions or ())) for step in moves])
     for run in np.unique(runs):
