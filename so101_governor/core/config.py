@@ -113,11 +113,16 @@ class Proximity(Protocol):
     def covers(self, positions: Sequence[float]) -> bool:
         """Return whether these positions are near enough."""
 
-    def limit_step(
+    def limit_push(
+        self, joint: int, goal: float, arm: Sequence[float], speed: float
+    ) -> tuple[float, str]:
+        """Return how far toward `goal` a joint's command may be, and the bodies that stop it."""
+
+    def limit_speed(
         self,
         start: Sequence[float],
         end: Sequence[float],
-        measured: Sequence[float],
+        arm: Sequence[float],
         velocity: Sequence[float],
         dt: float,
         straight: bool,

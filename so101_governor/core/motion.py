@@ -184,7 +184,7 @@ class Motion:
             measured, contacts = feedback.positions, self.contacts
             contacts.observe(measured, now)
             self.state = self.state._replace(
-                measured=measured, measured_velocity=contacts.velocity, proximity=contacts.proximity
+                measured=measured, measured_velocity=tuple(feedback.velocity), proximity=contacts.proximity
             )
         if self._contradiction(now):
             self._watching = False

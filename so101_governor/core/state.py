@@ -70,8 +70,8 @@ class ArmState(NamedTuple):
         buckets, links: The velocity limiters of the joints, and of the links.
         leads: How far each joint's command may be from it, by index.
         shaking: The joints whose targets reverse faster than any hand, and those targets smoothed.
-        measured_velocity: The measured arm's speed, in rad/s, while the contact guard is on.
-        proximity: What the arm was last found to be near, likewise.
+        measured_velocity: The measured arm's speed, in rad/s.
+        proximity: What the arm was last found to be near, while the contact guard is on.
     """
 
     command: Positions

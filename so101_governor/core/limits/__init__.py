@@ -6,7 +6,7 @@ from so101_governor.core.config import Config
 from so101_governor.core.decision import LOCAL, Cause, Clamp
 from so101_governor.core.geometry import clamp, part_of
 from so101_governor.core.limits.acceleration import AccelerationLimit
-from so101_governor.core.limits.contact import ContactLimit
+from so101_governor.core.limits.contact import ContactPushLimit, ContactSpeedLimit
 from so101_governor.core.limits.lead import LeadLimit
 from so101_governor.core.limits.limit import JointLimit, Limit, PathLimit, Proposal
 from so101_governor.core.limits.link_speed import LinkSpeedLimit
@@ -20,10 +20,11 @@ LIMITS: tuple[type[Limit], ...] = (
     PositionLimit,
     ShakingLimit,
     LeadLimit,
+    ContactPushLimit,
     VelocityLimit,
     AccelerationLimit,
     LinkSpeedLimit,
-    ContactLimit,
+    ContactSpeedLimit,
     WorkspaceLimit,
 )
 # These all say "not so fast", so only the strictest on each joint is named.
@@ -43,7 +44,7 @@ class Limits:
         """Return the step toward `target` that every limit allows. Nothing changes."""
         end, clamps = self._intersect(state, target)
         end, more = _shorten(self._path_limits, state, target, end)
-        return Proposal(end, [*clamps, *more])
+        return Proposal(end, clamps + [c for c in more if c not in clamps])
 
     def _intersect(self, state: ArmState, target: Target) -> Proposal:
         """Stop each joint where its intervals end. The others keep their goals bit for bit."""
@@ -59,7 +60,8 @@ class Limits:
                     name = self._names[i]
                     if cause in OF_SPEED:
                         clamps = [c for c in clamps if c.subject != name or c.cause not in OF_SPEED]
-                    clamps.append(Clamp(name, cause))
+                    met = Clamp(name, cause), *limit.reasons(state, target, i)
+                    clamps += [c for c in met if c not in clamps]
                     if cause not in LOCAL and i in target.in_line:
                         paced.setdefault(i, end[i])
                     end[i] = to

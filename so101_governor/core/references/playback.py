@@ -22,6 +22,8 @@ CHORD_TOLERANCE = 0.005  # rad
 # set off by itself whenever the obstacle was cleared.
 HEADWAY = 0.005  # rad
 PATIENCE = 2.0  # s
+# A joint that the contact guard holds back may only be late, so the end waits this long for it.
+SETTLING = 0.3  # s
 # At how many points of the way ahead to look, for `max_joint_acceleration`.
 LOOK_AHEAD = 10
 
@@ -161,9 +163,11 @@ class Playback:
 
         own = {names[i] for i in self.joints}
         arrived = not shares and caught_up([clamp for clamp in clamps if clamp.subject in own])
-        if arrived and self._clock >= self._route.end:
+        pressed = any(cause is Cause.CONTACT for _, cause in clamps)
+        ended = arrived and self._clock >= self._route.end
+        if ended and (not pressed or now - self._last_headway_at >= SETTLING):
             self.end(Outcome.FINISHED)
-        elif not shares or any(
+        elif not (shares or ended) or any(
             abs(command[i] - self._last_headway[i]) > HEADWAY for i in self.joints
         ):
             self._last_headway, self._last_headway_at = tuple(command), now

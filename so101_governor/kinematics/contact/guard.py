@@ -1,17 +1,15 @@
-"""The contact guard's rules: how fast a gap may close, and how hard the arm may press.
+"""The contact guard's rules: how fast a gap may close, and how hard a joint may push into it.
 
 The model cannot say whether two bodies touch, because a real arm's zeros are off by a few degrees.
-So nothing is walled off. Wherever they *may* be touching, three bounds hold, and they widen with
-the room that is certainly left:
+So nothing is walled off. Wherever they *may* be touching, two bounds hold, and they widen with the
+room that is certainly left:
 
-1. Speed: the command closes no gap faster than `contact.max_speed`.
-2. Push: the command is at most `PUSH` beyond the measured arm, toward the contact. A servo's force
-   grows with that distance, and a wrong zero, being in both, cancels.
-3. Drag: while the arm presses on the table, no joint's command runs far ahead of a joint that does
-   not follow. Friction would otherwise wedge the gripper. Nor does the jaw pry.
+1. Push: the command of a joint that closes the gap leads it only so far. A servo's force grows
+   with that lead, and a wrong zero, being in both, cancels.
+2. Speed: the command closes the gap no faster than `contact.max_speed`.
 
-A step that breaks a bound is shortened as a whole; sliding it along the contact made wedging worse.
-docs/contact.md has the measurements behind the constants.
+Neither can trap the arm. The first binds each joint by itself, and leaves it enough to move; the
+second is never zero. docs/contact.md has the measurements behind the constants.
 """
 
 import math
@@ -28,25 +26,27 @@ from so101_governor.kinematics.contact.skeleton import Array
 
 ZERO_ERROR = 0.13  # rad; times a gap's lever, it is how wrong the gap may be
 CAPSULE_EXCESS = 0.015  # m, by which two capsules understate the gap between their links
+
+# A joint may lead by FORCE * lever^2 / its own part of the lever, which is 2.7 N at 17.8 N m/rad.
+FORCE = 0.15  # rad/m
+MIN_PUSH, MAX_PUSH = 0.035, 0.07  # rad: the least overcomes a joint's own friction
+PUSH_GAIN = 0.4  # rad more for each radian of room
+SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
+WEIGHT = 2.0  # rad more for each m/rad by which it lifts the arm: a soft servo with 500 g
+NO_EFFECT = 0.02  # m/rad: a joint that closes a gap by less slides along it
+
 # Links meet on short levers, where the push bound keeps the arm slow; and people park briskly.
 LINK_SPEED_FACTOR = 2.0
-SPEED_GAIN = 5.0  # m/s more for each metre of room
-PUSH = 0.016  # m
-PUSH_GAIN = 0.6  # m more for each metre of room
-MAX_PUSH_ANGLE = 0.08  # rad, on a short lever: about half of an STS3215's torque
-# A parked leader lies further past the end of the follower's travel than that.
-AT_END_STOP = 0.07  # rad more
-MIN_PUSH = 0.008  # m, or a gap that hardly changes would hold a joint back
-DRAG = 0.06  # rad
-JAW_LEVER = 0.02  # m: on a shorter one, an opening jaw brushes past and pries nothing
-SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
-NO_EFFECT = 0.002  # m/rad: a joint that changes a gap by less goes on while the others wait
-LIFTING = 0.1  # m/rad: a step that opens a gap by more is lifting off, not sliding
+BRAKING = 5.0  # m/s^2, with which the command must be able to slow down in the room that is left
+# An arm that lags would catch up at the contact. So while it closes a gap too fast, a command that
+# is over LAG and LAG_GAIN of the room ahead of it goes on at only WAITING of the speed.
+LAG, LAG_GAIN, WAITING = 0.016, 0.6, 0.25  # m, and two shares
+ROUNDS = 3  # of slowing the joints that close one gap; after that, the whole step is slowed
+
 # The gaps are taken as linear for this far, and further the more room there is for the error.
 LINEAR, LINEAR_GAIN, MAX_LINEAR = 0.08, 2.0, 0.2  # rad, rad/m, rad
 ZERO = np.zeros(())  # numpy converts a plain 0.0 anew for each call
-TINY = 1e-12  # in place of a zero that is divided by
-STANDSTILL = 1e-6  # a smaller share of a step is rounding
+TINY = 1e-9  # more than rounding, and less than anything else
 
 # The measured arm shows a fault in the model if it is this deep in the table, or in itself.
 TOO_DEEP, TOO_FOLDED = 0.05, 0.055  # m
@@ -69,15 +69,7 @@ class ContactGuard:
         # With no table, it is as if it lay far below.
         self.floor: Array = np.where(is_height, -100.0 if self.table is None else height, 0.0)
         self.excess = ~is_height * CAPSULE_EXCESS
-        # The last arm joint only rolls the gripper: it cannot wedge it, and often lags far.
-        self.draggers = settings.arm_indices[:-1]
-        self.travel = [(-math.inf, math.inf)] * len(settings.joints)
-        for hinge in geometry.skeleton.hinges:
-            if (joint := hinge.joint).limits and joint.name in settings.joints:
-                self.travel[hinge.driver] = (
-                    joint.limits[0] + joint.zero,
-                    joint.limits[1] + joint.zero,
-                )
+        self.mean_height = is_height / max(is_height.sum(), 1)  # averages over the corners
         self.ones = np.ones(len(settings.joints))  # sums over the joints
         self.speeds = settings.contact.max_speed * np.where(is_height, 1.0, LINK_SPEED_FACTOR)
 
@@ -103,20 +95,45 @@ class Proximity:
         gaps = guard.geometry.at(pose)
         self._distances = gaps.distances - guard.floor
         self._closing = closing = -gaps.gradients.T  # by how much a radian of each joint closes it
-        levers = np.sqrt(guard.ones.dot(closing * closing))
+        self._levers = levers = np.sqrt(guard.ones.dot(closing * closing)) + TINY
         self._room = self._distances + guard.excess - ZERO_ERROR * levers
-        self._push = np.minimum(np.maximum(MAX_PUSH_ANGLE * levers, MIN_PUSH), PUSH)
         self._radius = min(LINEAR + LINEAR_GAIN * max(_least(self._room), 0.0), MAX_LINEAR)
 
     def covers(self, positions: Sequence[float]) -> bool:
         """Return whether the first order is good enough at these positions."""
         return math.dist(positions, self._pose) <= self._radius
 
-    def limit_step(
+    def limit_push(self, joint: int, goal: float, arm: Sequence[float], speed: float) -> tuple[float, str]:
+        """Return how far toward `goal` a joint's command may be, and the bodies that stop it.
+
+        Args:
+            joint: Its index.
+            goal: Where it is wanted.
+            arm: The measured arm.
+            speed: The joint's measured speed, in rad/s.
+        """
+        guard, at = self._guard, arm[joint]
+        way = 1.0 if goal > at else -1.0
+        lag = SERVO_DELAY * speed * way if speed * way > 0.0 else 0.0
+        grips = joint == guard.settings.gripper_index and way < 0.0  # as hard on the table too
+        if way * (goal - at) <= lag + MIN_PUSH or grips:
+            return goal, ""
+        closing = way * self._closing[joint]
+        carries = lag + WEIGHT * max(-float(closing.dot(guard.mean_height)), 0.0)
+        by_force = FORCE * self._levers * self._levers / np.maximum(closing, NO_EFFECT)
+        pushes = np.minimum(np.maximum(by_force, MIN_PUSH), MAX_PUSH)
+        pushes += PUSH_GAIN * self._room_at(arm) / self._levers
+        pushes[closing <= NO_EFFECT] = math.inf
+        lead = carries + float(pushes[gap := int(pushes.argmin())])
+        if way * (goal - at) <= lead:
+            return goal, ""
+        return at + way * lead, guard.geometry.names[gap]
+
+    def limit_speed(
         self,
         start: Sequence[float],
         end: Sequence[float],
-        measured: Sequence[float],
+        arm: Sequence[float],
         velocity: Sequence[float],
         dt: float,
         straight: bool,
@@ -126,50 +143,27 @@ class Proximity:
         Args:
             start: The last command.
             end: Where the step would end.
-            measured: The measured arm; if empty, only speed is limited.
-            velocity: Its speed, in rad/s.
+            arm: The measured arm or, if none obeys us, `start`.
+            velocity: The measured arm's speed, in rad/s; empty likewise.
             dt: The step's duration.
-            straight: Whether all arm joints must keep in step.
+            straight: Whether all joints must keep in step.
         """
-        guard, gripper, arm = self._guard, self._guard.settings.gripper_index, measured or start
-        lead, step = list(map(sub, start, arm)), list(map(sub, end, start))
-        # A grip is meant to stop short, and must close with the jaws on the table. So the gripper
-        # takes no part in the arm's push, and is limited by itself.
-        jaw_lead, jaw_step = 0.0, [0.0] * len(step)
-        if gripper is not None:
-            jaw_lead, lead[gripper] = lead[gripper], 0.0
-            jaw_step[gripper], step[gripper] = step[gripper], 0.0
-        for i, at in enumerate(measured):
-            low, high = guard.travel[i]
-            if not low < at < high and lead[i] * (way := 1.0 if at >= high else -1.0) > 0.0:
-                lead[i] = way * max(way * lead[i] - AT_END_STOP, 0.0)
-        moves = np.array([*map(sub, arm, self._pose), *lead, *step, *jaw_step]).reshape(4, -1)
-        closings = moves.dot(self._closing)
-        pressed, room = closings[1], np.maximum(self._room - closings[0], ZERO)
-        by_speed = (guard.speeds + SPEED_GAIN * np.maximum(room - pressed, ZERO)) * dt
-        by_push = np.maximum(self._push + PUSH_GAIN * room - pressed, TINY) if measured else np.inf
-
-        shares, gap = [1.0] * len(step), None
-        excess = closings[2] / np.minimum(by_speed, by_push)
-        if excess[worst := excess.argmax()] > 1.0:
-            waits = abs(self._closing[:, excess > 1.0]).max(axis=1) >= NO_EFFECT * (not straight)
-            gap, shares = int(worst), np.where(waits, 1.0 / excess[worst], 1.0).tolist()
-            step = list(map(mul, step, shares))
-        corner = self._on_table(room, pressed) if measured and not _least(room) else None
-        if corner is not None and (slowed := self._drag(corner, lead, step, velocity, straight)):
-            gap, shares = corner, list(map(mul, shares, slowed))
-        if gripper is not None and (move := jaw_step[gripper]):
-            prying = measured and move > 0.0
-            most = _headroom(MAX_PUSH_ANGLE, jaw_lead, velocity[gripper]) if prying else math.inf
-            shares[gripper], jaw_gap = self._jaw(closings[3] / by_speed, move, most, room)
-            gap = jaw_gap if gap is None else gap
-        if gap is None:
+        whole = list(map(sub, end, start))
+        allowed = self._speeds(start, arm, velocity, dt) * dt
+        step, bodies = whole, ""
+        for rounds_left in range(0 if straight else ROUNDS, -1, -1):
+            ratios = np.dot(step, self._closing) / allowed
+            if (ratio := float(ratios[gap := int(ratios.argmax())])) <= 1.0 + TINY:
+                break
+            bodies = bodies or self._guard.geometry.names[gap]
+            if rounds_left:
+                step = _slide(step, self._closing[:, gap].tolist(), (ratio - 1.0) * allowed[gap])
+            else:
+                step = [move / ratio for move in step]
+        if not bodies:
             return end, ""
-        ends = zip(start, end, shares, strict=True)
-        positions = [
-            b if s == 1.0 else a + s * (b - a) if s > STANDSTILL else a for a, b, s in ends
-        ]
-        return (end, "") if positions == list(end) else (positions, guard.geometry.names[gap])
+        moves = zip(start, end, step, whole, strict=True)
+        return [b if move == asked else a + move for a, b, move, asked in moves], bodies
 
     def separation(self, bodies: str) -> tuple[float, bool]:
         """Return the distance between two bodies, and whether they may be touching."""
@@ -194,56 +188,31 @@ class Proximity:
             )
         return ""
 
-    def _on_table(self, room: Array, pressed: Array) -> int | None:
-        """Return the corner that the command presses hardest on the table, if any may touch it."""
-        first = self._guard.geometry.over_table.start
-        presses = pressed[first:] * (room[first:] == 0.0)
-        if presses.size and presses[hardest := int(presses.argmax())] > 0.0:
-            return first + hardest
-        return None
+    def _speeds(
+        self, start: Sequence[float], arm: Sequence[float], velocity: Sequence[float], dt: float
+    ) -> Array:
+        """Return how fast the command may close each gap, in m/s."""
+        slow, room = self._guard.speeds, self._room_at(arm)
+        ahead = np.dot(list(map(sub, start, arm)), self._closing)
+        left = np.maximum(room - np.maximum(ahead, ZERO), ZERO)
+        speeds: Array = np.sqrt(slow * slow + 2.0 * BRAKING * left)
+        if velocity and (rushing := np.dot(velocity, self._closing) > slow).any():
+            waiting = np.maximum((LAG + LAG_GAIN * room - ahead) / dt, WAITING * slow)
+            np.minimum(speeds, waiting, out=speeds, where=rushing)
+        return speeds
 
-    def _drag(
-        self,
-        corner: int,
-        lead: Sequence[float],
-        step: Sequence[float],
-        velocity: Sequence[float],
-        straight: bool,
-    ) -> list[float] | None:
-        """Return each joint's share of `step` if a command would get too far ahead of its joint."""
-        closing = self._closing[:, corner].tolist()
-        if sum(map(mul, step, closing)) < -LIFTING * max(map(abs, step)):
-            return None
-        own = [1.0] * len(step)
-        for i in self._guard.draggers:
-            if move := step[i]:
-                way = math.copysign(1.0, move)
-                headroom = _headroom(DRAG, way * lead[i], way * velocity[i])
-                own[i] = min(headroom / abs(move), 1.0)
-        if (least := min(own)) == 1.0:
-            return None
-        waits = (straight or abs(effect) >= NO_EFFECT for effect in closing)
-        return [least if waiting else share for waiting, share in zip(waits, own, strict=True)]
+    def _room_at(self, positions: Sequence[float]) -> Array:
+        moved = np.dot(list(map(sub, positions, self._pose)), self._closing)
+        room: Array = np.maximum(self._room - moved, ZERO)
+        return room
 
-    def _jaw(
-        self, excess: Array, step: float, most: float, room: Array
-    ) -> tuple[float, int | None]:
-        """Return the share of the gripper's step, and the gap that limits it.
 
-        `excess` is by how much the step is too fast for each gap. It also moves no further than
-        `most` toward anything that it may be touching.
-        """
-        if step > most:
-            pried = (self._closing[self._guard.settings.gripper_index] > JAW_LEVER) & (room == 0.0)
-            excess[pried] = max(step / (most or TINY), excess.max())
-        worst = int(excess.argmax())
-        return (1.0 / float(excess[worst]), worst) if excess[worst] > 1.0 else (1.0, None)
+def _slide(step: list[float], closing: list[float], excess: float) -> list[float]:
+    """Return a step that closes a gap by `excess` less. Only the joints that close it are slowed."""
+    parts = list(map(mul, step, closing))
+    share = max(1.0 - float(excess) / sum(part for part in parts if part > 0.0), 0.0)
+    return [move * share if part > TINY else move for move, part in zip(step, parts, strict=True)]
 
 
 def _least(values: Array) -> float:
     return float(values[values.argmin()])  # several times quicker than `min` at this size
-
-
-def _headroom(slack: float, lead: float, speed: float) -> float:
-    """Return how much further a joint's command may go, if it is `lead` ahead of the joint."""
-    return max(slack + SERVO_DELAY * max(speed, 0.0) - lead, 0.0)
