@@ -27,6 +27,7 @@ TICK = math.tau / 4096  # rad
 DRIVER_ZERO = [fixed_zero_tick() or zero for zero in FOLLOWER_ZERO]
 # Folded on its stops, as an arm is left: lift, elbow and gripper are outside the governor's limits.
 PARKED = [2150, 800, 3240, 2700, 2000, 1600]
+GRIP = [0.1] * 5 + [0.0]
 
 
 class Bench:
@@ -35,11 +36,19 @@ class Bench:
     def __init__(self, rig, exits):
         self.rig, self._exits = rig, exits
         self.arm = self.launch = self.follower = self.leader = None
+        self._arguments = {}
 
     def file(self, name, text):
         path = self.rig.home / name
         path.write_text(text)
         return path
+
+    def plug_in(self, ticks, calibration=FOLLOWER):
+        """Connect a limp follower at these ticks."""
+        self.follower = self._exits.enter_context(ServoBus(calibration, ticks))
+        file = self.file("follower.json", json.dumps(calibration))
+        self._arguments |= {"hardware": "feetech", "port": self.follower.port}
+        self._arguments["calibration_file"] = file
 
     def start(self, follower=None, leader=None, parameters=None, calibration=FOLLOWER, **arguments):
         """Launch with a follower and a leader at these ticks; without them, with the mock."""
@@ -49,26 +58,48 @@ class Bench:
         joints = (parameters or {}).get("joints", JOINTS)
         kind = arguments.get("controller_type", "forward")
         self.arm = Arm(self.rig, namespace, joints, feeds=False, controller_type=kind)
+        if follower:
+            self.plug_in(follower, calibration)
         if leader:  # it is the only source
             self.rig.node.destroy_publisher(self.arm.publisher("joint_command", None))
+            self.leader = self._exits.enter_context(ServoBus(LEADER, leader, torque=True))
+            arguments["leader_calibration_file"] = self.file("leader.json", json.dumps(LEADER))
+            arguments["leader_port"] = self.leader.port
+        self._arguments |= arguments
+        return self.launch_again()
+
+    def launch_again(self):
+        """Launch with the same arms and arguments, and wait for the follower to report."""
+        arm = self.arm
+
+        def missed():
+            return "on_init" in self.launch.output
+
         # The driver's first packets cannot be answered ahead of time, so a busy computer can make
         # it miss one. That is the emulation's fault, and the start is repeated.
         for _ in range(5):
-            if follower:
-                self.follower = self._exits.enter_context(ServoBus(calibration, follower))
-                arguments["calibration_file"] = self.file("follower.json", json.dumps(calibration))
-                arguments |= {"hardware": "feetech", "port": self.follower.port}
-            if leader:
-                self.leader = self._exits.enter_context(ServoBus(LEADER, leader, torque=True))
-                arguments["leader_calibration_file"] = self.file("leader.json", json.dumps(LEADER))
-                arguments["leader_port"] = self.leader.port
-            self.launch = self.rig.launch("so101.launch.py", **arguments)
-            self.rig.wait(lambda: self._missed() or self._spawned() == 1 + bool(leader), "spawners")
-            if not self._missed():
-                self.arm.wait_connected()
-                return self.arm
+            self.launch = self.rig.launch("so101.launch.py", **self._arguments)
+            self.rig.wait(lambda: "active, with" in self.launch.output, "the governor")
+            arm.heard_follower = False
+            arm.statuses.clear()
+            self.rig.wait(lambda: missed() or arm.heard_follower, "the follower")
+            if not missed():
+                arm.wait_connected()
+                return arm
             self.launch.interrupt()
         pytest.fail("the driver timed out in each of five starts")
+
+    def wait_output(self, text, count=1, each=None):
+        self.rig.wait(lambda: self.launch.output.count(text) >= count, repr(text), each)
+
+    def wait_exit(self):
+        """Return the launch's exit code."""
+        self.rig.wait(lambda: self.launch.process.poll() is not None, "the launch to end")
+        return self.launch.process.returncode
+
+    def pids(self, executable=r"\w+"):
+        started = rf"\[{executable}-\d+\]: process started with pid \[(\d+)\]"
+        return list(map(int, re.findall(started, self.launch.output)))
 
     def wait_goal(self, ticks, each=None):
         """Wait until the goal on the follower's bus is within a tick of `ticks`."""
@@ -88,17 +119,23 @@ class Bench:
         self.arm.wait_state("following", lambda: self.arm.send(positions))
         self.wait_goal(ticks_of(positions), lambda: self.arm.send(positions))
 
+    def grip(self):
+        """Shut the gripper on an object, and return the goals once they have settled."""
+        self.follow([0.1] * 5 + [0.6])
+        self.rig.wait(lambda: self.arm.measured[5] > 0.55, "the jaw to open")
+        self.follower.obstruct(6, jaw := round(DRIVER_ZERO[5] + 0.5 / TICK))
+
+        def settled():
+            goals = [goal.ticks for goal in self.follower.goals()[-300:]]
+            return goals[0][5] < jaw - 50 and all(ticks == goals[0] for ticks in goals)
+
+        self.rig.wait(settled, "a steady grip", lambda: self.arm.send(GRIP), period=0.04)
+        return self.follower.goals()[-1].ticks
+
     def largest_step(self, since=0.0):
         """Return the most by which one write moved a servo's goal, in radians."""
         goals = self.follower.goals(since)
         return max(distance(a.ticks, b.ticks) for a, b in pairwise(goals)) * TICK
-
-    def _missed(self):
-        return "Read timeout" in self.launch.output
-
-    def _spawned(self):
-        # By its last words, since a spawner that has done its work can hang on its way out.
-        return len(re.findall(r"and activated \S*joint_state_broadcaster", self.launch.output))
 
 
 @contextlib.contextmanager

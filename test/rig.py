@@ -18,13 +18,13 @@ from rcl_interfaces.srv import GetParameters, ListParameters, SetParametersAtomi
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter, parameter_value_to_python
 from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
+from std_msgs.msg import Bool, Float64MultiArray
 from std_srvs.srv import Trigger
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.ros.demo.sandbox import Sandbox
-from so101_governor.ros.messages import COMMANDS, LATCHED, duration, pose_message, stamp_at
+from so101_governor.ros.messages import COMMANDS, LATCHED, LATEST, duration, pose_message, stamp_at
 from so101_governor.ros.transport import udp_environment
 
 PATIENCE = 30.0  # s; only a failing test waits this long
@@ -109,8 +109,19 @@ class Rig:
             shared = {**(parameters or {}), **sim}
             arm.sim = self.start("sim", shared, *ros_args, namespace=namespace)
         if ready:
-            arm.wait_ready()
+            with self._released_button(arm):
+                arm.wait_ready()
         return arm
+
+    @contextlib.contextmanager
+    def _released_button(self, arm):
+        """Publish one false on `~/estop`, as from a shell, which ends the wait for a button."""
+        shell = self.add_node(f"_shell_{len(self._logs)}")
+        shell.create_publisher(Bool, f"{arm.name}/estop", LATEST).publish(Bool(data=False))
+        yield
+        self._executor.remove_node(shell)
+        shell.destroy_node()
+        self.meet(arm.name)
 
     def wait(self, condition, what="", each=None, period=0.02, patience=PATIENCE):
         """Serve callbacks until `condition()` is true, calling `each()` every `period`."""

@@ -5,8 +5,8 @@ than that. So the servos live in a process of their own, at real-time priority w
 allowed, and answer the control loop's reads ahead of time, which makes feedback 0.1 s old.
 `ServoBus` starts that process and reads its journal.
 
-The model is small: registers, the packets that the driver and bring-up send, a goal that switches
-torque on, and motion at the commanded speed. There is no inertia, gravity or electrical noise.
+The model is small: registers, the packets that the driver and bring-up send, and motion at the
+commanded speed. A goal does not switch the torque on. There is no inertia, gravity or noise.
 """
 
 import contextlib
@@ -57,7 +57,7 @@ LEADER_ZERO = [2000, 2230, 1700, 2200, 2048, 2114]
 
 
 class Goal(NamedTuple):
-    """One write of goal positions: when on the monotonic clock, and the ticks in id order."""
+    """One write of goal positions: when on the monotonic clock, and where each servo then pulls."""
 
     time: float
     ticks: list[int]
@@ -115,9 +115,17 @@ class ServoBus:
         """Give one servo's next reply a wrong checksum."""
         self._ask("garble", servo=servo)
 
-    def answer_ahead(self):
-        """Queue replies for a driver that has given up, so that it misses none when it goes on."""
-        self._ask("ahead")
+    def spoil_first_reads(self, servo, verbs):
+        """Each time the driver begins to read positions, "lose", "garble" or "pass" a reply."""
+        self._ask("first", requests=[{"verb": v, "servo": servo, "count": 1} for v in verbs])
+
+    def obstruct(self, servo, tick):
+        """Keep a servo from going below `tick`."""
+        self._ask("obstruct", servo=servo, tick=tick)
+
+    def cut_power(self):
+        """Switch every servo's torque off, as it is when the power comes back."""
+        self._ask("cut")
 
     def _ask(self, verb, **details):
         print(json.dumps({"verb": verb, **details}), file=self._process.stdin, flush=True)
@@ -129,11 +137,11 @@ class Servo:
         self.number = number
         self.memory = bytearray(256)
         self.tick = self.hand_target = tick
-        self.hand_speed = self.replies_to_lose = self.garbles = self.writes = 0
+        self.hand_speed = self.replies_to_lose = self.garbles = self.writes = self.lowest = 0
         self.memory[TORQUE] = torque
         self.put(MODEL, STS3215)
         self.put(HOMING_OFFSET, abs(homing) | (homing < 0) << 11)
-        self.put(GOAL, tick)
+        self.put(GOAL, tick if torque else 0)  # a limp one has whatever goal was left in it
 
     def put(self, address, word):
         self.memory[address : address + 2] = word.to_bytes(2, "little")
@@ -148,7 +156,7 @@ class Servo:
             target, reach = self.get(GOAL), self.get(GOAL_SPEED) * dt
         else:
             target, reach = self.hand_target, self.hand_speed * dt
-        self.tick += min(max(target - self.tick, -reach), reach)
+        self.tick = max(self.tick + min(max(target - self.tick, -reach), reach), self.lowest)
         if self.memory[TORQUE]:
             self.hand_target = self.tick
         self.put(POSITION, round(self.tick) % 4096)
@@ -157,9 +165,7 @@ class Servo:
         """Store `data`, and return whether it held a goal."""
         self.writes += 1
         self.memory[address : address + len(data)] = data
-        is_goal = address <= GOAL < address + len(data)
-        self.memory[TORQUE] |= is_goal
-        return is_goal
+        return address <= GOAL < address + len(data)
 
     def reply(self, address=0, size=0):
         if self.replies_to_lose:
@@ -187,12 +193,15 @@ class Chain:
         self.servos = {servo.number: servo for servo in servos}
         self.journal = journal
         self.answered = 0  # reads that have their reply before they are asked
-        self.last_read = None
+        self.last_read = None  # since any read of a single servo
+        self.first_reads = []  # the requests to obey at those that come next
         self.spoilt = False  # whether the last of those lacks a reply, or has a bad one
 
     def answer(self, number, instruction, data):
         """Carry out one packet, and return the servos' replies."""
         if instruction == SYNC_READ:
+            if not self.last_read and self.first_reads:
+                self.obey(self.first_reads.pop(0))
             self.last_read = data[0], data[1], data[2:]
             replies = self.read_ahead()
             self.answered -= 1
@@ -204,7 +213,7 @@ class Chain:
             self._write(data[0], {number: data[1:]})
             return self.servos[number].reply()
         elif instruction == READ and number in self.servos:
-            self.answered = 0  # a new program has the port, and has emptied it
+            self.answered, self.last_read = 0, None  # whoever asks has emptied the port
             return self.servos[number].reply(data[0], data[1])
         return b""
 
@@ -218,6 +227,13 @@ class Chain:
             self.servos[request["servo"]].replies_to_lose = request["count"]
         elif request["verb"] == "garble":
             self.servos[request["servo"]].garbles = 1
+        elif request["verb"] == "first":
+            self.first_reads = request["requests"]
+        elif request["verb"] == "obstruct":
+            self.servos[request["servo"]].lowest = request["tick"]
+        elif request["verb"] == "cut":
+            for servo in servos:
+                servo.memory[TORQUE] = 0
         return {
             "positions": [round(servo.tick) for servo in servos],
             "torque": [bool(servo.memory[TORQUE]) for servo in servos],
@@ -240,7 +256,10 @@ class Chain:
     def _write(self, address, data):
         goals = [self.servos[n].write(address, data[n]) for n in data if n in self.servos]
         if any(goals):
-            ticks = [servo.get(GOAL) for servo in self.servos.values()]
+            ticks = [
+                servo.get(GOAL) if servo.memory[TORQUE] else round(servo.tick)
+                for servo in self.servos.values()
+            ]
             print(json.dumps([time.monotonic(), ticks]), file=self.journal, flush=True)
 
 
@@ -265,9 +284,7 @@ def serve(chain):
         if sys.stdin in ready:
             if not (line := sys.stdin.readline()):
                 return
-            if (request := json.loads(line))["verb"] == "ahead":
-                os.write(wire, chain.read_ahead())
-            print(json.dumps(chain.obey(request)), flush=True)
+            print(json.dumps(chain.obey(json.loads(line))), flush=True)
 
 
 if __name__ == "__main__":

@@ -72,7 +72,7 @@ class Buttons:
             required: Take every publisher for a button.
         """
         self._time += period
-        missed = self._missed(pause, bool(publishers or self._publishers))
+        missed = self._missed(pause, max(len(publishers), len(self._publishers)))
         self._publishers, there = publishers, {each.gid for each in publishers}
         beating = self._beating(0.0 if required else STAYING_TIME)
         silent = beating and (not there or self._time - self._beat_at > self._patience())
@@ -93,15 +93,16 @@ class Buttons:
         }
         return LOSS if lost else PAUSE if missed else ""
 
-    def _missed(self, pause: float, anyone: bool) -> bool:
+    def _missed(self, pause: float, senders: int) -> bool:
         if pause > SHORT_PAUSE:
             self._paused_at = self._time
         skipped, self._skipped = self._skipped, False
-        if skipped and self._time - self._paused_at < CATCH_UP_TIME:
+        alone = senders <= 1  # each publisher counts for itself
+        if alone and skipped and self._time - self._paused_at < CATCH_UP_TIME:
             self._paused_at = -math.inf
             return True
-        numbered = self._number is not None and self._beating(0.0)
-        return anyone and pause > LONG_PAUSE and not numbered
+        numbered = alone and self._number is not None and self._beating(0.0)
+        return senders > 0 and pause > LONG_PAUSE and not numbered
 
     def _beating(self, span: float) -> bool:
         return self._beats >= HEARTBEATS and self._last_beat - self._first_beat >= span

@@ -18,7 +18,7 @@ from so101_governor.model.urdf.reader import BUNDLED
 from so101_governor.ros.bringup import bus as bringup_bus
 from so101_governor.ros.bringup import plan as bringup
 from so101_governor.ros.bringup import presets as bringup_presets
-from so101_governor.ros.bringup.arguments import misspelt_arguments
+from so101_governor.ros.bringup.arguments import misspelt_arguments, refuse_unknown
 
 CONFIG = Path(__file__).parents[2] / "config"
 TICK = math.tau / 4096
@@ -331,11 +331,10 @@ def test_another_calibration_is_refused_unless_the_check_is_off(plan, follower, 
     assert plan(follower, check_servos="false").warnings == []
 
 
-def test_servos_without_any_calibration_get_a_warning(plan, follower):
+def test_servos_without_any_calibration_are_refused(plan, follower):
     blank = {name: {**entry, "homing_offset": 0} for name, entry in FOLLOWER.items()}
-    with ServoBus(blank, FOLLOWER_ZERO) as bus:
-        (warning,) = plan(follower, port=bus.port).warnings
-    assert "hold no homing offsets" in warning
+    with ServoBus(blank, FOLLOWER_ZERO) as bus, pytest.raises(GovernorError, match="no homing"):
+        plan(follower, port=bus.port)
 
 
 def test_silent_servos_are_named(plan, follower, monkeypatch):
@@ -351,6 +350,16 @@ def test_silent_servos_are_named(plan, follower, monkeypatch):
 def test_one_lost_reply_is_not_a_missing_servo(buses):
     buses[0].lose_replies(3)
     assert bringup_bus.read_homing_offsets(buses[0].port, [2, 3]) == {2: 35, 3: -910}
+
+
+@pytest.mark.parametrize(
+    ("word", "remedy"),
+    [("estop_topc:=/stop", "did you mean estop_topic"), ("max_lead:=0.3", "go in params_file")],
+)
+def test_a_typed_argument_that_would_be_ignored_is_refused(word, remedy):
+    refuse_unknown(["port:=a:=b", "emulate_tty:=true", "launch-prefix:=gdb"], bringup.ARGUMENTS)
+    with pytest.raises(GovernorError, match=remedy):
+        refuse_unknown([word], bringup.ARGUMENTS)
 
 
 def test_arguments_without_effect_get_a_warning(plan):

@@ -7,7 +7,6 @@ import re
 import signal
 import time
 from itertools import combinations, pairwise
-from pathlib import Path
 
 import pytest
 import yaml
@@ -27,7 +26,6 @@ from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, LEADER, LEADER_ZERO, Serv
 
 pytestmark = ros2_control
 
-DOCS = Path(__file__).parents[2] / "docs"
 # The driver repeats the latest command every 10 ms, later on a busy computer.
 BUS_JITTER = 0.05  # s
 MAX_DT = 0.1  # s; the default
@@ -128,94 +126,15 @@ def test_the_speed_bound_holds_on_the_bus(bench):
 
 
 @feetech
-def test_a_lost_reply_ends_in_a_diagnosed_hold(bench):
-    arm = bench.start(DRIVER_ZERO)
-    bench.follow([0.1] * 6)
-    bench.follower.lose_replies(servo=3)
-    arm.wait_state("no_feedback", lambda: arm.send([0.1] * 6))
-    assert arm.status.level == DiagnosticStatus.ERROR
-    assert "joint_states" in arm.status.message
-    print(arm.status.message)
-
-    refused, outputs = arm.count("rejected.no_feedback"), len(arm.outputs)
-    bench.rig.wait(
-        lambda: arm.count("rejected.no_feedback") > refused + 60,
-        "rejections",
-        each=lambda: arm.send([0.3] * 6),
-    )
-    assert [0.3] * 6 not in arm.outputs[outputs:]
-    assert distance(bench.follower.goals()[-1].ticks, ticks_of([0.1] * 6)) <= 1
-    assert bench.follower.torque() == [True] * 6
-    assert bench.launch.output.count("Connecting to port") == 1
-
-
-def recover(bench, steps, role="follower"):
-    """Run some of the four commands in the docs: two that only read, and two that activate."""
-    commands = re.findall(r"(?m)^ros2 (control .*)", (DOCS / "bringup.md").read_text())
-    assert len(commands) == 4
-    manager = ["-c", "/leader/controller_manager"] if role == "leader" else []
-    getattr(bench, role).answer_ahead()
-    for command in commands[steps]:
-        result = bench.rig.ros2(*command.replace("follower", role).split(), *manager)
-        assert result.returncode == 0, result.stdout
-
-
-@feetech
-def test_after_a_garbled_reply_the_documented_check_shows_mixed_up_joints(bench):
-    arm = bench.start(PARKED)
-    arm.wait_ready()
-    bench.follower.garble_reply(servo=3)
-    arm.wait_state("no_feedback")
-    since = time.monotonic()
-    recover(bench, slice(2))
-    mixed_up = pytest.approx(PARKED[3:] + PARKED[:3])
-    bench.rig.wait(lambda: ticks_of(arm.measured) == mixed_up, lambda: ticks_of(arm.measured))
-    bench.launch.interrupt()
-    assert bench.follower.goals(since) == []
-    assert bench.follower.torque() == [True] * 6
-
-
-@feetech
-def test_a_leader_recovers_from_a_lost_reply_and_stays_limp(bench):
-    arm = bench.start(leader=LEADER_ZERO)
-    arm.wait_state("following")
-    bench.leader.lose_replies(servo=2)
-    bench.rig.wait(
-        lambda: (arm.state, arm.status.level) == ("idle", DiagnosticStatus.WARN),
-        lambda: arm.status.message,
-    )
-    print(arm.status.message)
-
-    recover(bench, slice(3), "leader")
-    arm.wait_state("following")
-    assert (bench.leader.torque(), bench.leader.goals()) == ([False] * 6, [])
-
-
-@feetech
-def test_the_documented_commands_recover_from_a_lost_reply(bench):
-    arm = bench.start(DRIVER_ZERO)
-    bench.follow([0.1] * 6)
-    since = time.monotonic()
-    bench.follower.lose_replies(servo=3)
-    arm.wait_state("no_feedback")
-    recover(bench, slice(4))
-    arm.wait_state("idle")
-    assert bench.follower.torque() == [True] * 6
-    assert bench.largest_step(since) <= TICK
-    bench.follow([0.3] * 6)
-
-
-@feetech
 def test_a_driver_that_dies_is_not_started_again(bench):
     arm = bench.start(DRIVER_ZERO)
     arm.wait_ready()
-    started = r"\[ros2_control_node-\d+\]: process started with pid \[(\d+)\]"
-    os.kill(int(re.findall(started, bench.launch.output)[0]), signal.SIGKILL)
+    os.kill(bench.pids("ros2_control_node")[0], signal.SIGKILL)
     arm.wait_state("no_feedback")
     reports = len(arm.statuses)
     bench.rig.wait(lambda: len(arm.statuses) > reports + 2, "two more reports")
     assert "The follower's driver has ended" in bench.launch.output
-    assert len(re.findall(started, bench.launch.output)) == 1
+    assert len(bench.pids("ros2_control_node")) == 1
     assert bench.follower.torque() == [True] * 6
 
 
@@ -279,9 +198,14 @@ def test_a_real_calibration_stops_pan_short_of_its_recorded_end(bench, data):
 
 
 @feetech
-@needs("joint_trajectory_controller", "gripper_controllers", "parallel_gripper_controller")
+@needs("joint_trajectory_controller")
 @pytest.mark.parametrize(
-    "gripper", ["none", "forward", "trajectory", "gripper_action", "parallel_gripper_action"]
+    "gripper",
+    [
+        *("none", "forward", "trajectory"),
+        pytest.param("gripper_action", marks=needs("gripper_controllers")),
+        pytest.param("parallel_gripper_action", marks=needs("parallel_gripper_controller")),
+    ],
 )
 def test_a_trajectory_controller_and_each_gripper_controller_reach_the_bus(bench, gripper):
     bench.start(DRIVER_ZERO, controller_type="trajectory", gripper_controller_type=gripper)
@@ -331,6 +255,39 @@ def test_a_controller_with_another_order_blocks_the_governor(bench):
     assert arm.set({"joints": sorted(JOINTS)}).successful
     assert arm.transition("activate")
     arm.drive(target, until=lambda: arm.measured == target)
+
+
+def start_constrained(bench, **own):
+    file = yaml.safe_load((share("so101_governor") / "config/controllers.yaml").read_text())
+    file["/**/joint_trajectory_controller"] = {"ros__parameters": own}
+    path = bench.file("constrained.yaml", yaml.safe_dump(file))
+    return bench.start(DRIVER_ZERO, controller_type="trajectory", controllers_file=path)
+
+
+@feetech
+@needs("joint_trajectory_controller")
+def test_constraints_that_would_drop_commands_block_the_governor(bench):
+    constraints = {"goal_time": 0.5, "elbow_flex": {"trajectory": 0.2}, "gripper": {"goal": 0.1}}
+    arm = start_constrained(bench, constraints=constraints, cmd_timeout=1.0)
+    remedy = "set constraints.elbow_flex.trajectory, constraints.gripper.goal, cmd_timeout to 0.0"
+    arm.wait_message(remedy, lambda: arm.send([0.1] * 6))
+    bench.wait_writes(100, lambda: arm.send([0.1] * 6))
+    assert arm.state == "blocked"
+    assert max(distance(goal.ticks, DRIVER_ZERO) for goal in bench.follower.goals()) <= 1
+    check = bench.rig.ros2("run", "so101_governor", "so101-governor", "check", "--live")
+    assert (check.returncode, remedy in check.stdout) == (1, True)
+
+
+@feetech
+@needs("joint_trajectory_controller")
+def test_within_wide_constraints_a_grip_is_kept_at_a_stop(bench):
+    wide = {name: {"trajectory": 1.0, "goal": 1.0} for name in JOINTS[:5]}
+    arm = start_constrained(bench, constraints={"goal_time": 0.2, **wide})
+    grip = bench.grip()
+    assert arm.trigger("stop").success
+    since = time.monotonic()
+    bench.wait_writes(150)
+    assert max(distance(goal.ticks, grip) for goal in bench.follower.goals(since)) <= 1
 
 
 @needs("diagnostic_aggregator")

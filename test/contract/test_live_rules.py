@@ -150,6 +150,6 @@ def test_two_nodes_of_one_name_fail(survey):
 
 
 def test_a_parameter_file_that_the_node_does_not_run_with_fails():
-    given = {"max_lead": 0.5, "max_joint_velocity": 3, "use_sim_time": False}
+    given = {"max_lead": 0.5, "max_joint_velocity": 5, "use_sim_time": False}
     (finding,) = compare_parameters(given, read_settings({}))
     assert (finding.failed, finding.subject) == (True, "max_lead")

@@ -79,6 +79,13 @@ def test_a_pause_is_a_stop_only_if_it_has_cost_heartbeats(desk, pause, dropped, 
     assert desk.run(3.0, PLAIN, every=0.1, pause=pause) == causes
 
 
+@pytest.mark.parametrize(("pause", "causes"), [(0.3, []), (1.5, [PAUSE])])
+def test_the_numbers_of_two_buttons_prove_nothing(desk, pause, causes):
+    desk.run(3.0, PLAIN, LATCHING, every=0.1)
+    desk.number += 500
+    assert desk.run(3.0, PLAIN, LATCHING, every=0.1, pause=pause) == causes
+
+
 def test_a_long_pause_is_a_stop_if_a_button_has_no_heartbeat_to_tell_by(desk):
     assert desk.run(1.0, pause=9.0) == []
     assert desk.run(1.0, LATCHING, every=9.0, pause=0.5) == []

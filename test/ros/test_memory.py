@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from scene import GRIPPER, JOINTS, at
@@ -70,7 +71,7 @@ def test_what_only_a_crash_loses_is_a_stop_only_after_a_crash(path, left):
 @pytest.mark.parametrize(
     ("name", "tighter", "looser"),
     [
-        ("max_joint_velocity", 0.5, 4.0),
+        ("max_joint_velocity", 0.5, 8.0),
         ("max_lead", 0.4, 0.0),
         ("max_joint_acceleration", 50.0, 0.0),
         ("joint.elbow_flex.max_position", 0.0, 3.0),
@@ -106,11 +107,11 @@ def test_a_file_that_cannot_be_read_may_have_held_a_stop(path, text):
     assert f"cannot be read ({path}: it " in start(path)[0].stopped_by
 
 
-def test_a_file_of_version_1_opens_whole(path):
-    values = {"latched": "~/stop", "command": {"a": 0.1}, "measured": {"a": 0.2}}
-    values |= {"changes": {"max_lead": 0.4}, "deactivated": True, "enable": True, "button": True}
-    path.write_text(json.dumps({"version": 1, **values}))
-    assert read_state(path) == SavedState(**values)
+def test_a_file_of_version_1_opens_whole():
+    sample = Path(__file__).parents[1] / "samples/state-version-1.json"
+    values = json.loads(sample.read_text())
+    assert values.pop("version") == 1
+    assert values.items() <= vars(read_state(sample)).items()
 
 
 def test_a_state_that_cannot_be_saved_is_reported(path):

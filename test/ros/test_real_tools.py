@@ -58,10 +58,11 @@ def test_launch_takes_a_file_a_namespace_and_topics_and_ends_cleanly(rig):
         array_topic="/policy",
         pose_topic="/hand",
         gripper_topic="/trigger",
+        estop_topic="/button",
     )
     assert relayed(rig, "/leader/joint_states", "/left/measured", "/left/arm/commands") == TARGET
     heard = dict(rig.node.get_subscriber_names_and_types_by_node("so101_governor", "/left"))
-    assert {"/policy", "/hand", "/trigger"} <= set(heard)
+    assert {"/policy", "/hand", "/trigger", "/button"} <= set(heard)
     assert "0.5" in say(rig, "param", "get", f"/left{NODE}", "max_joint_velocity")
     assert launch.interrupt() == 0
     assert "process has finished cleanly" in launch.output
@@ -84,6 +85,29 @@ def test_a_missing_or_bad_file_ends_the_node_without_a_traceback(rig, text, spea
     ).stdout
     assert any(said in line for line in output.splitlines() if line.startswith(speaker))
     assert "Traceback" not in output
+
+
+def test_an_argument_that_would_be_ignored_starts_nothing(rig):
+    result = rig.ros2("launch", "so101_governor", "governor.launch.py", "estop_topc:=/button")
+    assert result.returncode == 1
+    assert result.stdout.splitlines()[-1].endswith("did you mean estop_topic?")
+    assert "process started" not in result.stdout
+
+
+def test_ros2_topic_pub_stops_and_releases_the_arm(rig, arm):
+    def publish(value):
+        rig.ros2("topic", "pub", "--once", f"{NODE}/estop", "std_msgs/msg/Bool", f"data: {value}")
+
+    publish("true")
+    arm.wait_message("stopped by ~/estop; publish false")
+    publish("false")
+    arm.wait_message("stopped by ~/estop; call ~/reset")
+    assert arm.trigger("reset").success
+    publish("false")
+    rig.wait(lambda: not rig.node.count_publishers(f"{NODE}/estop"), "the command to end")
+    arm.wait_ready()
+    arm.drive(TARGET)
+    assert arm.count("stops") == 1
 
 
 def test_ros2_run_starts_the_node(rig):

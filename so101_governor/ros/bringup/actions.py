@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import tempfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -25,13 +26,14 @@ from launch.launch_description import LaunchDescription
 from launch.logging import get_logger, launch_config
 from launch_ros.actions import LifecycleNode, Node
 
-from so101_governor.ros.bringup.arguments import Arguments, misspelt_arguments
+from so101_governor.ros.bringup.arguments import Arguments, misspelt_arguments, refuse_unknown
 from so101_governor.ros.bringup.process import Plan, Process
 from so101_governor.ros.bringup.supervision import Supervision
 from so101_governor.ros.transport import udp_environment
 
 Planner = Callable[[Mapping[str, str], Path, Path], Plan]
 
+PACKAGE = "so101_governor"
 RESTART_DELAY = 1.0  # s
 # A governor that ends with these was told to, or has refused its parameters.
 _FINAL_CODES = (0, 2)
@@ -46,7 +48,7 @@ _DRIVER = "setsid setpriv --pdeathsig KILL env --block-signal=TERM"
 
 def config_folder() -> Path:
     """Return the installed package's `config` folder."""
-    return Path(get_package_share_path("so101_governor"), "config")
+    return Path(get_package_share_path(PACKAGE), "config")
 
 
 def launch_description(arguments: Arguments, plan: Planner) -> LaunchDescription:
@@ -54,6 +56,8 @@ def launch_description(arguments: Arguments, plan: Planner) -> LaunchDescription
 
     def start(context: LaunchContext) -> list[Action]:
         given = context.launch_configurations
+        if PACKAGE in sys.argv:  # so no parent launch file has arguments of its own
+            refuse_unknown(context.argv, arguments)
         for warning in misspelt_arguments(given, arguments):
             get_logger("so101").warning(warning)
         folder = Path(tempfile.mkdtemp(prefix="so101_", dir=launch_config.log_dir))

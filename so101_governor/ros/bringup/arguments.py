@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -14,6 +14,9 @@ Arguments = Mapping[str, tuple[str, str]]  # name: (default, description)
 
 # Where a parent launch file's PushRosNamespace keeps its namespace, among the arguments.
 PUSHED_NAMESPACE = "ros_namespace"
+
+# Those that launch itself reads.
+_LAUNCH_ARGUMENTS = ("emulate_tty", "sigterm_timeout", "sigkill_timeout", "launch-prefix")
 
 PARAMS_FILE = "The governor's parameter files, such as slow,mine.yaml; a later one wins"
 # These set the governor's parameter of the same name, over any file.
@@ -36,8 +39,18 @@ def with_defaults(given: Mapping[str, str], arguments: Arguments) -> dict[str, s
     return values | {PUSHED_NAMESPACE: given.get(PUSHED_NAMESPACE, "")}
 
 
+def refuse_unknown(typed: Iterable[str], known: Arguments) -> None:
+    """Raise `ParameterError` for a `name:=value` that `ros2 launch` would take, and ignore."""
+    for name, _, _ in (word.partition(":=") for word in typed):
+        if name not in known and not name.startswith(_LAUNCH_ARGUMENTS):
+            meant = get_close_matches(name, known, n=1, cutoff=0.8)
+            others = "--show-args lists them, and the governor's parameters go in params_file"
+            remedy = f"did you mean {meant[0]}?" if meant else others
+            raise ParameterError(f"{name} is no argument of this launch file; {remedy}")
+
+
 def misspelt_arguments(given: Mapping[str, str], known: Arguments) -> Iterator[str]:
-    """Name each near miss. `ros2 launch` takes any argument, and a parent file adds its own."""
+    """Name each near miss. Under a parent launch file, it may well be one of the parent's own."""
     for name in sorted(given.keys() - {*known, PUSHED_NAMESPACE}):
         if meant := get_close_matches(name, known, n=1, cutoff=0.8):
             yield f"the launch argument {name} is ignored; did you mean {meant[0]}?"

@@ -113,8 +113,8 @@ def shifted_input(
     return values
 
 
-def check_servos(arm: Arm, other: Arm | None, settings: Settings) -> list[str]:
-    """Make sure that the servos on the arm's port are the calibrated ones, and return warnings.
+def check_servos(arm: Arm, other: Arm | None, settings: Settings) -> None:
+    """Make sure that the servos on the arm's port are the calibrated ones.
 
     Raises:
         FileError: If a servo is silent, or holds another calibration.
@@ -128,12 +128,13 @@ def check_servos(arm: Arm, other: Arm | None, settings: Settings) -> list[str]:
 
     differing = [s for s in servos if s.homing_offset not in (None, stored[s.id])]
     if not differing:
-        return []
+        return
     if not any(stored.values()):
-        return [
-            f"{arm.port}: the servos hold no homing offsets, so {arm.calibration.path} may not fit"
-            " them; check the zeros before you move the arm"
-        ]
+        raise FileError(
+            arm.port,
+            f"the servos hold no homing offsets, so {arm.calibration.path} does not fit them; have"
+            " lerobot-calibrate write it to them",
+        )
     if other and stored.items() <= {
         (s.id, s.homing_offset) for s in other.calibration.servos.values()
     }:

@@ -69,6 +69,7 @@ def control(
     own: dict[str, object] = {name: {"type": values["type"]} for name, values in started.items()}
     if watched:
         own["hardware_components_initial_state"] = {"unconfigured": [role]}
+        own["defaults"] = {"allow_controller_activation_with_inactive_hardware": True}
     nodes = {f"/**/{n}": v for n, v in {**started, "controller_manager": own}.items()}
     files = [_write(folder / f"{role}_controllers.yaml", nodes), file]
     # The governor moves once joint states arrive. If a controller came up after them, the first

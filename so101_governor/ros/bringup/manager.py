@@ -77,7 +77,7 @@ class ControllerManager(Client):
     def activate_at(self, controllers: Collection[str], goals: Mapping[str, float]) -> None:
         """Activate controllers, and send `goals` to those that the governor drives."""
         ours = [own for name, own in self._driver.controllers.items() if name in controllers]
-        outputs = [OUTPUTS[own.kind](self.node, own) for own in ours if goals]
+        outputs = [OUTPUTS[own.kind](self.node, own) for own in ours]
         try:
             self.switch(controllers, "active")
             claims = {
@@ -88,8 +88,8 @@ class ControllerManager(Client):
                 o for o in outputs if _joints(claims[o.controller.name]) == o.controller.joints
             ]
             self.wait(lambda: all(output.matched() for output in ready), ANSWER_TIME)
-            decision = Decision(output=[goals[name] for name in self._driver.ids if goals])
-            for _ in range(REPEATS if ready else 0):
+            decision = Decision(output=[goals[name] for name in self._driver.ids])
+            for _ in range(REPEATS):
                 for output in ready:
                     output.send(decision, time.monotonic())
                 self.wait(lambda: False, SPIN_TIME)

@@ -20,6 +20,9 @@ ASK_PERIOD = 0.25  # s between requests that are refused
 PATIENCE = 8.0  # s for a hold that ends by itself, such as a start or a recovery
 SETTLING_TIME = 0.5  # s for the servos to reach the last command
 SILENCE = 3.0  # s without a status, which comes every second
+# These may end within the patience.
+PASSING = (State.BLOCKED, State.NO_FEEDBACK, State.DOUBT, State.DISABLED)
+ATTEMPTS = 5
 INTERRUPTED = "Ctrl-C was pressed again"
 
 # One for the process: where a launch has two arms, a second Ctrl-C is meant for both.
@@ -52,22 +55,28 @@ class Parking(Client):
     def park(self, say: Callable[[str], None]) -> str:
         """Return "" once the arm is parked, or else why it is not.
 
-        A parking that began and failed is not repeated, since something may be in the arm's way.
+        It goes on after a loss of feedback. After any other failure, something may be in the way.
         """
         say("Parking the arm. Press Ctrl-C again to have it hold where it is.")
-        return self._begin(say) or self._watch()
+        for _ in range(ATTEMPTS):
+            if why := self._begin(say):
+                break
+            if not (why := self._watch()) or self._state != State.NO_FEEDBACK:
+                break
+        return why
 
     def _begin(self, say: Callable[[str], None]) -> str:
         deadline, said = time.monotonic() + PATIENCE, ""
         while not interrupted.is_set():
-            answer = self.call(self._park, ANSWER_TIME)
+            before, answer = self._state, self.call(self._park, ANSWER_TIME)
             if answer and answer.success:
                 return ""
             why = answer.message if answer else "the governor does not answer"
             self.wait(interrupted.is_set, ASK_PERIOD)
-            if (answer and self._state == State.STOPPED) or time.monotonic() > deadline:
+            passing = not answer or self._state in PASSING
+            if (before == self._state and not passing) or time.monotonic() > deadline:
                 return why
-            if why != said:
+            if passing and why != said:
                 say(f"Waiting to park: {(said := why)}.")
         return INTERRUPTED
 

@@ -35,7 +35,7 @@ ARGUMENTS: arguments.Arguments = {
     **arguments.CONTROLLER_TYPES,
     "controllers_file": ("", "Parameters of ros2_control, instead of config/controllers.yaml"),
     "namespace": ("", "Namespace of all nodes, such as left"),
-    "check_servos": ("true", "Refuse servos that are silent, or that hold another calibration"),
+    "check_servos": ("true", "Refuse servos that hold another calibration"),
     "park_on_exit": ("true", "At Ctrl-C, park the follower and let go; else it keeps its torque"),
     "estop_topic": ("", TOPICS["estop_topic"][0]),
     "network": ("false", "Let other machines see and command the arm"),
@@ -107,7 +107,8 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
         warnings.append(f"hardware is mock, so {args['port']} is not used; add hardware:=feetech")
     if arguments.flag(args, "check_servos"):
         for arm, other in ((follower, leader), (leader, follower)):
-            warnings += arms.check_servos(arm, other, settings) if arm else []
+            if arm:
+                arms.check_servos(arm, other, settings)
 
     environment[ARM_VARIABLE] = Path(follower.calibration.path).stem if follower else "mock"
     topics = {"estop_topic": args["estop_topic"]}

@@ -3,10 +3,13 @@
 The driver gives up at one bad reply. On activation it reads the servos once and sends them to what
 it then believes, even if that read failed or took up the unread replies of other servos. So it is
 activated only with nothing unread, and once its readings agree with what the servos tell us.
+Its controllers are started first, with the goals that the servos have, or an arm would sag and a
+grip let go.
 """
 
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from threading import Event
 from typing import Protocol
 
@@ -21,9 +24,8 @@ POLL_PERIOD = 0.1  # s
 PATIENCE = 10.0  # s of failed attempts, after which nobody expects the arm to go on
 TOLERANCE = 0.15  # rad between a servo's position and the driver's reading
 HAND_SPEED = 3.0  # rad/s at which a leader may move between the two
-# Activation puts each goal on its joint, which lets an arm sag and a grip go. This much of the old
-# goal's lead is given back: enough to carry and to grip, and not enough to go on with a collision.
-MOST_LEAD = 0.2  # rad
+# Of an old goal's lead, this much is kept: enough to carry and to grip, and short of full torque.
+MOST_LEAD = 0.3  # rad
 
 
 class SetbackError(GovernorError):
@@ -49,7 +51,7 @@ class Manager(Protocol):
         """Return the next positions that `PROBE` publishes."""
 
     def activate_at(self, controllers: Collection[str], goals: Mapping[str, float]) -> None:
-        """Activate these controllers, and have them hold `goals`, if there are any."""
+        """Activate these controllers, and have them hold `goals`."""
 
 
 class Watchdog:
@@ -92,39 +94,37 @@ class Watchdog:
             self.in_service = False
             self._say(f"The {role}'s driver is down: {error}. Press Ctrl-C, and launch again.")
 
-    def _states(self) -> Mapping[str, str]:
-        try:
-            return self._manager.controllers()
-        except SetbackError:  # the launch reports a manager that has ended
-            return {}
+    def _controllers(self, state: str) -> set[str]:
+        return {name for name, own in self._manager.controllers().items() if own == state}
 
     def _wait_until_loaded(self, names: set[str]) -> None:
         while not self.finished.wait(POLL_PERIOD):
-            states = self._states()
-            if all(states.get(name) == "inactive" for name in names):
-                return
+            with suppress(SetbackError):
+                if names <= self._controllers("inactive"):
+                    return
 
     def _wait_for_fault(self, wanted: set[str]) -> set[str]:
         """Return the controllers that were active until a fault, or none once `finished`."""
         before = wanted
         while not self.finished.wait(POLL_PERIOD):
-            states = self._states()
-            active = {name for name, state in states.items() if state == "active"}
-            if states and not active and self._manager.hardware() == "unconfigured":
-                return wanted
-            if active and active == before:  # one look alone may catch a fault half way
-                wanted = active
-            before = active
+            with suppress(SetbackError):  # the launch reports a manager that has ended
+                active = self._controllers("active")
+                if not active and self._manager.hardware() == "unconfigured":
+                    return wanted
+                if active and active == before:  # one look alone may catch a fault half way
+                    wanted = active
+                before = active
         return set()
 
     def _bring_up(self, controllers: set[str]) -> bool:
         """Return whether the driver is up, which it is unless `finished` was set."""
-        deadline = time.monotonic() + PATIENCE
+        deadline, commanding = time.monotonic() + PATIENCE, controllers - {BROADCASTER}
         while not self.finished.is_set():
             try:
-                self._activate_hardware()
+                self._activate_hardware(commanding)
                 self._compare()
-                self._manager.activate_at(controllers - {BROADCASTER}, self._goals())
+                if not commanding <= self._controllers("active"):
+                    self._manager.activate_at(commanding, self._goals())
                 # Last, since the governor moves the arm once it hears from it.
                 self._manager.switch([BROADCASTER], "active")
             except SetbackError:
@@ -137,7 +137,7 @@ class Watchdog:
                 return True
         return False
 
-    def _activate_hardware(self) -> None:
+    def _activate_hardware(self, controllers: set[str]) -> None:
         manager = self._manager
         if self._follower and manager.hardware() == "active":
             return  # by an earlier attempt, and going back would drop the arm
@@ -145,6 +145,8 @@ class Watchdog:
         if self._follower and self._driver.reads_while_inactive:
             manager.set_hardware("inactive")  # so that it has true readings to fall back on
             self._compare()
+            with suppress(SetbackError):  # some versions of ros2_control refuse
+                manager.activate_at(controllers, self._goals())
             self._take_the_bus()  # or a fault just now would leave it unread replies
         manager.set_hardware("active")
 
@@ -177,9 +179,7 @@ class Watchdog:
                 raise SetbackError(f"it reads {name} at {readings[name]:.2f} rad, not {true:.2f}")
 
     def _goals(self) -> dict[str, float]:
-        """Return where the servos were pulling, or nothing if none was."""
-        if not self._follower or all(s.goal == s.position for s in self._servos.values()):
-            return {}
+        """Return where the servos were pulling."""
         most = round(MOST_LEAD / TICK)
         return {
             name: self._radians(name, min(max(goal, position - most), position + most))

@@ -1,0 +1,125 @@
+"""The watchdog and the parking client, where there is no ros2_control."""
+
+import os
+from contextlib import closing
+from threading import Thread
+from unittest import mock
+
+import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2")
+
+from rig import LENIENT
+from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, ServoBus
+
+from so101_governor import load_config
+from so101_governor.contract.recovery import BROADCASTER
+from so101_governor.model.calibration import TICK
+from so101_governor.ros.bringup import bus, watchdog
+from so101_governor.ros.bringup.control import PROBE
+from so101_governor.ros.bringup.parking import Parking
+from so101_governor.ros.bringup.process import Driver
+
+TICKS = [2150, 900, 3200, 2700, 2000, 2100]
+ANGLES = [(tick - zero) * TICK for tick, zero in zip(TICKS, FOLLOWER_ZERO, strict=True)]
+
+
+class Manager:
+    """Keeps the states that it is told to, and ends the watchdog once the arm reports."""
+
+    def __init__(self, readings):
+        self.states = dict.fromkeys(["arm", BROADCASTER, PROBE], "inactive")
+        self.history, self._readings = ["unconfigured"], readings
+        self.goals = self.finished = None
+
+    def controllers(self):
+        return self.states
+
+    def switch(self, controllers, state):
+        self.states |= dict.fromkeys(controllers, state)
+        if BROADCASTER in controllers:
+            self.finished.set()
+
+    def hardware(self):
+        return self.history[-1]
+
+    def set_hardware(self, state):
+        self.history.append(state)
+
+    def readings(self):
+        return dict(zip(JOINTS, self._readings, strict=True))
+
+    def activate_at(self, controllers, goals):
+        self.switch(controllers, "active")
+        self.goals = self.hardware(), list(goals.values())
+
+
+@pytest.fixture
+def servos(monkeypatch):
+    monkeypatch.setattr(bus, "_REPLY_TIME", 2.0)  # on a busy machine the emulated ones are slow
+    monkeypatch.setattr(watchdog, "PATIENCE", 0.3)
+    with ServoBus(FOLLOWER, TICKS) as servos:
+        yield servos
+
+
+def watch(servos, manager, meanwhile=lambda port: None):
+    """Start the follower's driver, and return what was said."""
+    ids, zeros = (dict(zip(JOINTS, each, strict=True)) for each in (range(1, 7), FOLLOWER_ZERO))
+    driver, said = Driver("follower", "", servos.port, ids, zeros, {"arm": None}), []
+    with closing(bus.Bus(servos.port)) as port:
+        dog = watchdog.Watchdog(driver, port, manager, said.append)
+        manager.finished = dog.finished
+        dog.switch_on()
+        meanwhile(port)
+        dog.run()
+    return "".join(said)
+
+
+def test_the_torque_is_switched_on_where_the_arm_is(servos):
+    manager = Manager(ANGLES)
+    assert watch(servos, manager) == ""
+    assert servos.torque() == [True] * 6
+    assert {tuple(goal.ticks) for goal in servos.goals()} == {tuple(TICKS)}
+    assert manager.hardware() == "active"
+
+
+@pytest.mark.parametrize(("lead", "kept"), [(0.22, 0.22), (1.0, watchdog.MOST_LEAD)])
+def test_the_controller_has_the_grip_before_the_driver_writes(servos, lead, kept):
+    manager = Manager(ANGLES)
+    watch(servos, manager, lambda port: port.stiffen(6, TICKS[5] - round(lead / TICK)))
+    assert manager.goals == ("inactive", pytest.approx([*ANGLES[:5], ANGLES[5] - kept], abs=TICK))
+
+
+@pytest.mark.parametrize("readings", [[0.0] * 6, ANGLES[3:] + ANGLES[:3]], ids=["unread", "mixed"])
+def test_a_driver_that_misreads_the_arm_is_never_activated(servos, readings):
+    manager = Manager(readings)
+    assert watch(servos, manager).endswith("Press Ctrl-C, and launch again.")
+    assert "active" not in manager.history
+
+
+def test_nothing_goes_on_after_a_power_cut(servos):
+    manager = Manager(ANGLES)
+    assert "power cut" in watch(servos, manager, lambda _: servos.cut_power())
+    assert "active" not in manager.history
+
+
+def park(arm):
+    """Return why the arm was not parked, as a launch that ends would find."""
+    with mock.patch.dict(os.environ, arm.rig.sandbox.environment):
+        parking, answers = Parking(arm.name), []
+    with closing(parking):
+        thread = Thread(target=lambda: answers.append(parking.park(print)))
+        thread.start()
+        arm.rig.wait(lambda: answers, "the parking")
+        thread.join()
+    return answers[0]
+
+
+def test_an_arm_is_parked_unless_it_is_stopped(rig):
+    arm = rig.governor(LENIENT, sim={})
+    assert arm.trigger("stop").success
+    assert park(arm).startswith("the arm is stopped")
+    assert arm.outputs == []
+    assert arm.trigger("reset").success
+    assert park(arm) == ""
+    assert load_config().rest.rests(arm.measured)
