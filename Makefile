@@ -17,6 +17,8 @@ endif
 RUN = $(VENV)/bin/python -m
 INSTALL = pip install --quiet --disable-pip-version-check
 TESTING = $(addprefix $(VENV)/with-,lint test plot parquet peers physics) $(VENV)/meshes
+# All but the nodes also runs on Windows and macOS.
+WITHOUT_ROS = --exclude so101_governor/ros/ --follow-imports silent --cache-dir .mypy_cache/$$system
 # The few tests that need the machine to themselves go first. Status 5 says that ARGS chose none.
 define PYTEST
 $(1) pytest -m alone $(2) || [ $$? = 5 ]
@@ -34,6 +36,7 @@ test: $(TESTING)
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	for system in win32 darwin; do $(RUN) mypy --platform $$system $(WITHOUT_ROS) || exit; done
 	$(call PYTEST,$(RUN),$(ARGS))
 
 # The node's tests again, on the wheels of another distribution. No ROS may be sourced.

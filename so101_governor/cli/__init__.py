@@ -5,7 +5,6 @@ import errno
 import importlib
 import io
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
@@ -29,6 +28,7 @@ ROS_PACKAGES = ("rclpy", "rcl_interfaces", "std_srvs", "_msgs")
 NODES = ("run", "sim")  # they write no result, and need not pay for noting their inputs
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 BAD_INPUT = 2
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,12 +49,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             " source its setup.bash, or run `pip install '.[ros]'` in a checkout"
         )
     except BrokenPipeError:
-        return 128 + signal.SIGPIPE
+        return PIPE_CLOSED
     except OSError as error:
         full = error.errno in NO_ROOM and not error.filename
         say(f"the output cannot be written: {error.strerror}" if full else str(error))
     except KeyboardInterrupt:
-        return 128 + signal.SIGINT
+        return INTERRUPTED
     return BAD_INPUT
 
 

@@ -117,7 +117,7 @@ def _install_hook() -> None:
     def hook(event: str, details: tuple[Any, ...]) -> None:
         if event == "open" and _opened:
             name, _, flags = details
-            if not isinstance(name, int) and flags & os.O_ACCMODE == os.O_RDONLY:
+            if not isinstance(name, int) and not flags & (os.O_WRONLY | os.O_RDWR):
                 _opened[-1].add(os.fsdecode(name))
 
     sys.addaudithook(hook)

@@ -72,7 +72,7 @@ class AuditLog:
         while self._waiting:
             self._append(path, self._waiting[0], header)
             self._waiting.popleft()
-        with path.open("rb") as file:
+        with path.open("r+b") as file:  # Windows syncs only what may be written
             os.fsync(file.fileno())
 
     def _header(self, kind: str, wall: float) -> bytes:

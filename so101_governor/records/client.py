@@ -5,15 +5,17 @@ record can hold this interpreter's lock.
 """
 
 import contextlib
-import multiprocessing
+import json
 import os
+import pickle
 import queue
 import subprocess
 import sys
 import threading
 import time
+from collections import deque
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Decision
@@ -36,6 +38,8 @@ _LAUNCH = (
     " from so101_governor.records import process; process.main()"
 )
 _PACKAGE_PARENT = str(Path(__file__).parents[2])
+# What Windows has for a session of its own, and for `nice`.
+_WINDOWS_FLAGS = ("CREATE_NEW_PROCESS_GROUP", "BELOW_NORMAL_PRIORITY_CLASS")
 
 
 class RecorderClient:
@@ -90,9 +94,9 @@ class RecorderClient:
             self._start()
         if self._writer is None:
             return
-        try:
+        if self._writer.process.poll() is None:
             self.problem = self._writer.report(self.problem)
-        except (OSError, EOFError):
+        else:
             self.problem = "records are interrupted: their writer process ended, and is restarted"
             self._writer.end(patience=0.0)
             self._writer = None
@@ -146,24 +150,28 @@ class RecorderClient:
 
 
 class _WriterProcess:
-    """The child process. A thread feeds it, so that a full pipe blocks nobody else."""
+    """The child process. A thread serves each of its two pipes, so that they block nobody else."""
 
     def __init__(self) -> None:
-        self._connection, theirs = multiprocessing.Pipe()
         path = [*filter(None, map(str, sys.path)), _PACKAGE_PARENT]
-        with theirs:
-            self.process = subprocess.Popen(
-                [sys.executable, "-c", _LAUNCH, *path],
-                stdin=theirs.fileno(),
-                stdout=subprocess.DEVNULL,
-                env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
-                start_new_session=True,  # Ctrl-C is for the node, which then closes the records
-            )
+        self.process = subprocess.Popen(
+            [sys.executable, "-c", _LAUNCH, *path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "OPENBLAS_NUM_THREADS": "1"},
+            start_new_session=True,  # Ctrl-C is for the node, which then closes the records
+            creationflags=sum(getattr(subprocess, flag, 0) for flag in _WINDOWS_FLAGS),
+        )
         self._batches: queue.SimpleQueue[list[bytes] | None] = queue.SimpleQueue()
+        self._answers: deque[str] = deque(maxlen=1)
         self._queued = self._sent = 0  # bytes; each is written by one thread alone
         self._unanswered_since: float | None = None
-        self._feeder = threading.Thread(target=self._feed, name="records", daemon=True)
-        self._feeder.start()
+        self._threads = [
+            threading.Thread(target=job, args=[pipe], name="records", daemon=True)
+            for job, pipe in ((self._feed, self.process.stdin), (self._listen, self.process.stdout))
+        ]
+        for thread in self._threads:
+            thread.start()
 
     @property
     def unsent(self) -> int:
@@ -177,30 +185,35 @@ class _WriterProcess:
         self._batches.put(batch)
 
     def report(self, problem: str) -> str:
-        """Return the writer's latest problem, else `problem`. Raises `EOFError` if it has ended."""
-        while self._connection.poll():
-            problem, self._unanswered_since = self._connection.recv(), None
+        """Return the writer's latest problem, else `problem`."""
+        if self._answers:
+            problem, self._unanswered_since = self._answers.pop(), None
         if self._unanswered_since and time.monotonic() - self._unanswered_since > HUNG_AFTER:
             return f"records are held up: the disk has not answered for over {HUNG_AFTER:g} s"
         return problem
 
     def end(self, patience: float) -> bool:
         """Let it finish for `patience` seconds, then kill it. Returns whether it had finished."""
-        finished, deadline = True, time.monotonic() + patience
         self._batches.put(None)
-        with contextlib.suppress(OSError, EOFError):  # its end of the pipe closes when it is done
-            while self._connection.poll(max(deadline - time.monotonic(), 0.0)):
-                self._connection.recv()
-            finished = False
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(patience)
+        finished = self.process.returncode is not None
         self.process.kill()
         with contextlib.suppress(subprocess.TimeoutExpired):  # stuck inside the kernel
             self.process.wait(0.2)
-        self._feeder.join(0.2)
-        self._connection.close()
+        for thread in self._threads:
+            thread.join(0.2)
         return finished
 
-    def _feed(self) -> None:
-        with contextlib.suppress(OSError):  # `report` finds that the writer has ended
+    def _feed(self, pipe: IO[bytes]) -> None:
+        with contextlib.suppress(OSError), pipe:  # `poll` finds that the writer has ended
             while (batch := self._batches.get()) is not None:
-                self._connection.send(batch)
+                pipe.write(pickle.dumps(batch))
+                pipe.flush()
                 self._sent += sum(map(len, batch))
+
+    def _listen(self, pipe: IO[bytes]) -> None:
+        with pipe:
+            for line in filter(bytes.strip, pipe):  # an empty one only asks whether we are here
+                with contextlib.suppress(ValueError):
+                    self._answers.append(json.loads(line))

@@ -15,7 +15,7 @@ from so101_governor.records.recorder import Rank
 RECORD = re.compile(r"(\d{6,})-\d{8}T\d{6}Z-[a-z_-]+")
 METADATA = "metadata.yaml"
 # In the metadata of every record of ours. No other folder is counted or deleted.
-RANK = re.compile(rb"^ +so101_governor\.rank: (idle|rejection|incident)$", re.MULTILINE)
+RANK = re.compile(rb"^ +so101_governor\.rank: (idle|rejection|incident)\r?$", re.MULTILINE)
 # A record is written here and then moved, so that one in plain sight is always whole.
 UNFINISHED = ".so101_governor-unfinished"
 # The share of the space that other records leave to idle ones, which cannot push them out.
@@ -54,7 +54,7 @@ def store(folder: Path, bag: Bag, max_bytes: int) -> Path | None:
     try:
         bag.write(draft)
         for path in _files(draft):
-            with path.open("rb") as file:
+            with path.open("r+b") as file:
                 os.fsync(file.fileno())  # the power switch often follows a stop
         return draft.rename(folder / name)
     finally:

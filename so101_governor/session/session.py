@@ -13,11 +13,13 @@ from so101_governor.core.tally import Tally
 from so101_governor.records.client import RecorderClient
 from so101_governor.session.log import TOLD_BY_STATE, Log, Say
 
-# A parked arm rests on a position limit, all motion begins with an engage, and grips squeeze.
-ORDINARY = (Cause.POSITION, Cause.ENGAGE, Cause.SQUEEZE)
+# A parked arm rests on a position limit, all motion begins with an engage, grips squeeze, and work
+# presses on things. A push that is in trouble is a stall.
+ORDINARY = (Cause.POSITION, Cause.ENGAGE, Cause.SQUEEZE, Cause.PUSH)
 # How long one rejection or clamp keeps the level up: enough for two reports to show it.
 RECENT = 2.0  # s
 UNSTAMPED = "stamps are zero or constant, so frames go by their arrival time"
+UNFINISHED = "the last records are lost: their writer did not finish in time"
 
 
 class Session:
@@ -53,11 +55,14 @@ class Session:
         self.close_records()
         self._records = RecorderClient(self.governor.config, name)
 
-    def close_records(self, patience: float | None = None) -> None:
-        """Finish the records, waiting `patience` seconds at most; by default 4."""
+    def close_records(self, patience: float | None = None) -> str:
+        """Finish the records in `patience` seconds, by default 4. Returns any warning."""
         records, self._records = self._records, None
-        if records and not records.close(patience) and self._log:
-            self._log.standing(["the last records are lost: their writer did not finish in time"])
+        if not records or records.close(patience):
+            return ""
+        if self._log:
+            self._log.standing([UNFINISHED])
+        return UNFINISHED
 
     def add(self, decision: Decision, now: float, topic: str = "", message: Any = None) -> None:
         """Take any decision of the governor.
@@ -97,11 +102,11 @@ class Session:
             self._records.poll(now)
         if self._log:
             self._log.state(self.governor)
-            self._log.standing(self._standing_warnings())
+            self._log.standing(self.standing_warnings())
 
     def warnings(self) -> list[str]:
         """Return what a person should know beside the state: faults, and what limits just did."""
-        warnings, now = self._standing_warnings(), time.monotonic()
+        warnings, now = self.standing_warnings(), time.monotonic()
         if now - self._rejected_at < RECENT and LEVELS[self.governor.state] is Level.OK:
             warnings.append(f"rejected {self.last_rejection}")
         if now - self._clamped_at < RECENT:
@@ -125,7 +130,7 @@ class Session:
             f" stalls: {tally.events[EventKind.STALL]}; stops: {tally.events[EventKind.STOP]}"
         )
 
-    def _standing_warnings(self) -> list[str]:
+    def standing_warnings(self) -> list[str]:
         """Return the warnings that last until someone fixes their cause."""
         if self.governor.state is State.INACTIVE:
             return []

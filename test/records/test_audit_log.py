@@ -123,7 +123,7 @@ def test_rotation_keeps_to_the_limit_and_each_file_stands_alone(tmp_path, limit)
         shutil.rmtree(tmp_path)  # the copy is not locked
         copy.rename(tmp_path)
     assert not (tmp_path / "audit-000001.jsonl").exists()
-    for file in tmp_path.iterdir():
+    for file in tmp_path.glob("audit*"):
         assert json.loads(file.read_text().splitlines()[0])["parameters"]["max_lead"] == 0.8
     assert log_lines(tmp_path)[-1]["kind"] == "end"
 

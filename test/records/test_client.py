@@ -2,8 +2,8 @@
 
 import gc
 import json
-import multiprocessing
 import os
+import pickle
 import resource
 import shutil
 import signal
@@ -194,13 +194,12 @@ def test_a_writer_that_hangs_in_a_write_still_ends_after_its_node(tmp_path):
         "process.Writer.save = lambda _: time.sleep(600); process.main()"
     )
     config = load_config({"record_directory": str(tmp_path)})
-    ours, theirs = multiprocessing.Pipe()
-    with ours, theirs:
-        writer = script(hanging, stdin=theirs.fileno())
-        ours.send([pack_setup(config, "/so101_governor")])
-        ours.send([pack("clock", (0.0, 0.0))])
+    writer = script(hanging, stdin=subprocess.PIPE)
+    with writer.stdin, writer.stdout:
+        pickle.dump([pack_setup(config, "/so101_governor")], writer.stdin)
+        pickle.dump([pack("clock", (0.0, 0.0))], writer.stdin)
     try:
-        writer.communicate(timeout=30)
+        writer.wait(timeout=30)
     finally:
         writer.kill()
     assert writer.returncode == 1

@@ -57,10 +57,20 @@ def test_a_rejection_and_a_clamp_warn_for_a_while(monkeypatch):
     loop.command(pan=0.2)
     rejected, clamped = loop.session.warnings()
     assert rejected.startswith("rejected jump: shoulder_pan")
-    assert (clamped, loop.session.level()) == ("clamped shoulder_pan (velocity)", Level.WARN)
+    assert (clamped, loop.session.level()) == ("clamped links (velocity)", Level.WARN)
     assert "1 clamped (velocity 1), 1 rejected (jump 1)" in loop.session.summary()
     monkeypatch.setattr(module, "RECENT", 0.0)
     assert (loop.session.warnings(), loop.session.level()) == ([], Level.OK)
+
+
+def test_leaning_on_something_is_counted_and_is_no_warning(monkeypatch):
+    monkeypatch.setattr(module, "RECENT", 600.0)
+    loop = Loop()
+    for frame in range(100):
+        loop.command(pan=min(frame / 100, 0.2))
+        loop.arm[0] = min(loop.arm[0], 0.05)
+    assert "push" in loop.session.summary()
+    assert (loop.session.warnings(), loop.warned()) == ([], [])
 
 
 def test_a_flood_of_rejections_is_one_line_and_one_state(monkeypatch):
