@@ -1,46 +1,126 @@
-"""Lets the guard's thread share a LeRobot motor bus with the program that owns it."""
+"""One arm's servo bus: shared with the program that owns it, and opened again when it fails."""
 
 import functools
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from threading import RLock
 from typing import Any
 
+from lerobot_robot_so101_governed.hooks import replaced
+
+GOAL, POSITION, TORQUE = "Goal_Position", "Present_Position", "Torque_Enable"
 # The bus's other methods are built on these.
-TRANSACTIONS = ("ping", "read", "write", "sync_read", "sync_write", "enable_torque")
+TRANSACTIONS = (
+    *("ping", "read", "write", "sync_read", "sync_write"),
+    *("enable_torque", "disable_torque"),
+)
+# A port that has failed for this long is closed. One that is held open comes back under a new name.
+REOPEN_AFTER = 0.3  # s
+# For the few transactions that cannot simply be left out.
+RETRIES = 8
 
 
-def share(bus: Any, lock: RLock, on_torque_off: Callable[[], None]) -> None:
-    """Make each transaction on `bus` take `lock`, whoever calls it, until `unshare`."""
+def is_powered(bus: Any, motors: list[str]) -> bool:
+    """Return whether any of these servos has its torque on."""
+    return any(bus.sync_read(TORQUE, motors, normalize=False, num_retry=RETRIES).values())
 
-    def in_turn(method: Callable[..., Any], first: Callable[[], None] | None = None) -> Any:
-        @functools.wraps(method)
-        def transaction(*arguments: Any, **options: Any) -> Any:
+
+class Link:
+    """The guard's use of the bus. A failed transaction is noted here, and raises nothing.
+
+    Attributes:
+        failing_since: On `time.monotonic`; infinite while the servos answer.
+        error: Why the last transaction failed.
+        reopened: How often the port was opened again.
+    """
+
+    def __init__(
+        self, bus: Any, motors: list[str], retries: int, let_go: Callable[[], None]
+    ) -> None:
+        self.failing_since, self.error, self.reopened = math.inf, "", 0
+        self._bus, self._motors, self._retries, self._let_go = bus, motors, retries, let_go
+        self._sync_write = bus.sync_write  # as it is before `shared`
+        self._closed = self._limp = False
+        self._identity = self._read_identity(RETRIES)
+
+    @property
+    def failing(self) -> bool:
+        """Whether the last reading or goal failed."""
+        return self.failing_since < math.inf
+
+    def positions(self) -> dict[str, float] | None:
+        """Return the servos' positions, or None if they do not answer."""
+        with self._noting_failure():
+            if self._closed:
+                self._reopen()
+            found = self._bus.sync_read(POSITION, self._motors, num_retry=self._retries)
+            self.failing_since = math.inf
+            return dict(found)
+        return None
+
+    def poll(self, register: str) -> dict[str, int]:
+        """Return a register of each servo, or nothing if they do not answer."""
+        with suppress(ConnectionError):
+            return dict(self._bus.sync_read(register, self._motors, normalize=False))
+        return {}
+
+    def goals(self) -> dict[str, float]:
+        """Return the goals that an earlier program left the servos with."""
+        return dict(self._bus.sync_read(GOAL, self._motors, num_retry=RETRIES))
+
+    def write(self, goals: Mapping[str, float]) -> bool:
+        """Send goals. Returns whether they left; the servos never confirm them."""
+        with self._noting_failure():
+            self._sync_write(GOAL, goals)
+            if self._limp:
+                self._bus.enable_torque(self._motors, num_retry=RETRIES)
+                self._limp = False
+            return True
+        return False
+
+    @contextmanager
+    def shared(self, lock: RLock, govern: Callable[[dict[str, Any]], object]) -> Iterator[None]:
+        """Make the program's own transactions take `lock`, and hand its goals to `govern`."""
+
+        def in_turn(name: str, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+            sets_goal = name.endswith("write") and GOAL in arguments[:1]
+            whole = sets_goal and isinstance(arguments[-1], dict) and options.get("normalize", True)
+            if whole:
+                return govern(arguments[-1])
             with lock:
-                if first:
-                    first()
-                _clear(bus)
+                if sets_goal or name == "disable_torque":  # the program takes the arm over
+                    self._let_go()
                 return method(*arguments, **options)
 
-        return transaction
+        with ExitStack() as stack:
+            for name in TRANSACTIONS:
+                transaction = functools.partial(in_turn, name, getattr(self._bus, name))
+                stack.enter_context(replaced(self._bus, name, transaction))
+            yield
 
-    for name in TRANSACTIONS:
-        setattr(bus, name, in_turn(getattr(bus, name)))
-    bus.disable_torque = in_turn(bus.disable_torque, on_torque_off)
+    @contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except ConnectionError as error:
+            now, self.error = time.monotonic(), " ".join(str(error).split())
+            self.failing_since = min(self.failing_since, now)
+            if self._bus.is_connected and now - self.failing_since >= REOPEN_AFTER:
+                self._closed = True
+                self._bus.disconnect(disable_torque=False)
 
+    def _reopen(self) -> None:
+        """Ports can swap their names, and servos that have lost their power have let go."""
+        self._bus.connect(handshake=False)
+        if self._read_identity(self._retries) != self._identity:
+            raise ConnectionError("Another arm answers there now.")
+        if not all(self._bus.sync_read(TORQUE, self._motors, num_retry=self._retries).values()):
+            self._limp = True
+            self._let_go()
+        self._closed = False
+        self.reopened += 1
 
-def unshare(bus: Any) -> None:
-    """Give `bus` its own methods back."""
-    for name in (*TRANSACTIONS, "disable_torque"):
-        delattr(bus, name)
-
-
-def _clear(bus: Any) -> None:
-    """Forget a transaction that timed out, or that Ctrl-C cut short.
-
-    The Feetech SDK under LeRobot 0.6 would refuse the port as busy, or take a late reply for the
-    answer to the next question: a temperature for a position. Later releases do not use it.
-    """
-    port = getattr(bus, "port_handler", None)
-    if port and port.is_open:
-        port.is_using = False
-        port.ser.reset_input_buffer()
+    def _read_identity(self, retries: int) -> Any:
+        return self._bus.sync_read("Homing_Offset", self._motors, num_retry=retries)

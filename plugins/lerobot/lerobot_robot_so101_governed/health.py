@@ -1,12 +1,14 @@
-"""Watches the servos' own temperature, load and error flags, to act before they protect themselves.
+"""Judges the servos' own temperature, load and error flags, to act before they protect themselves.
 
-By its data sheet an STS3215 works up to 60 degrees C and cuts its torque above 70, or after 2 s at
-over 80 % of its stall torque. Either drops the arm. This module only judges readings.
+By its data sheet an STS3215 works up to 60 degrees C, and goes limp above 70. After 2 s at over
+80 % of its torque it falls to 20 %, and after 2 s at 2 A it cuts its output. Each new goal undoes
+those two, so while goals stream they protect nothing, and only heat tells of a long overload.
 """
 
 import itertools
 import math
 from collections.abc import Iterator, Mapping
+from enum import Enum, auto
 from typing import NamedTuple
 
 LOAD, TEMPERATURE, STATUS = "Present_Load", "Present_Temperature", "Status"
@@ -20,31 +22,31 @@ MAX_POLL_PERIOD = 0.2  # s
 
 WARM = 60  # degrees C
 HOT = 65
-# After a reset the arm may be brought to rest. It stops again if the servo gains this much more.
+# After a reset the arm goes on. It stops again if the servo gains this much more.
 REHEAT = 2
-OVERLOAD = 800  # thousandths of full drive
+OVERLOAD = 700  # thousandths of full drive; the 12 V model draws its 2 A at 740
 OVERLOAD_TIME = 1.0  # s; half of the servo's own
 
-# How far past the measured joint the command stays. Drive grows with that distance: at LeRobot's
-# usual gain these leave 40 % of it, which carries the arm, and 13 %, which makes little heat.
-USUAL_GAIN = 16
-OVERLOAD_SLACK = 0.15  # rad
-HOT_SLACK = 0.05
-
 FLAGS = {1: "supply voltage", 2: "position sensor", 4: "temperature", 8: "current", 32: "overload"}
-# A weak supply flags its voltage all day, and easing does not cure that.
-WARN_ONLY = 1
-# LeRobot lowers the gripper's thresholds so that every firm grip trips these two.
-ORDINARY_IN_A_GRIP = 8 | 32
+SENSOR, OVERHEATED = 2, 4
+# The next goal clears these, so one sighting counts. LeRobot has every firm grip trip them.
+TRIPS = 8 | 32
+
+
+class Danger(Enum):
+    """What an alarm is about."""
+
+    HEAT = auto()
+    OVERLOAD = auto()
+    SENSOR = auto()
 
 
 class Alarm(NamedTuple):
-    """A joint to ease to within `slack` radians of where it stands, and whether to stop the arm."""
+    """A servo in danger."""
 
     joint: str
+    danger: Danger
     why: str
-    slack: float
-    stop: bool
 
 
 def poll_pause(cost: float) -> float:
@@ -53,17 +55,17 @@ def poll_pause(cost: float) -> float:
 
 
 class ServoHealth:
-    """Turns register readings into warnings and alarms.
+    """Turns register readings into warnings and alarms. No single reading raises an alarm.
 
-    A reading counts only if the one before agrees, since the bus garbles one now and then.
-    `gain` is the servos' P coefficient.
+    Attributes:
+        registers: What to read next.
+        readings: The last value of each register and joint.
     """
 
-    def __init__(self, gripper: str, gain: int = USUAL_GAIN) -> None:
+    def __init__(self, gripper: str) -> None:
         self.registers = itertools.cycle(POLL_ORDER)
+        self.readings: dict[tuple[str, str], int] = {}
         self._gripper = gripper
-        self._slack_scale = USUAL_GAIN / max(gain, USUAL_GAIN)
-        self._last: dict[tuple[str, str], int] = {}
         self._warm: set[str] = set()
         self._stop_at: dict[str, int] = {}
         self._flags: dict[str, int] = {}
@@ -75,16 +77,23 @@ class ServoHealth:
             f"{joint}'s servo has reached {WARM} °C, and the arm stops at {HOT}; rest it soon"
             for joint in sorted(self._warm)
         ]
-        return warm + [_reports(joint, flags) for joint, flags in self._flags.items() if flags]
+        loaded = [
+            f"{joint}'s servo works at over {OVERLOAD // 10} %, and may cut out; lighten its load"
+            for joint, since in self._overloaded_since.items()
+            if since == math.inf
+        ]
+        flagged = [_reports(joint, flags) for joint, flags in self._flags.items() if flags]
+        return warm + loaded + flagged
 
     def update(self, register: str, readings: Mapping[str, int], now: float) -> Iterator[Alarm]:
         """Take one register's value for each joint, and yield the new alarms."""
         for joint, value in readings.items():
-            before, self._last[register, joint] = self._last.get((register, joint), 0), value
+            before = self.readings.get((register, joint), 0)
+            self.readings[register, joint] = value
             if register == TEMPERATURE:
                 yield from self._judge_temperature(joint, min(before, value), max(before, value))
             elif register == STATUS:
-                yield from self._judge_flags(joint, before & value)
+                yield from self._judge_flags(joint, value & (before | TRIPS))
             elif joint != self._gripper:  # `max_squeeze` bounds a grip
                 yield from self._judge_load(joint, abs(value), now)
 
@@ -96,14 +105,15 @@ class ServoHealth:
             self._stop_at.pop(joint, None)
         if least >= self._stop_at.get(joint, HOT):
             self._stop_at[joint] = least + REHEAT
-            why = f"{joint}'s servo is at {least} °C and goes limp above 70; let it cool at rest"
-            yield Alarm(joint, why, HOT_SLACK * self._slack_scale, stop=True)
+            why = f"{joint}'s servo is at {least} °C, and goes limp above 70"
+            yield Alarm(joint, Danger.HEAT, why)
 
     def _judge_flags(self, joint: str, flags: int) -> Iterator[Alarm]:
-        flags &= sum(FLAGS) & ~(ORDINARY_IN_A_GRIP if joint == self._gripper else 0)
-        new, self._flags[joint] = flags & ~self._flags.get(joint, 0) & ~WARN_ONLY, flags
-        if new:
-            yield Alarm(joint, _reports(joint, new), HOT_SLACK * self._slack_scale, stop=True)
+        flags &= sum(FLAGS) & ~(TRIPS if joint == self._gripper else 0)
+        new, self._flags[joint] = flags & ~self._flags.get(joint, 0), flags
+        if new & (SENSOR | OVERHEATED):
+            danger = Danger.SENSOR if flags & SENSOR else Danger.HEAT
+            yield Alarm(joint, danger, _reports(joint, new))
 
     def _judge_load(self, joint: str, load: int, now: float) -> Iterator[Alarm]:
         if load < OVERLOAD:
@@ -111,7 +121,7 @@ class ServoHealth:
         elif now - self._overloaded_since.setdefault(joint, now) >= OVERLOAD_TIME:
             self._overloaded_since[joint] = math.inf  # one alarm, until the load has fallen
             why = f"{joint}'s servo has pushed at {load / 10:.0f} % for {OVERLOAD_TIME:g} s"
-            yield Alarm(joint, why, OVERLOAD_SLACK * self._slack_scale, stop=False)
+            yield Alarm(joint, Danger.OVERLOAD, why)
 
 
 def _reports(joint: str, flags: int) -> str:

@@ -1,40 +1,72 @@
-"""The two robot types: LeRobot's own followers, with every action going through a `Guard`."""
+"""The robot types: LeRobot's own, with every action going through a `Guard`."""
 
 import atexit
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from lerobot.robots import Robot
 from lerobot.robots.bi_so_follower import BiSOFollower
+from lerobot.robots.lekiwi import LeKiwi
 from lerobot.robots.so_follower import SOFollower
 from lerobot.utils.errors import DeviceNotConnectedError
 
-from lerobot_robot_so101_governed.arm import governor_config
-from lerobot_robot_so101_governed.config import BiSO101GovernedConfig, SO101GovernedConfig
+from lerobot_robot_so101_governed.arm import governor_config, joints_of
+from lerobot_robot_so101_governed.bus import is_powered
+from lerobot_robot_so101_governed.config import (
+    BiSO101GovernedConfig,
+    LeKiwiGovernedConfig,
+    SO101GovernedConfig,
+)
 from lerobot_robot_so101_governed.guard import Guard
-from lerobot_robot_so101_governed.terminal import called_from, logger
+from lerobot_robot_so101_governed.hooks import replaced
+from lerobot_robot_so101_governed.terminal import Voice
+
+NOT_AT_REST = (
+    "the arm was not folded, so its torque stays on. To let it down, hold it and switch its power"
+    " off; or start a governed command again, which folds it as it ends"
+)
 
 
-class _Governed(Robot):
-    """What both types lay over their follower. They keep its `name`, and so its calibration."""
+class Governed(Robot):
+    """Goes before a LeRobot robot among a class's bases. That keeps its `name` and calibration."""
 
-    record_sent_action = True
+    # A parameter file beneath the user's.
+    default_params = ""
     _guard: Guard | None = None
 
-    def _followers(self) -> dict[str, SOFollower]:
-        """Return the arms, by the prefix of their keys."""
-        raise NotImplementedError
+    def followers(self) -> dict[str, Robot]:
+        """Return the robots that have an arm on their `bus`, by the prefix of their keys."""
+        return {"": self}
+
+    @property
+    def is_connected(self) -> bool:
+        """True also while the guard waits for a port to come back."""
+        return self._guard is not None or super().is_connected
 
     def connect(self, calibrate: bool = True) -> None:
         """Connect, and start the guard. A bad parameter file is refused before any torque is on."""
-        for follower in self._followers().values():
-            if calibrate and follower.calibration_fpath.is_file():
-                governor_config(follower, self.config.params_file)
-        super().connect(calibrate)
+        holding: set[str] = set()
+
+        def configure(prefix: str, follower: Robot, theirs: Callable[[], None]) -> None:
+            """LeRobot turns the torque off for this, which would drop an arm that is held up."""
+            with ExitStack() as stack:
+                if calibrate and is_powered(follower.bus, joints_of(follower)):
+                    holding.add(prefix)
+                    stack.enter_context(replaced(follower.bus, "disable_torque", lambda *_: None))
+                theirs()
+
+        with ExitStack() as stack:
+            for prefix, follower in self.followers().items():
+                if calibrate and follower.calibration_fpath.is_file():
+                    governor_config(follower, self._files())
+                ours = partial(configure, prefix, follower, follower.configure)
+                stack.enter_context(replaced(follower, "configure", ours))
+            super().connect(calibrate)
         if calibrate:  # else a calibration may follow, and the guard starts at the first use
-            self._running_guard()
+            self._running_guard(holding)
 
     def calibrate(self) -> None:
         """Calibrate. The guard then starts afresh, with the new ranges."""
@@ -42,26 +74,25 @@ class _Governed(Robot):
             super().calibrate()
 
     def disconnect(self) -> None:
-        """Park if that was asked for, and disconnect. An arm that did not park keeps its torque."""
-        unparked = self._guard is not None and self.config.park
+        """Fold the arm, and disconnect. An arm that does not get to rest keeps its torque."""
+        guard, may_let_go = self._guard, False
         try:
-            unparked = unparked and not self.park()
+            with suppress(ConnectionError):
+                may_let_go = guard is None or not self._should_park() or guard.bring_to_rest()
         finally:  # also at a second Ctrl-C
-            with self._guard_ending(), self._torque_kept() if unparked else nullcontext():
-                super().disconnect()
+            with self._guard_ending():
+                if guard is None or (may_let_go and super().is_connected):
+                    super().disconnect()
+                else:
+                    self._leave_the_torque_on()
 
     def get_observation(self) -> dict[str, Any]:
-        """Return the follower's own observation."""
+        """Return the follower's own observation. While the bus fails, wait for a fresh one."""
         return self._running_guard().observe(super().get_observation)
 
     def send_action(self, action: dict[str, Any]) -> dict[str, float]:
         """Send as much of `action` as is safe, and return the goals that the servos now have."""
-        sent = self._running_guard().send(action)
-        # Most of LeRobot's loops put `action` into the dataset, and ignore what is returned. A
-        # script's dictionary is left alone, since it may be a pose that the script sends again.
-        if called_from("scripts", "rollout"):
-            action.update(sent)
-        return sent
+        return self._running_guard().send(action)
 
     def stop(self) -> None:
         """Hold still, whatever is sent, until `reset`. Any thread may call it."""
@@ -79,11 +110,14 @@ class _Governed(Robot):
         """Fold into the rest pose. Returns once there, or False if held up."""
         return self._running_guard().park()
 
-    def _running_guard(self) -> Guard:
+    def _files(self) -> list[str]:
+        return [self.default_params, self.config.params_file]
+
+    def _running_guard(self, holding: Collection[str] = ()) -> Guard:
         if not self.is_connected:
             raise DeviceNotConnectedError(f"{self} is not connected. Run `.connect()` first.")
         if self._guard is None:
-            self._guard = Guard(self._followers(), self.config)
+            self._guard = Guard(self.followers(), self.config, self._files(), holding)
             # The guard's thread keeps this object alive, so `__del__` would never disconnect it.
             atexit.register(self.disconnect)
         return self._guard
@@ -101,34 +135,53 @@ class _Governed(Robot):
             if guard:
                 guard.finish()
 
-    @contextmanager
-    def _torque_kept(self) -> Iterator[None]:
-        logger.warning(
-            "so101_governed: not parked, so the torque stays on; hold the arm as you switch it off"
-        )
-        configs = {follower: follower.config for follower in self._followers().values()}
-        for follower, config in configs.items():
-            follower.config = replace(config, disable_torque_on_disconnect=False)
-        try:
-            yield
-        finally:
-            for follower, config in configs.items():
-                follower.config = config
+    def _should_park(self) -> bool:
+        if self.config.park is None:
+            return any(f.config.disable_torque_on_disconnect for f in self.followers().values())
+        return bool(self.config.park)
+
+    def _leave_the_torque_on(self) -> None:
+        Voice().warn(NOT_AT_REST)
+        for follower in self.followers().values():
+            follower.bus.disconnect(disable_torque=False)
+            for camera in follower.cameras.values():
+                if camera.is_connected:
+                    camera.disconnect()
 
 
-class SO101Governed(_Governed, SOFollower):
+class SO101Governed(Governed, SOFollower):
     """An SO-101 or SO-100 follower behind a governor."""
 
     config_class = SO101GovernedConfig
 
-    def _followers(self) -> dict[str, SOFollower]:
-        return {"": self}
 
-
-class BiSO101Governed(_Governed, BiSOFollower):
-    """Two followers, each behind a governor. A stop or a stall of one holds both."""
+class BiSO101Governed(Governed, BiSOFollower):
+    """Two followers, each behind a governor. A stop of one holds both."""
 
     config_class = BiSO101GovernedConfig
 
-    def _followers(self) -> dict[str, SOFollower]:
+    def followers(self) -> dict[str, Robot]:
+        """Return both arms."""
         return {"left_": self.left_arm, "right_": self.right_arm}
+
+
+class LeKiwiGoverned(Governed, LeKiwi):
+    """A LeKiwi with its arm behind a governor. Its wheels get their speeds as they come."""
+
+    config_class = LeKiwiGovernedConfig
+    default_params = str(Path(__file__).with_name("lekiwi.yaml"))
+
+    def send_action(self, action: dict[str, Any]) -> dict[str, float]:
+        """Govern the arm's part of `action`, and pass the wheels' on."""
+        sent = super().send_action(action)
+        if speeds := {key: speed for key, speed in action.items() if key.endswith(".vel")}:
+            wheels = self._body_to_wheel_raw(speeds["x.vel"], speeds["y.vel"], speeds["theta.vel"])
+            with suppress(ConnectionError):  # the next observation waits for the bus
+                self.bus.sync_write("Goal_Velocity", wheels)
+        return sent | speeds
+
+    def disconnect(self) -> None:
+        """Stop the wheels before the arm folds."""
+        with suppress(ConnectionError):
+            self.stop_base()
+        super().disconnect()

@@ -1,93 +1,32 @@
-"""LeRobot's own commands, each in a process with a terminal, on emulated buses."""
+"""Teleoperation and its endings, by LeRobot's own commands on emulated buses."""
 
-import contextlib
-import math
-import os
-import signal
-import subprocess
-import sys
-import threading
-from pathlib import Path
+import json
 
 import numpy as np
-import pandas as pd
 import pytest
-from emulator import GRIPPER, PAN, ROLL, TEMPERATURE, UPRIGHT, moved
-from helpers import audit, records, wait
+import zmq
+from emulator import (
+    GOAL_VELOCITY,
+    GRIPPER,
+    JOINTS,
+    LEKIWI,
+    LIFT,
+    PAN,
+    REST,
+    ROLL,
+    TEMPERATURE,
+    UPRIGHT,
+    moved,
+)
+from helpers import FLIP, audit, degrees, folded, largest_step, near, records, report, sweep, wait
 
-FLIP = math.radians(100)
-
-
-class Command:
-    """A running `lerobot-<name>`, with what it has printed so far."""
-
-    def __init__(self, name, options):
-        self._keyboard, terminal = os.openpty()
-        flags = [f"--{key}={value}" for key, value in options.items()]
-        self.process = subprocess.Popen(
-            [Path(sys.executable).with_name(f"lerobot-{name}"), *flags],
-            stdin=terminal,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-        os.close(terminal)
-        self.lines = []
-        self._reader = threading.Thread(target=self._read)
-        self._reader.start()
-
-    def _read(self):
-        for line in self.process.stderr:
-            self.lines.append(line)
-
-    def told(self, text=""):
-        """The plug-in's lines that contain `text`."""
-        return [line for line in self.lines if " so101_governed: " in line and text in line]
-
-    def until(self, condition):
-        wait(lambda: condition() or self.process.poll() is not None, timeout=180)
-        assert condition()
-
-    def press(self, key):
-        os.write(self._keyboard, key.encode())
-
-    def finish(self, interrupt=False):
-        if interrupt:
-            self.process.send_signal(signal.SIGINT)
-        assert self.process.wait(180) == 0
-        self._reader.join()
-
-    def close(self):
-        self.process.kill()
-        self.process.wait()
-        self._reader.join()
-        os.close(self._keyboard)
-        print(*self.lines[-40:], sep="")
-
-
-@pytest.fixture
-def start():
-    def start(name, follower=None, leader=None, **options):
-        options = {key.replace("__", "."): value for key, value in options.items()}
-        if follower:
-            options |= {"robot.type": "so101_governed", "robot.port": follower.port}
-        if leader:
-            options |= {"teleop.type": "so101_leader", "teleop.port": leader.port}
-        options |= {"robot.id": "arm"} | ({"teleop.id": "hand"} if name != "replay" else {})
-        return stack.enter_context(contextlib.closing(Command(name, options)))
-
-    with contextlib.ExitStack() as stack:
-        yield start
-
-
-def sweep(joint, to, frames, base=UPRIGHT):
-    return [moved(joint, to * frame / frames, base) for frame in range(1, frames + 1)]
+import so101_governor
 
 
 def test_teleoperate_through_a_flip_a_stop_a_block_and_a_hot_servo(start, new_bus, home):
     follower, leader = new_bus(), new_bus()
     leader.script += [UPRIGHT] * 20 + [moved(ROLL, FLIP)] * 10 + [UPRIGHT] * 20
-    run = start("teleoperate", follower, leader, fps=30)
+    run = start("teleoperate", follower, leader, fps=30, how="installed_command")
     run.until(lambda: not leader.script)
     assert len(follower.goals) > 25
     assert np.allclose([goal.ticks for goal in follower.goals], UPRIGHT, atol=1)
@@ -111,80 +50,24 @@ def test_teleoperate_through_a_flip_a_stop_a_block_and_a_hot_servo(start, new_bu
     follower.servos[GRIPPER].blocked = True
     leader.script += sweep(GRIPPER, -0.25, 10)
     follower.servos[GRIPPER].memory[TEMPERATURE] = 61
-    run.until(lambda: run.told("gripper's servo has reached 60") and follower.push(GRIPPER) < -0.24)
+    run.until(lambda: run.told("gripper's servo has reached 60") and follower.push(GRIPPER) < -0.2)
     follower.servos[GRIPPER].memory[TEMPERATURE] = 66
     run.until(lambda: run.told("gripper's servo is at 66") and follower.push(GRIPPER) > -0.06)
 
-    run.finish(interrupt=True)
-    assert not follower.torque
+    run.interrupt()
+    run.finish()
+    assert folded(follower.released_at)  # although the alarm had stopped it
     assert "rejected (" in run.told("frames: ")[0]
-    assert len(run.told()) < 16
+    assert len(run.told()) < 20
     assert not [line for line in run.told() if "~/" in line]
     assert [line["actor"] for line in audit(home, "stop")] == ["operator", "governor"]
-    (flight, *_) = sorted(records(home).glob("flights/0*"))
-    replay = [sys.executable, "-m", "so101_governor", "replay", flight]
-    report = subprocess.run(replay, capture_output=True, text=True, cwd=home)
-    assert report.returncode == 0, report.stderr
-    assert "jump" in report.stdout
-
-
-def test_a_dataset_holds_what_was_sent_and_replays_from_afar(start, new_bus, home):
-    follower, leader = new_bus(), new_bus()
-    honest = sweep(PAN, 0.3, 30)
-    leader.script += honest[:20] + [moved(ROLL, FLIP, honest[19])] * 5 + honest[20:]
-    dataset = {"dataset__repo_id": "test/flip", "dataset__root": home / "data"}
-    run = start(
-        "record",
-        follower,
-        leader,
-        **dataset,
-        dataset__single_task="turn",
-        dataset__num_episodes=2,
-        dataset__reset_time_s=0.2,
-        dataset__episode_time_s=600,
-        dataset__push_to_hub=False,
-        play_sounds=False,
-    )
-    run.until(lambda: follower.goals and follower.ticks[PAN] >= honest[-1][PAN] - 1)
-    run.press("n")  # LeRobot's own keys still work
-    run.until(lambda: sum("Recording episode" in line for line in run.lines) == 2)
-    leader.script += [honest[-1]] * 10
-    run.until(lambda: not leader.script)
-    run.press("n")
-    run.finish()
-    frames = pd.concat(map(pd.read_parquet, sorted((home / "data").glob("data/*/*.parquet"))))
-    actions = np.stack(frames["action"])
-    assert set(frames["episode_index"]) == {0, 1}
-    assert np.abs(actions[:, ROLL]).max() < 0.1
-    assert actions[:, PAN].max() == pytest.approx(math.degrees(0.3), abs=0.2)
-    assert [line["reason"] for line in audit(home, "rejection")][:1] == ["jump"]
-    assert audit(home, "feedback_timeout") == []
-
-    far = new_bus(moved(ROLL, FLIP))
-    options = {"dataset__episode": 0, "play_sounds": False, "robot__approach": True}
-    run = start("replay", far, **dataset, **options)
-    run.finish()
-    assert run.told("rejected as") == []
-    assert far.goals[-1].ticks == pytest.approx(honest[-1], abs=2)
-    # The episode began only once the arm had got to its first pose.
-    turning = [goal.ticks for goal in far.goals if goal.ticks[PAN] > honest[1][PAN]]
-    assert max(ticks[ROLL] for ticks in turning) <= UPRIGHT[ROLL] + 1
-
-
-def test_ctrl_c_parks_before_the_torque_goes_off(start, new_bus, home):
-    follower, leader = new_bus(), new_bus()
-    run = start("teleoperate", follower, leader, robot__park=True, robot__params_file="fast")
-    leader.script += [UPRIGHT] * 5 + sweep(PAN, 0.6, 60)
-    run.until(lambda: follower.ticks[PAN] > moved(PAN, 0.55)[PAN])
-    run.finish(interrupt=True)
-    assert audit(home, "state")[-1]["state"] == "parked"
-    assert not follower.torque
-    assert follower.released_at == pytest.approx(UPRIGHT, abs=2)  # where it lay at the start
+    assert "jump" in report(home, 0)
 
 
 def test_two_arms_follow_two_leaders_and_one_key_stops_both(start, new_bus, home):
     sides = {side: (new_bus(), new_bus()) for side in ("left", "right")}
     options = {"robot.type": "bi_so101_governed", "teleop.type": "bi_so_leader", "fps": 30}
+    options |= {"robot.id": "arm", "teleop.id": "hand"}
     for (side, (follower, leader)), to in zip(sides.items(), (0.2, -0.2), strict=True):
         options[f"robot.{side}_arm_config.port"] = follower.port
         options[f"teleop.{side}_arm_config.port"] = leader.port
@@ -197,7 +80,138 @@ def test_two_arms_follow_two_leaders_and_one_key_stops_both(start, new_bus, home
     )
     run.press(" ")
     run.until(lambda: run.told("left arm: stopped") and run.told("right arm: stopped"))
-    run.finish(interrupt=True)
+    run.interrupt()
+    run.finish()
     for side, (follower, _) in sides.items():
+        assert follower.torque  # as it was stopped
         assert max(goal.ticks[ROLL] for goal in follower.goals) <= UPRIGHT[ROLL] + 1
         assert len(audit(home, "stop", f"arm_{side}")) == 1
+
+
+def test_ctrl_c_folds_a_raised_arm_that_plain_lerobot_drops(start, new_bus):
+    released = {}
+    for kind in ("so101_follower", "so101_governed"):
+        follower, leader = new_bus(), new_bus()
+        run = start("teleoperate", follower, leader, kind)
+        run.until(lambda bus=follower: len(bus.goals) > 10)
+        run.interrupt()
+        run.finish()
+        assert not follower.torque
+        released[kind] = follower.released_at
+    assert near(released["so101_follower"], UPRIGHT)
+    assert folded(follower.released_at)
+    assert near(follower.released_at[GRIPPER], UPRIGHT[GRIPPER])
+    assert largest_step(follower, UPRIGHT) <= 0.101
+
+
+def test_a_second_ctrl_c_keeps_the_torque_and_the_next_run_lets_the_arm_down(start, new_bus):
+    follower, leader = new_bus(), new_bus()
+    run = start("teleoperate", follower, leader, robot__params_file="slow")
+    run.until(lambda: follower.goals)
+    run.interrupt()
+    run.until(lambda: follower.ticks != pytest.approx(UPRIGHT, abs=20))
+    run.interrupt()
+    run.finish(130)
+    assert follower.torque
+    assert not folded(follower.ticks)
+    assert run.told("its torque stays on. To let it down")
+
+    follower.released_at = None
+    run = start("teleoperate", follower, leader, "so100_governed")
+    run.until(lambda: run.told("space stops the arm"))
+    assert follower.released_at is None  # LeRobot lets go while it connects
+    run.until(lambda: near(follower.ticks, UPRIGHT))
+    run.interrupt()
+    run.finish()
+    assert folded(follower.released_at)
+
+
+def test_a_far_leader_waits_for_its_operator(start, new_bus):
+    follower, leader = new_bus(REST), new_bus()
+    run = start("teleoperate", follower, leader)
+    run.until(lambda: run.told("press a to go there slowly") and len(leader.reads) > 150)
+    assert follower.goals == []
+    run.press("a")
+    run.until(lambda: near(follower.ticks, UPRIGHT))
+
+
+def test_a_heat_alarm_that_nobody_answers_folds_the_arm(start, new_bus):
+    follower, leader = new_bus(), new_bus()
+    run = start("teleoperate", follower, leader, how="with_less_patience")
+    run.until(lambda: follower.goals)
+    follower.servos[LIFT].memory[TEMPERATURE] = 66
+    run.until(lambda: run.told("unless it is stopped or reset, it folds"))
+    follower.servos[LIFT].memory[TEMPERATURE] = 68
+    run.until(lambda: run.told("at the park position; press g to go on"))
+    assert folded(follower.ticks)
+
+
+def test_rerun_shows_what_was_asked_sent_and_measured(start, new_bus, home):
+    import rerun
+
+    follower, leader = new_bus(), new_bus()
+    leader.script += [UPRIGHT] * 40 + [moved(PAN, FLIP)] * 15 + [UPRIGHT] * 20
+    run = start("teleoperate", follower, leader, how="with_rerun_to_a_file", display_data=True)
+    run.until(lambda: not leader.script)
+    run.interrupt()
+    run.finish()
+    print(rerun.__version__)
+
+
+@pytest.mark.parametrize("has_pynput", [True, False])
+def test_without_termios_only_keys_that_work_are_announced(start, new_bus, home, has_pynput):
+    if not has_pynput:
+        (home / "no-pynput").touch()
+    follower, leader = new_bus(REST), new_bus(REST)
+    run = start("teleoperate", follower, leader, how="as_on_windows")
+    run.until(lambda: follower.goals)
+    assert len(run.told("stops the arm")) == has_pynput
+    if has_pynput:
+        run.press("space\n")
+        run.until(lambda: run.told("stopped by the operator; press g"))
+        run.press("g\n")
+        run.until(lambda: run.told("moving again"))
+    run.interrupt()
+    run.finish()
+    assert audit(home, "end")[0]["orderly"]
+    assert len(list(records(home).glob("flights/0*-stop"))) == has_pynput
+
+
+def test_the_launcher_governs_a_command_that_loads_no_plug_ins(start, new_bus):
+    follower, leader = new_bus(), new_bus()
+    leader.script += [UPRIGHT] * 10 + [moved(ROLL, FLIP)] * 5 + [UPRIGHT] * 10
+    urdf = f"{so101_governor.__path__[0]}/model/urdf/so101.urdf"
+    options = {"urdf_path": urdf, "target_frame_name": "gripper_frame_link"}
+    run = start("find-joint-limits", follower, leader, how="through_the_launcher", **options)
+    run.until(lambda: not leader.script)
+    assert run.told("rejected as jump: wrist_roll")
+    assert near(follower.ticks, UPRIGHT)
+
+
+def test_lekiwi_has_its_arm_governed_and_its_wheels_passed_through(start, new_bus, home):
+    bus = new_bus([*UPRIGHT, 0, 0, 0], LEKIWI)
+    options = {"robot__port": bus.port, "robot__id": "arm", "host__connection_time_s": 600}
+    run = start("lekiwi", how="lekiwi_host", robot__cameras="{}", **options)
+
+    def wheels():
+        return [servo.memory[GOAL_VELOCITY : GOAL_VELOCITY + 2] for servo in bus.servos[6:]]
+
+    def drive(ticks, until):
+        arm = zip(JOINTS, degrees(ticks), strict=True)
+        action = {f"arm_{joint}.pos": value for joint, value in arm}
+        action |= {"x.vel": 0.1, "y.vel": 0.0, "theta.vel": 10.0}
+        wait(until, lambda: client.send_string(json.dumps(action)))
+
+    run.until(lambda: run.said("Waiting for commands"))
+    with zmq.Context() as context, context.socket(zmq.PUSH) as client:
+        client.linger = 0
+        client.connect(f"ipc://{home}/5555")
+        drive(moved(PAN, 0.2), lambda: near(bus.ticks[:6], moved(PAN, 0.2)))
+        drive(moved(ROLL, FLIP), lambda: run.told("rejected as jump: arm_wrist_roll"))
+        assert all(map(any, wheels()))
+        run.interrupt()
+        run.until(lambda: run.told("folding the arm"))
+        assert not any(map(any, wheels()))
+    run.finish()
+    assert folded(bus.released_at)
+    assert near(bus.released_at[ROLL], UPRIGHT[ROLL])

@@ -17,12 +17,13 @@ def alarms(health, register, values, joint="elbow_flex"):
         (TEMPERATURE, [64, 64, 65, 65, 66, 66, 67, 67], [3, 7]),
         (TEMPERATURE, [65, 65, 0, 65, 65], [1]),
         (TEMPERATURE, [65, 65, 50, 50, 65, 65], [1, 5]),
-        (LOAD, [799] * 12, []),
-        (LOAD, [-800] * 12, [4]),
+        (LOAD, [699] * 12, []),
+        (LOAD, [-700] * 12, [4]),
         (LOAD, [1000, 1000, 1000, 0] * 3, []),
         (LOAD, ([1000] * 5 + [400]) * 2, [4, 10]),
         (STATUS, [0, 32, 0, 4, 0], []),
-        (STATUS, [32, 32, 32, 36, 36], [1, 4]),
+        (STATUS, [32, 32, 32, 36, 36], [4]),
+        (STATUS, [2, 2, 2], [1]),
         (STATUS, [1, 1, 1], []),
     ],
 )
@@ -38,11 +39,10 @@ def test_a_firm_grip_is_no_alarm_and_a_hot_gripper_is():
     assert alarms(health, TEMPERATURE, [66, 66], "gripper") == [1]
 
 
-def test_a_stiffer_servo_is_eased_further():
-    for gain, slack in ((8, 0.15), (16, 0.15), (32, 0.075)):
-        health = ServoHealth("gripper", gain)
-        (alarm,) = (a for now in (0, 1) for a in health.update(LOAD, {"wrist_flex": 900}, now))
-        assert alarm.slack == slack
+def test_a_trip_that_the_next_goal_clears_is_seen_once_and_is_a_warning():
+    health = ServoHealth("gripper")
+    assert alarms(health, STATUS, [0, 8]) == []
+    assert health.warnings() == ["elbow_flex's servo reports a fault: current"]
 
 
 def test_warnings_come_before_the_alarm_and_end_with_their_cause():

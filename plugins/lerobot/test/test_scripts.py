@@ -2,10 +2,12 @@
 
 import ast
 import ctypes
+import itertools
 import logging
 import math
 import os
 import signal
+import threading
 import time
 from pathlib import Path
 
@@ -13,17 +15,21 @@ import lerobot_robot_so101_governed
 import pytest
 from emulator import (
     GRIPPER,
+    HOMING_OFFSET,
     JOINTS,
+    LIFT,
     LOAD,
     PAN,
     POSITION,
+    PROTECTION_TIME,
     ROLL,
     STATUS,
     TEMPERATURE,
+    TORQUE,
     UPRIGHT,
     moved,
 )
-from helpers import audit, wait
+from helpers import FLIP, audit, folded, largest_step, near, wait
 from lerobot.robots.bi_so_follower import BiSOFollowerConfig
 from lerobot.robots.so_follower import SOFollower, SOFollowerConfig, SOFollowerRobotConfig
 from lerobot_robot_so101_governed import (
@@ -31,30 +37,31 @@ from lerobot_robot_so101_governed import (
     BiSO101GovernedConfig,
     SO101Governed,
     SO101GovernedConfig,
+    guard,
 )
 
 import so101_governor
 
 
 @pytest.fixture
-def connect(home, new_bus, caplog):
+def connect(new_bus, caplog):
     """Return a connected robot and its bus or buses."""
     caplog.set_level(logging.INFO, "so101_governed")
     robots = []
 
     def connect(kind=SO101Governed, config=SO101GovernedConfig, **options):
-        folder = home / "hf" / "lerobot" / "calibration" / "robots" / "so_follower"
         buses = [new_bus(), new_bus()] if issubclass(config, BiSOFollowerConfig) else [new_bus()]
         arms = [SOFollowerConfig(port=bus.port) for bus in buses]
         ports = {"left_arm_config": arms[0], "right_arm_config": arms[-1]}
         ports = ports if len(buses) == 2 else {"port": buses[0].port}
-        robots.append(kind(config(id="arm", calibration_dir=folder, **ports, **options)))
+        robots.append(kind(config(id="arm", **ports, **options)))
         robots[-1].connect()
         return robots[-1], *buses
 
     yield connect
     for robot in robots:
         if robot.is_connected:
+            robot.config.park = False  # for speed
             robot.disconnect()
 
 
@@ -75,8 +82,8 @@ def run(robot, action, frames):
     return sent
 
 
-def near(ticks, expected):
-    return ticks == pytest.approx(expected, abs=2)
+def distinct_goals(bus):
+    return [ticks for ticks, _ in itertools.groupby(goal.ticks for goal in bus.goals)]
 
 
 def warned(caplog):
@@ -95,7 +102,7 @@ def test_honest_actions_reach_the_bus_as_plain_lerobot_writes_them(connect, use_
     for action in actions:
         assert run(governed, action, 1) == plain.send_action(action)
     wait(lambda: len(plain_bus.goals) == len(actions))
-    assert [goal.ticks for goal in bus.goals] == [goal.ticks for goal in plain_bus.goals]
+    assert distinct_goals(bus) == distinct_goals(plain_bus)
     assert warned(caplog) == []
 
 
@@ -128,12 +135,67 @@ def test_a_pause_is_no_loss_of_feedback_even_if_every_thread_stands(connect, hom
     assert warned(caplog) == []
 
 
-def test_a_silent_bus_is_a_loss_of_feedback(connect, caplog):
+def test_a_move_waits_for_a_silent_bus_and_goes_on_gently(connect, caplog):
+    robot, bus = connect(params_file="slow")
+    robot.send_action(pose(robot, shoulder_pan=25))
+    bus.silent = True
+    wait(lambda: "no_feedback: the servos do not answer" in caplog.text)
+    assert bus.ticks[PAN] < moved(PAN, 0.3)[PAN]
+    bus.silent = False
+    wait(lambda: near(bus.ticks, moved(PAN, math.radians(25))))
+    assert largest_step(bus, UPRIGHT) < 0.11
+
+
+def test_parking_rides_out_the_bus(connect, caplog):
     robot, bus = connect()
+    ending = threading.Thread(target=robot.disconnect)
+    ending.start()
+    wait(lambda: len(bus.goals) > 10)
     bus.silent = True
     wait(lambda: "no_feedback" in caplog.text)
     bus.silent = False
-    drive(robot, pose(robot, shoulder_pan=5), lambda: bus.ticks[PAN] > UPRIGHT[PAN] + 50)
+    ending.join()
+    assert folded(bus.released_at)
+
+
+def test_another_arm_on_the_port_is_sent_nothing(connect, caplog, monkeypatch):
+    monkeypatch.setattr(guard, "BUS_PATIENCE", 2.0)
+    robot, bus = connect()
+    here = pose(robot)
+    run(robot, here, 3)
+    bus.unplug()
+    wait(lambda: "no_feedback" in caplog.text)
+    bus.servos[PAN].put(HOMING_OFFSET, 900)
+    bus.goals.clear()
+    bus.plug()
+    with pytest.raises(ConnectionError, match="Another arm answers"):
+        robot.send_action(here)
+    assert bus.goals == []
+
+
+def test_an_arm_that_fell_without_power_is_not_thrown_back(connect, caplog):
+    robot, bus = connect()
+    here = pose(robot)
+    run(robot, here, 3)
+    bus.silent = True
+    for servo in bus.servos:
+        servo.memory[TORQUE] = 0
+    fallen = moved(LIFT, 0.7)
+    bus.servos[LIFT].tick = fallen[LIFT]
+    wait(lambda: "no_feedback" in caplog.text)
+    bus.goals.clear()
+    bus.silent = False
+    drive(robot, here, lambda: near(bus.ticks, UPRIGHT))
+    assert largest_step(bus, fallen) < 0.25
+
+
+def test_a_false_reading_with_a_good_checksum_is_no_observation(connect):
+    robot, bus = connect()
+    here = pose(robot)
+    with robot._guard._lock:  # so that it is the script's read which gets it
+        bus.lies.append(moved(PAN, 2.0))
+        assert robot.get_observation() == here
+    assert bus.lies == []
 
 
 def test_a_late_temperature_is_not_taken_for_a_position(connect):
@@ -183,14 +245,84 @@ def test_a_stop_holds_until_a_reset_by_method_or_by_signal(connect, caplog):
 
 def test_a_far_pose_is_refused_unless_it_is_approached(connect, caplog):
     robot, bus = connect()
-    far = pose(robot, wrist_roll=100)
+    far = pose(robot, shoulder_pan=100)
     run(robot, far, 5)
     assert bus.goals == []
     assert "--robot.approach=true" in warned(caplog)[0]
-    assert robot.approach({"wrist_roll.pos": far["wrist_roll.pos"]})
-    assert near(bus.ticks, moved(ROLL, math.radians(100)))
+    assert robot.approach({"shoulder_pan.pos": far["shoulder_pan.pos"]})
+    assert near(bus.ticks, moved(PAN, FLIP))
     early = [goal for goal in bus.goals if goal.time < bus.goals[0].time + 0.3]
-    assert early[-1].ticks[ROLL] < moved(ROLL, 0.3)[ROLL]
+    assert early[-1].ticks[PAN] < moved(PAN, 0.3)[PAN]
+
+
+def test_a_policy_is_followed_to_each_far_chunk_but_not_while_it_jumps_or_is_out_of_range(connect):
+    robot, bus = connect(approach=True)
+    here = pose(robot)
+    run(robot, here, 5)
+    for degrees in [80, -80] * 8:
+        run(robot, {**here, "shoulder_pan.pos": degrees}, 4)
+    run(robot, {**here, "shoulder_pan.pos": 160.0}, 60)
+    assert all(near(goal.ticks, UPRIGHT) for goal in bus.goals)
+    for degrees in (71, 0):
+        target = moved(PAN, math.radians(degrees))
+        drive(robot, {**here, "shoulder_pan.pos": degrees}, lambda t=target: near(bus.ticks, t))
+    assert largest_step(bus, UPRIGHT) < 0.25
+
+
+def test_goals_that_a_program_writes_to_the_bus_are_governed(connect):
+    robot, bus = connect()
+    here = robot.bus.sync_read("Present_Position")
+    robot.bus.sync_write("Goal_Position", here | {"shoulder_pan": 100.0})
+    assert bus.goals == []
+    there = here | {"shoulder_pan": 10.0}
+    target = moved(PAN, math.radians(10))
+    wait(lambda: near(bus.ticks, target), lambda: robot.bus.sync_write("Goal_Position", there))
+
+
+def test_max_relative_target_still_applies(connect):
+    robot, bus = connect(max_relative_target=2.0)
+    bus.servos[PAN].blocked = True
+    assert run(robot, pose(robot, shoulder_pan=10), 10)["shoulder_pan.pos"] < 2.01
+
+
+def test_pressing_on_something_is_not_remarked_on(connect, caplog):
+    robot, bus = connect(park=False)
+    bus.servos[PAN].blocked = True
+    action = pose(robot, shoulder_pan=10)
+    drive(robot, action, lambda: bus.push(PAN) > 0.15)
+    drive(robot, action, lambda: bus.push(PAN) < 0.1)
+    assert "(push)" not in caplog.text
+    robot.disconnect()
+    assert "push" in caplog.messages[-1]
+    assert warned(caplog) == []
+
+
+def test_a_grip_gets_its_torque_back_in_a_stop_as_while_goals_stream(connect):
+    plain, plain_bus = connect(SOFollower, SOFollowerRobotConfig)
+    robot, bus = connect()
+    for follower, its_bus in ((plain, plain_bus), (robot, bus)):
+        gripper = its_bus.servos[GRIPPER]
+        gripper.blocked, gripper.memory[PROTECTION_TIME] = True, 20
+        drive(follower, {"gripper.pos": 20.0}, lambda gripper=gripper: gripper.trips > 1)
+    robot.stop()
+    wait(lambda trips=gripper.trips: gripper.trips > trips + 3)
+    assert bus.push(GRIPPER) < -0.2
+    assert plain_bus.servos[GRIPPER].tripped  # it has had no goal since
+
+
+def test_a_hot_joint_that_carries_the_arm_is_not_lowered_and_a_stop_stays(connect, caplog):
+    robot, bus = connect(approach=True)
+    run(robot, pose(robot), 3)
+    robot.stop()
+    bus.servos[LIFT].blocked = True
+    bus.servos[LIFT].tick += 65  # it sags by 0.1 rad
+    bus.servos[LIFT].memory[TEMPERATURE] = 66
+    wait(lambda: "is at 66" in caplog.text)
+    with pytest.raises(guard.ServoAlarmError, match="shoulder_lift's servo is at 66"):
+        robot.get_observation()
+    robot.disconnect()
+    assert bus.torque
+    assert all(near(goal.ticks, UPRIGHT) for goal in bus.goals)
 
 
 def test_an_approach_that_meets_something_says_so(connect):
@@ -233,19 +365,40 @@ def test_an_arm_that_a_script_has_freed_is_not_stiffened_again(connect):
     bus.script += [moved(PAN, 0.1 * step) for step in range(8)] + [moved(PAN, 0.7)] * 25
     wait(lambda: not bus.script)
     assert not bus.torque
+    bus.goals.clear()
+    robot.disconnect()
+    assert bus.goals == []
+
+
+def test_an_arm_that_is_to_keep_its_torque_is_not_folded(connect):
+    robot, bus = connect(disable_torque_on_disconnect=False)
+    robot.disconnect()
+    assert (bus.torque, bus.goals) == (True, [])
+
+
+def test_a_new_connection_keeps_a_grip(connect):
+    robot, bus = connect(disable_torque_on_disconnect=False)
+    bus.servos[GRIPPER].blocked = True
+    drive(robot, {"gripper.pos": 31.0}, lambda: bus.servos[GRIPPER].goal <= 2066)
+    robot.disconnect()
+    bus.goals.clear()
+    robot.connect()
+    run(robot, {"shoulder_pan.pos": 3.0}, 10)
+    assert near(max(goal.ticks[GRIPPER] for goal in bus.goals), bus.servos[GRIPPER].goal)
+    assert bus.push(GRIPPER) < -0.2
 
 
 @pytest.mark.parametrize("hindrance", ["stop", "obstacle"])
 def test_an_arm_that_cannot_park_keeps_its_torque(connect, caplog, hindrance):
-    robot, bus = connect(park=True)
+    robot, bus = connect()
     assert robot.approach(pose(robot, shoulder_pan=math.degrees(0.5)))
     if hindrance == "stop":
         robot.stop()
-    bus.servos[PAN].blocked = hindrance == "obstacle"
+    bus.servos[LIFT].blocked = hindrance == "obstacle"
     robot.disconnect()
     assert bus.torque
-    assert near(bus.ticks, moved(PAN, 0.5))
-    assert "not parked, so the torque stays on" in warned(caplog)[-1]
+    assert near(bus.ticks[LIFT], UPRIGHT[LIFT])
+    assert "not folded, so its torque stays on" in warned(caplog)[-1]
 
 
 def test_a_parked_arm_says_once_why_it_ignores_actions(connect, caplog):
@@ -254,7 +407,7 @@ def test_a_parked_arm_says_once_why_it_ignores_actions(connect, caplog):
     assert robot.approach(action)
     assert robot.park()
     run(robot, action, 10)
-    assert near(bus.ticks, UPRIGHT)
+    assert folded(bus.ticks)
     (warning,) = warned(caplog)
     assert "at the park position; call robot.reset()" in warning
 
@@ -270,9 +423,8 @@ def test_a_calibration_runs_without_the_guard_which_starts_at_the_first_use(conn
     wait(lambda: near(bus.ticks[GRIPPER], 2500))
 
 
-def test_a_bad_parameter_file_is_named_before_the_torque_is_on(home, new_bus):
-    folder, bus = home / "hf" / "lerobot" / "calibration" / "robots" / "so_follower", new_bus()
-    options = {"id": "arm", "calibration_dir": folder, "params_file": "sloww"}
+def test_a_bad_parameter_file_is_named_before_the_torque_is_on(new_bus):
+    bus, options = new_bus(), {"id": "arm", "params_file": "sloww"}
     with pytest.raises(so101_governor.GovernorError, match="sloww"):
         SO101Governed(SO101GovernedConfig(port=bus.port, **options)).connect()
     assert not bus.torque
@@ -300,6 +452,17 @@ def test_trouble_in_one_arm_holds_both(connect, caplog, trouble):
     left.servos[PAN].blocked = False
     robot.reset()
     drive(robot, action, lambda: min(left.ticks[ROLL], right.ticks[ROLL]) > UPRIGHT[ROLL] + 100)
+
+
+def test_a_stall_does_not_stop_two_arms_that_nobody_could_reset(connect, caplog):
+    robot, left, right = connect(BiSO101Governed, BiSO101GovernedConfig, approach=True)
+    run(robot, pose(robot), 1)
+    left.servos[PAN].blocked = True
+    action = pose(robot, left_shoulder_pan=30)
+    drive(robot, action, lambda: "left arm: shoulder_pan stalled" in caplog.text)
+    action["right_wrist_roll.pos"] = 10.0
+    drive(robot, action, lambda: right.ticks[ROLL] > UPRIGHT[ROLL] + 100)
+    assert "stopped" not in caplog.text
 
 
 def test_the_plug_in_uses_only_the_public_library():
