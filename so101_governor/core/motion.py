@@ -225,7 +225,7 @@ class Motion:
 
     def _track(self, now: float) -> None:
         """Show the trackers the new sample. A stalled joint that comes free starts slowly."""
-        if not self._watching and self.state.measured != self._watched:
+        if not self._watching and self._watched not in ((), self.state.measured):
             self.release()  # a driver that was restarted meanwhile holds the arm where it found it
         self._watching, self._watched = True, self.state.measured
         if freed := self.tracking.observe(self.state.command, self.state.holds, now):
@@ -269,7 +269,7 @@ class Motion:
 
     def _lose_feedback(self) -> None:
         self.feedback.forget()
-        self._watching = False
+        self._watching, self.tracking.doubt = False, ""
         self.tracking.update(self.state.command, "")
         self.state = self.state._replace(measured=(), leads={})
 
@@ -333,7 +333,7 @@ def _arrived(
     together = caught_up(clamps)
     stalled = any(cause is Cause.STALL for _, cause in clamps)  # perhaps far from its goal
     arrived = [together and not (stalled and ramp.careful) for ramp in state.buckets.ramps]
-    for i, wanted in enumerate(() if target.clamps else target.wanted):
+    for i, wanted in enumerate(() if target.clamps or target.solution else target.wanted):
         ahead = wanted - state.command[i]
         arrived[i] |= end[i] == wanted or (ahead * state.velocity[i] < 0.0 and abs(ahead) <= SAG)
     return [there and i not in target.pending for i, there in enumerate(arrived)]
