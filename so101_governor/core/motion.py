@@ -184,7 +184,9 @@ class Motion:
             measured, contacts = feedback.positions, self.contacts
             contacts.observe(measured, now)
             self.state = self.state._replace(
-                measured=measured, measured_velocity=tuple(feedback.velocity), proximity=contacts.proximity
+                measured=measured,
+                measured_velocity=tuple(feedback.velocity),
+                proximity=contacts.proximity,
             )
         if self._contradiction(now):
             self._watching = False
@@ -242,8 +244,6 @@ class Motion:
         if not (goal := self.tracking.backed_off(state.command, dt, stopped)):
             return Decision()
         if not state.holds:  # the old command could be a step for whoever holds the arm now
-            if not self.tracking.in_place:
-                return Decision()
             self.engage(self.start(), now)
             return self.stay(now)
         target = Target(goal, dt, now, pending=range(len(goal)), rest=self.feedback.steady)

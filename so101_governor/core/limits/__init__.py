@@ -44,7 +44,7 @@ class Limits:
         """Return the step toward `target` that every limit allows. Nothing changes."""
         end, clamps = self._intersect(state, target)
         end, more = _shorten(self._path_limits, state, target, end)
-        return Proposal(end, clamps + [c for c in more if c not in clamps])
+        return Proposal(end, [*clamps, *(c for c in more if c not in clamps)])
 
     def _intersect(self, state: ArmState, target: Target) -> Proposal:
         """Stop each joint where its intervals end. The others keep their goals bit for bit."""
@@ -55,7 +55,8 @@ class Limits:
             for i, (low, high, cause) in limit.intervals(state, target).items():
                 if low <= end[i] <= high:
                     continue
-                to = clamp(end[i], min(low, start[i]), max(high, start[i]))
+                back = limit.give(state, i) * target.dt
+                to = clamp(end[i], min(low, start[i] + back), max(high, start[i] - back))
                 if to != end[i]:
                     name = self._names[i]
                     if cause in OF_SPEED:

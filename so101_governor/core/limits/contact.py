@@ -26,16 +26,21 @@ class ContactPushLimit(JointLimit):
             return {}
         near, bounds = _near(self.config, state, state.measured), {}
         for i, goal in enumerate(target.goal):
-            end, bodies = near.limit_push(i, goal, state.measured, state.measured_velocity[i])
+            end, bodies = near.limit_push(i, goal, *_motion(state))
             if bodies:
                 low, high = (-math.inf, end) if end < goal else (end, math.inf)
                 bounds[i] = low, high, Cause.PUSH
         return bounds
 
+    def give(self, state: ArmState, i: int) -> float:
+        """Go with a joint that the others pry away from its command, or its push would grow."""
+        speed = state.measured_velocity[i]
+        return abs(speed) if speed * (state.command[i] - state.measured[i]) < 0.0 else 0.0
+
     def reasons(self, state: ArmState, target: Target, i: int) -> Sequence[Clamp]:
         """Name the bodies that the joint would press together."""
         near = _near(self.config, state, state.measured)
-        _, bodies = near.limit_push(i, target.goal[i], state.measured, state.measured_velocity[i])
+        _, bodies = near.limit_push(i, target.goal[i], *_motion(state))
         return [Clamp(bodies, Cause.CONTACT)]
 
 
@@ -61,3 +66,7 @@ def _near(config: Config, state: ArmState, arm: Sequence[float]) -> Proximity:
     assert config.contact is not None
     near = state.proximity
     return near if near and near.covers(arm) else config.contact.around(arm)
+
+
+def _motion(state: ArmState) -> tuple[Sequence[float], Sequence[float], Sequence[float]]:
+    return state.command, state.measured, state.measured_velocity

@@ -30,11 +30,15 @@ class Limit:
 
 
 class JointLimit(Limit, ABC):
-    """Gives each joint an interval. It can stop a joint, but never move it back."""
+    """Gives each joint an interval. A command that is outside it already may stay there."""
 
     @abstractmethod
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return where this step may end, by index, for the joints that are limited."""
+
+    def give(self, state: ArmState, i: int) -> float:
+        """Return the speed at which such a command is brought back instead, in rad/s."""
+        return 0.0
 
     def reasons(self, state: ArmState, target: Target, i: int) -> Sequence[Clamp]:
         """Return what else to name, beside the joint, when its interval stops joint `i`."""

@@ -94,6 +94,7 @@ class Tracker:
         self.led_since = math.inf
         self._stood = self._gained = self._trail = self._goal = math.nan
         self._arrival = 0.0  # the lead with which it came to stand
+        self._under_way = False  # whether it is moving toward its command
         self._sank = False  # whether it got there by moving away from its command
         self._strain = self._tried = 0.0  # for how long it has pushed there, and how far at most
         self._low = self._older_low = math.inf  # the extremes of its recent commands
@@ -139,7 +140,7 @@ class Tracker:
         if high > self._high:
             self._high = high
 
-    def start(self, at: float, command: float, loaded: bool) -> float:
+    def start(self, at: float, command: float, holds: bool, laden: bool) -> float:
         """Return where motion starts afresh: at `command`, as far as that carries the joint.
 
         Starting at the measured joint would let it sag by its load again, and undo a grip.
@@ -148,10 +149,10 @@ class Tracker:
         block = self.block if in_place else None
         if block and abs(at - block.stood) <= NUDGED and block.side * (command - block.cap) > 0.0:
             return block.cap
-        if abs(lead) <= SAG:
+        if abs(lead) <= SAG or (holds and in_place and self._under_way):
             return command
         side = math.copysign(1.0, lead)
-        most = max(self.row.grip, self._load(side) if loaded else 0.0)
+        most = max(self.row.grip, self._load(side) if holds or laden else 0.0)
         if not in_place:
             most = clamp(side * self.carry, 0.0, most)
         return command if abs(lead) <= most + STIRRING else at + side * most
@@ -200,6 +201,7 @@ class Tracker:
             self._stood, self._gained, self.moved_at = at, at, now
             self._arrival = lead if holds else self.carry
             self._strain = self._tried = 0.0
+        self._under_way = not self._sank and now - self.moved_at < GROWING
         self.led_since = min(self.led_since, now) if abs(lead) > PRESSING else math.inf
         if self.block:
             self._watch(self.block, at, latest, dt)
@@ -258,7 +260,7 @@ class Tracker:
         return push > min(min(came_with, most) + PRESSING, self._reach(side, laden) - STIRRING)
 
     def _block(self, at: float, lead: float, laden: bool, now: float) -> None:
-        """Cap a joint that has stood against `lead`, unless it has just shown that it needs that."""
+        """Cap a joint that has stood against `lead`, unless it has just shown that it needs it."""
         push, side, before = abs(lead), math.copysign(1.0, lead), self.block
         pushed_back = before and not before.trying and not self.row.grip
         if before and pushed_back and abs(lead - before.pushed) <= STIRRING:

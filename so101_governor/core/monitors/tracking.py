@@ -63,10 +63,6 @@ class Tracking:
         """Which joints are stalled, and what to do; "" if none is."""
         return " ".join(self._stalls.values())
 
-    @property
-    def in_place(self) -> bool:
-        """Whether every joint is where our commands have put it."""
-        return all(tracker.strayed <= NUDGED for tracker in self._trackers)
 
     @property
     def displaced(self) -> bool:
@@ -131,7 +127,7 @@ class Tracking:
             return measured or command
         start = []
         for tracker, at, last in zip(self._trackers, measured, command, strict=True):
-            position, row = tracker.start(at, last, holds or self._laden), tracker.row
+            position, row = tracker.start(at, last, holds, self._laden), tracker.row
             start.append(min(max(position, min(row.low, at)), max(row.high, at)))
         return start
 

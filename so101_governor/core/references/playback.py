@@ -22,7 +22,7 @@ CHORD_TOLERANCE = 0.005  # rad
 # set off by itself whenever the obstacle was cleared.
 HEADWAY = 0.005  # rad
 PATIENCE = 2.0  # s
-# A joint that the contact guard holds back may only be late, so the end waits this long for it.
+# A joint whose push is limited may only be late, so the end waits this long for it.
 SETTLING = 0.3  # s
 # At how many points of the way ahead to look, for `max_joint_acceleration`.
 LOOK_AHEAD = 10
@@ -163,7 +163,7 @@ class Playback:
 
         own = {names[i] for i in self.joints}
         arrived = not shares and caught_up([clamp for clamp in clamps if clamp.subject in own])
-        pressed = any(cause is Cause.CONTACT for _, cause in clamps)
+        pressed = any(cause in (Cause.PUSH, Cause.SQUEEZE) for who, cause in clamps if who in own)
         ended = arrived and self._clock >= self._route.end
         if ended and (not pressed or now - self._last_headway_at >= SETTLING):
             self.end(Outcome.FINISHED)

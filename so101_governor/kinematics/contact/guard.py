@@ -32,6 +32,7 @@ FORCE = 0.15  # rad/m
 MIN_PUSH, MAX_PUSH = 0.035, 0.07  # rad: the least overcomes a joint's own friction
 PUSH_GAIN = 0.4  # rad more for each radian of room
 SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
+SLIDING = 0.25  # s: it may close more what other joints open in this time, to keep up with them
 WEIGHT = 2.0  # rad more for each m/rad by which it lifts the arm: a soft servo with 500 g
 NO_EFFECT = 0.02  # m/rad: a joint that closes a gap by less slides along it
 
@@ -103,26 +104,40 @@ class Proximity:
         """Return whether the first order is good enough at these positions."""
         return math.dist(positions, self._pose) <= self._radius
 
-    def limit_push(self, joint: int, goal: float, arm: Sequence[float], speed: float) -> tuple[float, str]:
+    def limit_push(
+        self,
+        joint: int,
+        goal: float,
+        command: Sequence[float],
+        arm: Sequence[float],
+        velocity: Sequence[float],
+    ) -> tuple[float, str]:
         """Return how far toward `goal` a joint's command may be, and the bodies that stop it.
 
         Args:
             joint: Its index.
             goal: Where it is wanted.
+            command: The last command.
             arm: The measured arm.
-            speed: The joint's measured speed, in rad/s.
+            velocity: Its speed, in rad/s.
         """
         guard, at = self._guard, arm[joint]
         way = 1.0 if goal > at else -1.0
-        lag = SERVO_DELAY * speed * way if speed * way > 0.0 else 0.0
+        lag = SERVO_DELAY * max(way * velocity[joint], 0.0)
         grips = joint == guard.settings.gripper_index and way < 0.0  # as hard on the table too
         if way * (goal - at) <= lag + MIN_PUSH or grips:
             return goal, ""
         closing = way * self._closing[joint]
         carries = lag + WEIGHT * max(-float(closing.dot(guard.mean_height)), 0.0)
-        by_force = FORCE * self._levers * self._levers / np.maximum(closing, NO_EFFECT)
-        pushes = np.minimum(np.maximum(by_force, MIN_PUSH), MAX_PUSH)
-        pushes += PUSH_GAIN * self._room_at(arm) / self._levers
+        coming = [
+            sorted((0.0, to - now, SLIDING * speed))[1]
+            for to, now, speed in zip(command, arm, velocity, strict=True)
+        ]
+        coming[joint] = 0.0
+        opened = np.maximum(-np.dot(coming, self._closing), ZERO)
+        lever = np.maximum(closing, NO_EFFECT)
+        pushes = np.minimum(np.maximum(FORCE * self._levers**2 / lever, MIN_PUSH), MAX_PUSH)
+        pushes += opened / lever + PUSH_GAIN * self._room_at(arm) / self._levers
         pushes[closing <= NO_EFFECT] = math.inf
         lead = carries + float(pushes[gap := int(pushes.argmin())])
         if way * (goal - at) <= lead:
@@ -208,7 +223,7 @@ class Proximity:
 
 
 def _slide(step: list[float], closing: list[float], excess: float) -> list[float]:
-    """Return a step that closes a gap by `excess` less. Only the joints that close it are slowed."""
+    """Return a step that closes a gap by `excess` less, by slowing the joints that close it."""
     parts = list(map(mul, step, closing))
     share = max(1.0 - float(excess) / sum(part for part in parts if part > 0.0), 0.0)
     return [move * share if part > TINY else move for move, part in zip(step, parts, strict=True)]

@@ -138,7 +138,7 @@ def _arm(skeleton: Skeleton, at_zero: Sequence[Array], segments: Sequence[int]) 
     spans = bend - shoulder, wrist - bend, np.cross(centre - wrist, flex.direction)
     lengths = [float(ahead @ (shoulder - pan.point)), *(math.hypot(*span) for span in spans)]
     skews = [math.hypot(*np.cross(lift.direction, line.direction)) for line in (elbow, flex)]
-    angles = [up @ lift.direction, out @ flex.direction, *skews]
+    angles = [float(up @ lift.direction), float(out @ flex.direction), *skews]
     aside = left @ (centre - pan.point) / SAME_PLANE
     sizes = [*np.divide(lengths, SAME_PLACE), *np.divide(angles, SAME_DIRECTION), aside]
     return _Layout(frames, sizes)
