@@ -19,8 +19,8 @@ from so101_governor.core.state import ArmState, Target
 LIMITS: tuple[type[Limit], ...] = (
     PositionLimit,
     ShakingLimit,
-    LeadLimit,
     ContactPushLimit,
+    LeadLimit,
     VelocityLimit,
     AccelerationLimit,
     LinkSpeedLimit,
@@ -59,6 +59,8 @@ class Limits:
                 to = clamp(end[i], min(low, start[i] + back), max(high, start[i] - back))
                 if to != end[i]:
                     name = self._names[i]
+                    if cause is Cause.STALL and Clamp(name, Cause.PUSH) in clamps:
+                        cause = Cause.PUSH  # on a known body, which the path may yet lift it off
                     if cause in OF_SPEED:
                         clamps = [c for c in clamps if c.subject != name or c.cause not in OF_SPEED]
                     met = Clamp(name, cause), *limit.reasons(state, target, i)

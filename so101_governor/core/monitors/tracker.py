@@ -23,6 +23,9 @@ PRESSING = 0.07
 SLACK = 0.035
 # An arm that carries only itself rests within this of its command.
 SAG = 0.15
+MAX_LOAD_LEAD = 0.5  # at which the softest servo is at full torque
+# The gears' friction helps to hold a load and hinders lifting it, which takes this many times more.
+BREAKAWAY = 2.5
 # A joint at speed may be led by this much of its motion more: the ROS driver's servo needs it.
 LAG = 0.25
 # A push that has grown within this time has not been tried in full yet.
@@ -255,7 +258,7 @@ class Tracker:
         if self.row.grip:
             return push > self.row.grip + STIRRING
         most, came_with = self._load(side), max(side * self._arrival, 0.0)
-        if self._sank and most > SLACK:
+        if self._sank and most > SLACK and came_with <= most + PRESSING:
             return push > came_with + PRESSING
         return push > min(min(came_with, most) + PRESSING, self._reach(side, laden) - STIRRING)
 
@@ -303,7 +306,8 @@ class Tracker:
     def _reach(self, side: float, laden: bool) -> float:
         """Return how far the joint may be led while it stands."""
         load = self._load(side) if laden else 0.0
-        return max(self.row.standing_lead, load + SLACK)
+        lifts = min(BREAKAWAY * side * self.carry, BREAKAWAY * load, MAX_LOAD_LEAD)
+        return max(self.row.standing_lead, max(load, lifts) + SLACK)
 
     def _is_stall(self, at: float, side: float, laden: bool) -> bool:
         """Whether the source wants an arm joint further than any try could push it."""

@@ -7,13 +7,12 @@ from functools import partial
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Event, EventKind
 from so101_governor.core.monitors.feedback import Feedback
-from so101_governor.core.monitors.tracker import DISPLACED, NUDGED, PRESSING, Block, Tracker
+from so101_governor.core.monitors.tracker import DISPLACED, MAX_LOAD_LEAD, PRESSING, Block, Tracker
 from so101_governor.core.state import Interval, rows
 
 # The most that gravity can need: the arm's rated load, on the saggiest arm that was recorded.
 PAYLOAD = 0.5  # kg
 COMPLIANCE = 0.22  # rad/(N m), going up, so with the gears' friction
-MAX_LOAD_LEAD = 0.5  # rad, at which that servo is at full torque
 UNKNOWN_LOAD_LEAD = 0.3  # rad either way, for an arm with no model in space
 SAME_POSE = 0.05  # rad, within which gravity is not worked out again
 # An arm that something else has moved is taken to be let go once it has stood still this long.

@@ -73,7 +73,7 @@ class Playback:
         self._asked: Mapping[int, float] = {}
         self._unhindered = False  # whether the last step went out as it was asked for
         self._from = self._last_headway = state.command
-        self._last_headway_at = plan.arrival
+        self._last_headway_at, self._ended_at = plan.arrival, math.inf
 
     @property
     def playing(self) -> bool:
@@ -165,7 +165,8 @@ class Playback:
         arrived = not shares and caught_up([clamp for clamp in clamps if clamp.subject in own])
         pressed = any(cause in (Cause.PUSH, Cause.SQUEEZE) for who, cause in clamps if who in own)
         ended = arrived and self._clock >= self._route.end
-        if ended and (not pressed or now - self._last_headway_at >= SETTLING):
+        self._ended_at = min(self._ended_at, now) if ended else math.inf
+        if ended and (not pressed or now - max(self._ended_at, self._last_headway_at) >= SETTLING):
             self.end(Outcome.FINISHED)
         elif not (shares or ended) or any(
             abs(command[i] - self._last_headway[i]) > HEADWAY for i in self.joints

@@ -29,7 +29,9 @@ CAPSULE_EXCESS = 0.015  # m, by which two capsules understate the gap between th
 
 # A joint may lead by FORCE * lever^2 / its own part of the lever, which is 2.7 N at 17.8 N m/rad.
 FORCE = 0.15  # rad/m
-MIN_PUSH, MAX_PUSH = 0.035, 0.07  # rad: the least overcomes a joint's own friction
+MIN_PUSH = 0.035  # rad, which overcomes a joint's own friction
+# Between links, and on the table, where a soft wrist must still slide what it holds.
+MAX_PUSH, MAX_TABLE_PUSH = 0.07, 0.12  # rad
 PUSH_GAIN = 0.4  # rad more for each radian of room
 SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
 SLIDING = 0.25  # s: it may close more what other joints open in this time, to keep up with them
@@ -70,6 +72,7 @@ class ContactGuard:
         # With no table, it is as if it lay far below.
         self.floor: Array = np.where(is_height, -100.0 if self.table is None else height, 0.0)
         self.excess = ~is_height * CAPSULE_EXCESS
+        self.max_push: Array = np.where(is_height, MAX_TABLE_PUSH, MAX_PUSH)
         self.mean_height = is_height / max(is_height.sum(), 1)  # averages over the corners
         self.ones = np.ones(len(settings.joints))  # sums over the joints
         self.speeds = settings.contact.max_speed * np.where(is_height, 1.0, LINK_SPEED_FACTOR)
@@ -136,7 +139,7 @@ class Proximity:
         coming[joint] = 0.0
         opened = np.maximum(-np.dot(coming, self._closing), ZERO)
         lever = np.maximum(closing, NO_EFFECT)
-        pushes = np.minimum(np.maximum(FORCE * self._levers**2 / lever, MIN_PUSH), MAX_PUSH)
+        pushes = np.minimum(np.maximum(FORCE * self._levers**2 / lever, MIN_PUSH), guard.max_push)
         pushes += opened / lever + PUSH_GAIN * self._room_at(arm) / self._levers
         pushes[closing <= NO_EFFECT] = math.inf
         lead = carries + float(pushes[gap := int(pushes.argmin())])
