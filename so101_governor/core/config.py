@@ -114,9 +114,13 @@ class Proximity(Protocol):
         """Return whether these positions are near enough."""
 
     def limit_push(
-        self, joint: int, goal: float, arm: Sequence[float], speed: float
-    ) -> tuple[float, str]:
-        """Return how far toward `goal` a joint's command may be, and the bodies that stop it."""
+        self,
+        goal: Sequence[float],
+        command: Sequence[float],
+        arm: Sequence[float],
+        velocity: Sequence[float],
+    ) -> dict[int, tuple[float, str]]:
+        """Return how far each joint's command may go that `goal` would press, and on what."""
 
     def limit_speed(
         self,

@@ -55,7 +55,7 @@ class Limits:
             for i, (low, high, cause) in limit.intervals(state, target).items():
                 if low <= end[i] <= high:
                     continue
-                back = limit.give(state, i) * target.dt
+                back = limit.back_off * target.dt
                 to = clamp(end[i], min(low, start[i] + back), max(high, start[i] - back))
                 if to != end[i]:
                     name = self._names[i]

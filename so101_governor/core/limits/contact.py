@@ -13,7 +13,9 @@ from so101_governor.core.state import ArmState, Interval, Target
 
 
 class ContactPushLimit(JointLimit):
-    """Keeps the command near a joint that closes a gap. It holds up no other joint, and no path."""
+    """Keeps the command near a joint that presses on a body. It holds up no path."""
+
+    back_off = 1.0  # a joint that lands, or that others pry away, is left with too long a lead
 
     @property
     def enabled(self) -> bool:
@@ -22,26 +24,21 @@ class ContactPushLimit(JointLimit):
 
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return an interval for each joint whose goal would press too hard."""
-        if not state.measured:
-            return {}
-        near, bounds = _near(self.config, state, state.measured), {}
-        for i, goal in enumerate(target.goal):
-            end, bodies = near.limit_push(i, goal, *_motion(state))
-            if bodies:
-                low, high = (-math.inf, end) if end < goal else (end, math.inf)
-                bounds[i] = low, high, Cause.PUSH
-        return bounds
+        return {
+            i: (-math.inf, end, Cause.PUSH) if end < target.goal[i] else (end, math.inf, Cause.PUSH)
+            for i, (end, _) in self._pressed(state, target).items()
+        }
 
-    def give(self, state: ArmState, i: int) -> float:
-        """Go with a joint that the others pry away from its command, or its push would grow."""
-        speed = state.measured_velocity[i]
-        return abs(speed) if speed * (state.command[i] - state.measured[i]) < 0.0 else 0.0
 
     def reasons(self, state: ArmState, target: Target, i: int) -> Sequence[Clamp]:
         """Name the bodies that the joint would press together."""
-        near = _near(self.config, state, state.measured)
-        _, bodies = near.limit_push(i, target.goal[i], *_motion(state))
-        return [Clamp(bodies, Cause.CONTACT)]
+        return [Clamp(self._pressed(state, target)[i][1], Cause.CONTACT)]
+
+    def _pressed(self, state: ArmState, target: Target) -> Mapping[int, tuple[float, str]]:
+        if not (arm := state.measured):
+            return {}
+        near = _near(self.config, state, arm)
+        return near.limit_push(target.goal, state.command, arm, state.measured_velocity)
 
 
 class ContactSpeedLimit(PathLimit):
@@ -68,5 +65,3 @@ def _near(config: Config, state: ArmState, arm: Sequence[float]) -> Proximity:
     return near if near and near.covers(arm) else config.contact.around(arm)
 
 
-def _motion(state: ArmState) -> tuple[Sequence[float], Sequence[float], Sequence[float]]:
-    return state.command, state.measured, state.measured_velocity

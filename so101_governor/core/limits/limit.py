@@ -30,15 +30,18 @@ class Limit:
 
 
 class JointLimit(Limit, ABC):
-    """Gives each joint an interval. A command that is outside it already may stay there."""
+    """Gives each joint an interval. A command that is outside it already may stay there.
+
+    Attributes:
+        back_off: The speed at which such a command is brought back instead, in rad/s.
+    """
+
+    back_off = 0.0
 
     @abstractmethod
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return where this step may end, by index, for the joints that are limited."""
 
-    def give(self, state: ArmState, i: int) -> float:
-        """Return the speed at which such a command is brought back instead, in rad/s."""
-        return 0.0
 
     def reasons(self, state: ArmState, target: Target, i: int) -> Sequence[Clamp]:
         """Return what else to name, beside the joint, when its interval stops joint `i`."""

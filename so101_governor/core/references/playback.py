@@ -22,8 +22,8 @@ CHORD_TOLERANCE = 0.005  # rad
 # set off by itself whenever the obstacle was cleared.
 HEADWAY = 0.005  # rad
 PATIENCE = 2.0  # s
-# A joint whose push is limited may only be late, so the end waits this long for it.
-SETTLING = 0.3  # s
+# A joint whose push is limited may only be late, so the end waits until it has all but stopped.
+SETTLED, SETTLING = 0.02, 0.3  # rad, within s
 # At how many points of the way ahead to look, for `max_joint_acceleration`.
 LOOK_AHEAD = 10
 
@@ -72,8 +72,8 @@ class Playback:
         self._clock = self._asked_until = self._route.start
         self._asked: Mapping[int, float] = {}
         self._unhindered = False  # whether the last step went out as it was asked for
-        self._from = self._last_headway = state.command
-        self._last_headway_at, self._ended_at = plan.arrival, math.inf
+        self._from = self._last_headway = self._settled = state.command
+        self._last_headway_at = self._settled_at = plan.arrival
 
     @property
     def playing(self) -> bool:
@@ -165,8 +165,9 @@ class Playback:
         arrived = not shares and caught_up([clamp for clamp in clamps if clamp.subject in own])
         pressed = any(cause in (Cause.PUSH, Cause.SQUEEZE) for who, cause in clamps if who in own)
         ended = arrived and self._clock >= self._route.end
-        self._ended_at = min(self._ended_at, now) if ended else math.inf
-        if ended and (not pressed or now - max(self._ended_at, self._last_headway_at) >= SETTLING):
+        if not ended or math.dist(command, self._settled) > SETTLED:
+            self._settled, self._settled_at = tuple(command), now
+        if ended and (not pressed or now - self._settled_at >= SETTLING):
             self.end(Outcome.FINISHED)
         elif not (shares or ended) or any(
             abs(command[i] - self._last_headway[i]) > HEADWAY for i in self.joints

@@ -5,11 +5,12 @@ So nothing is walled off. Wherever they *may* be touching, two bounds hold, and 
 room that is certainly left:
 
 1. Push: the command of a joint that closes the gap leads it only so far. A servo's force grows
-   with that lead, and a wrong zero, being in both, cancels.
+   with that lead, and a wrong zero, being in both, cancels. On the table, the other joints'
+   leads lose the same share, so that the hand sticks or slides as on the bare arm.
 2. Speed: the command closes the gap no faster than `contact.max_speed`.
 
-Neither can trap the arm. The first binds each joint by itself, and leaves it enough to move; the
-second is never zero. docs/contact.md has the measurements behind the constants.
+Neither can trap the arm. The first leaves each joint enough to move, and the second is never zero.
+docs/contact.md has the measurements behind the constants.
 """
 
 import math
@@ -34,7 +35,7 @@ MIN_PUSH = 0.035  # rad, which overcomes a joint's own friction
 MAX_PUSH, MAX_TABLE_PUSH = 0.07, 0.12  # rad
 PUSH_GAIN = 0.4  # rad more for each radian of room
 SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
-SLIDING = 0.25  # s: it may close more what other joints open in this time, to keep up with them
+SLIDING = 0.1  # s: it may also close what other joints open in this time, to keep up with them
 WEIGHT = 2.0  # rad more for each m/rad by which it lifts the arm: a soft servo with 500 g
 NO_EFFECT = 0.02  # m/rad: a joint that closes a gap by less slides along it
 
@@ -99,6 +100,7 @@ class Proximity:
         gaps = guard.geometry.at(pose)
         self._distances = gaps.distances - guard.floor
         self._closing = closing = -gaps.gradients.T  # by how much a radian of each joint closes it
+        self._rises: list[float] = (-closing.dot(guard.mean_height)).tolist()
         self._levers = levers = np.sqrt(guard.ones.dot(closing * closing)) + TINY
         self._room = self._distances + guard.excess - ZERO_ERROR * levers
         self._radius = min(LINEAR + LINEAR_GAIN * max(_least(self._room), 0.0), MAX_LINEAR)
@@ -109,43 +111,54 @@ class Proximity:
 
     def limit_push(
         self,
-        joint: int,
-        goal: float,
+        goal: Sequence[float],
         command: Sequence[float],
         arm: Sequence[float],
         velocity: Sequence[float],
-    ) -> tuple[float, str]:
-        """Return how far toward `goal` a joint's command may be, and the bodies that stop it.
+    ) -> dict[int, tuple[float, str]]:
+        """Return how far each joint's command may go that `goal` would press, and on what.
 
         Args:
-            joint: Its index.
-            goal: Where it is wanted.
+            goal: Where the joints are wanted.
             command: The last command.
             arm: The measured arm.
             velocity: Its speed, in rad/s.
         """
-        guard, at = self._guard, arm[joint]
-        way = 1.0 if goal > at else -1.0
-        lag = SERVO_DELAY * max(way * velocity[joint], 0.0)
-        grips = joint == guard.settings.gripper_index and way < 0.0  # as hard on the table too
-        if way * (goal - at) <= lag + MIN_PUSH or grips:
-            return goal, ""
-        closing = way * self._closing[joint]
-        carries = lag + WEIGHT * max(-float(closing.dot(guard.mean_height)), 0.0)
+        guard, settings = self._guard, self._guard.settings
+        pushing = {}  # by joint: its way, the lead that only carries it, and the push beyond that
+        for i, (to, at, speed) in enumerate(zip(goal, arm, velocity, strict=True)):
+            way = 1.0 if to > at else -1.0
+            carries = SERVO_DELAY * max(way * speed, 0.0)
+            grips = i == settings.gripper_index and way < 0.0  # as hard on the table too
+            if way * (to - at) > carries + MIN_PUSH and not grips:
+                carries += WEIGHT * max(way * self._rises[i], 0.0)
+                if (push := way * (to - at) - carries) > MIN_PUSH:
+                    pushing[i] = way, carries, push
+        if not pushing:
+            return {}
+
         coming = [
-            sorted((0.0, to - now, SLIDING * speed))[1]
-            for to, now, speed in zip(command, arm, velocity, strict=True)
+            sorted((0.0, to - at, SLIDING * speed))[1]
+            for to, at, speed in zip(command, arm, velocity, strict=True)
         ]
-        coming[joint] = 0.0
-        opened = np.maximum(-np.dot(coming, self._closing), ZERO)
-        lever = np.maximum(closing, NO_EFFECT)
-        pushes = np.minimum(np.maximum(FORCE * self._levers**2 / lever, MIN_PUSH), guard.max_push)
-        pushes += opened / lever + PUSH_GAIN * self._room_at(arm) / self._levers
-        pushes[closing <= NO_EFFECT] = math.inf
-        lead = carries + float(pushes[gap := int(pushes.argmin())])
-        if way * (goal - at) <= lead:
-            return goal, ""
-        return at + way * lead, guard.geometry.names[gap]
+        slack = PUSH_GAIN * self._room_at(arm) / self._levers
+        allowed, share, pressed = {}, 1.0, 0
+        for i, (way, _, push) in pushing.items():
+            pushes = self._pushes(i, way, coming) + slack
+            if (most := float(pushes[gap := int(pushes.argmin())])) < push:
+                allowed[i] = most, gap
+                if i in settings.arm_indices and gap >= guard.geometry.over_table.start:
+                    share, pressed = min((share, pressed), (most / push, gap))
+        for i, (way, _, push) in pushing.items() if share < 1.0 else ():
+            pries = way * self._closing[i, pressed] < -NO_EFFECT
+            most = max(share * push, (MIN_PUSH if pries else MAX_TABLE_PUSH) + slack.item(pressed))
+            drags = i in settings.arm_indices[:-1]  # the last one only rolls the hand
+            if drags and i not in allowed and most < push:
+                allowed[i] = most, pressed
+        return {
+            i: (arm[i] + pushing[i][0] * (pushing[i][1] + most), guard.geometry.names[gap])
+            for i, (most, gap) in allowed.items()
+        }
 
     def limit_speed(
         self,
@@ -205,6 +218,17 @@ class Proximity:
                 " joints' zeros or the shapes are wrong"
             )
         return ""
+
+    def _pushes(self, joint: int, way: float, coming: Sequence[float]) -> Array:
+        """Return how hard a joint may push on each gap, as the others go on by `coming`."""
+        closing = way * self._closing[joint]
+        lever = np.maximum(closing, NO_EFFECT)
+        opened = coming[joint] * self._closing[joint] - np.dot(coming, self._closing)
+        by_force = np.maximum(FORCE * self._levers**2 / lever, MIN_PUSH)
+        pushes: Array = np.minimum(by_force, self._guard.max_push)
+        pushes += np.maximum(opened, ZERO) / lever
+        pushes[closing <= NO_EFFECT] = math.inf
+        return pushes
 
     def _speeds(
         self, start: Sequence[float], arm: Sequence[float], velocity: Sequence[float], dt: float
