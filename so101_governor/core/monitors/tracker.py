@@ -15,12 +15,13 @@ from so101_governor.core.state import Interval, Row
 
 STANDING = 0.015  # a joint that keeps within this stands still: ten encoder ticks
 STIRRING = 0.008  # a blocked joint that goes this far has come free, or given way
-CREEP = 0.03  # rad/s: one that gets on no faster than this only slides on its obstacle
-HEADWAY = 0.0025  # a push that still gains two ticks in `stall_time` is doing its job
+# A joint that gets on no faster than this only slides on its obstacle; the second is for one that
+# is asked to go much further.
+CREEP, HEADWAY = 0.03, 0.075  # rad/s
 # In 1.3 hours of recordings, free joints stayed within this of the lead that carried them.
 PRESSING = 0.07
 # What a blocked joint is left beyond that. Real ones start to move at 0.02, so it still can.
-SLACK = 0.035
+SLACK = 0.03
 # An arm that carries only itself rests within this of its command.
 SAG = 0.15
 MAX_LOAD_LEAD = 0.5  # at which the softest servo is at full torque
@@ -28,11 +29,13 @@ MAX_LOAD_LEAD = 0.5  # at which the softest servo is at full torque
 BREAKAWAY = 2.5
 # A joint at speed may be led by this much of its motion more: the ROS driver's servo needs it.
 LAG = 0.25
-# A push that has grown within this time has not been tried in full yet.
+# An upward push that has grown within this time may yet lift a load.
 GROWING = 0.15
-# A source that asks this much further gets another try, but not at a push that it has tried within
-# `REST_TIME`. One that has retreated by `RETREAT` begins a new push.
-FURTHER, RETREAT, REST_TIME = 0.03, 0.1, 1.0
+# A source that asks this much further gets another try. One that has retreated by `RETREAT` begins
+# a new push.
+FURTHER, RETREAT = 0.03, 0.1
+# The time before that try: if it may push harder than the last one, and if not.
+PAUSE, REST_TIME = 0.7, 1.0
 # What pushes upward may be a load, so it is let down slowly, to stop as soon as the joint gives.
 PROBE_SPEED = 0.2  # rad/s
 # A joint that goes this far where no command sent it has been moved. A command explains motion for
@@ -201,27 +204,17 @@ class Tracker:
         self._follow(at, command, holds, now)
         if not abs(at - self._stood) <= STANDING:
             self._sank = (at - self._stood) * lead < 0.0
-            self._stood, self._gained, self.moved_at = at, at, now
+            self._stood, self.moved_at = at, now
             self._arrival = lead if holds else self.carry
-            self._strain = self._tried = 0.0
+            self._strain *= not self._sank
         self._under_way = not self._sank and now - self.moved_at < GROWING
         self.led_since = min(self.led_since, now) if abs(lead) > PRESSING else math.inf
         if self.block:
             self._watch(self.block, at, latest, dt)
-        if self._presses(lead, laden):
-            side = math.copysign(1.0, lead)
-            if side * (at - self._gained) > HEADWAY and not self._is_stall(at, side, laden):
-                self._gained, self._strain = at, 0.0
-            self._strain = min(self._strain + dt, self.row.stall_time)
-            if abs(lead) > self._tried + STIRRING:
-                self._tried, self._grown_at = abs(lead), now
-            tried = self._strain >= self.row.stall_time and now - self._grown_at >= GROWING
-            if tried and abs(latest - self._stood) <= STANDING:
-                self._block(at, lead, laden, now)
-        elif self._strain > 0.0:
-            self._strain -= dt * self.row.stall_time / REST_TIME
-            if self._strain <= 0.0:
-                self._strain = self._tried = 0.0
+        if not self._presses(lead, laden):
+            self._strain = max(self._strain - dt * self.row.stall_time / REST_TIME, 0.0)
+        elif self._strains(at, lead, laden, now, dt) and abs(latest - at) <= STIRRING:
+            self._block(at, lead, laden, now)
         rests = not (self._strain or self.block) and now - self.moved_at >= self.row.stall_time
         if holds and (rests or (self.block and self.row.grip)):
             self.carry = lead
@@ -262,6 +255,19 @@ class Tracker:
             return push > came_with + PRESSING
         return push > min(min(came_with, most) + PRESSING, self._reach(side, laden) - STIRRING)
 
+    def _strains(self, at: float, lead: float, laden: bool, now: float, dt: float) -> bool:
+        """Count the time of a push, less the headway that it makes. Returns whether it is up."""
+        side, most = math.copysign(1.0, lead), self.row.stall_time
+        if not self._strain:
+            self._gained, self._tried = at, 0.0
+        gain = max(side * (at - self._gained), 0.0)
+        self._gained += side * gain
+        enough = HEADWAY if self._is_stall(at, side, laden) else CREEP
+        self._strain = clamp(self._strain + dt - gain / enough, 0.0, most)
+        if abs(lead) > self._tried + STIRRING and self._load(side) > SLACK:
+            self._tried, self._grown_at = abs(lead), now
+        return self._strain == most and now - self._grown_at >= GROWING
+
     def _block(self, at: float, lead: float, laden: bool, now: float) -> None:
         """Cap a joint that has stood against `lead`, unless it has just shown that it needs it."""
         push, side, before = abs(lead), math.copysign(1.0, lead), self.block
@@ -276,10 +282,8 @@ class Tracker:
         least = min(kept, self.row.grip or clamp(side * self.carry, 0.0, most) + SLACK)
         block = self.block = Block(at, side, kept, least, lead, self._is_stall(at, side, laden))
         if not self.row.grip:  # a grip gets no second try, and follows nothing back
-            untried = self._tried - STIRRING <= push < self._reach(side, laden) - STIRRING
-            block.retry_at = (
-                before.retry_at if before and pushed_back else now + REST_TIME * (not untried)
-            )
+            rest = PAUSE if push < self._reach(side, laden) - STIRRING else REST_TIME
+            block.retry_at = before.retry_at if before and pushed_back else now + rest
             block.asked, block.give = max(side * (at + lead), side * self._goal), DISPLACED
 
     def _watch(self, block: Block, at: float, latest: float, dt: float) -> None:

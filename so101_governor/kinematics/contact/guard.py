@@ -149,11 +149,12 @@ class Proximity:
                 allowed[i] = most, gap
                 if i in settings.arm_indices and gap >= guard.geometry.over_table.start:
                     share, pressed = min((share, pressed), (most / push, gap))
-        for i, (way, _, push) in pushing.items() if share < 1.0 else ():
-            pries = way * self._closing[i, pressed] < -NO_EFFECT
-            most = max(share * push, (MIN_PUSH if pries else MAX_TABLE_PUSH) + slack.item(pressed))
-            drags = i in settings.arm_indices[:-1]  # the last one only rolls the hand
-            if drags and i not in allowed and most < push:
+        # The last joint only rolls the hand, and the first drags the whole arm's weight.
+        for i in pushing.keys() & settings.arm_indices[:-1] if share < 1.0 else ():
+            least = MAX_TABLE_PUSH if i == settings.arm_indices[0] else MIN_PUSH
+            push = pushing[i][2]
+            most = max(share * push, least + slack.item(pressed))
+            if most < allowed.get(i, (push,))[0]:
                 allowed[i] = most, pressed
         return {
             i: (arm[i] + pushing[i][0] * (pushing[i][1] + most), guard.geometry.names[gap])
