@@ -4,7 +4,7 @@ All run throughout, each in its own process and namespace, and take turns at 100
 of feedback. Turns are short for latency, so that a shared machine's moods hit all alike, and long
 for CPU time, some of which is spent after the command. Latency runs from just before the command is
 published until this process holds the output. CPU time includes the governor's writer of records.
-The arm is near the table throughout, and a second governor has the contact guard off.
+One governor has its arm in free air, and another near the table.
 """
 
 import math
@@ -30,6 +30,7 @@ ROUNDS = 15
 FRAMES = 200  # of each subject in a round
 SHORT_TURN, RUN_UP = 8, 2  # frames that count, after some that do not
 WARM_UP = 20  # frames in which the governor finds its feedback again, and engages
+FREE_AIR, NEAR_TABLE = -0.05, 0.2  # rad, about which each joint but the pan moves
 FLOOD_SECONDS = 60
 IDLE_SECONDS = 5
 IDLE_SHARE = 0.02  # of one core
@@ -38,7 +39,10 @@ IDLE_SHARE = 0.02  # of one core
 class Subject:
     """A process between a command topic and the controller's, and our ends of them."""
 
-    def __init__(self, node: Node, sandbox: Sandbox, namespace: str, *command: str) -> None:
+    def __init__(
+        self, node: Node, sandbox: Sandbox, namespace: str, at: float, *command: str
+    ) -> None:
+        self._at = at
         module, *verb = command
         arguments = [*verb, "--ros-args", "-r", f"__ns:=/{namespace}"]
         self.pid = sandbox.start(arguments, subprocess.DEVNULL, module).pid
@@ -58,7 +62,7 @@ class Subject:
         for k in range(frames):
             self._count += 1
             # Slow, and with a first value that tells this frame from all others.
-            positions = [self._count * 1e-6] + [0.2 + 0.1 * math.sin(self._count / 1000)] * 5
+            positions = [self._count * 1e-6] + [self._at + 0.1 * math.sin(self._count / 1000)] * 5
             message = JointState(name=SO101_JOINTS, position=positions)
             message.header.stamp = stamp_at(time.time_ns())
             self._sent[positions[0]] = time.perf_counter_ns()
@@ -145,10 +149,9 @@ def main() -> int:
         rclpy.init(args=[])
         node = rclpy.create_node("bench")
         rclpy.get_global_executor().add_node(node)
-        governor = Subject(node, sandbox, "a", "so101_governor", "run")
-        no_contact = ("--ros-args", "-p", "contact.enabled:=false")
-        plain = Subject(node, sandbox, "c", "so101_governor", "run", *no_contact)
-        relay = Subject(node, sandbox, "b", "benchmarks.relay")
+        governor = Subject(node, sandbox, "a", NEAR_TABLE, "so101_governor", "run")
+        plain = Subject(node, sandbox, "c", FREE_AIR, "so101_governor", "run")
+        relay = Subject(node, sandbox, "b", FREE_AIR, "benchmarks.relay")
         subjects = plain, governor, relay
         for subject in subjects:
             assert any(subject.play(100, 100) for _ in range(30)), "it does not answer"
@@ -160,9 +163,9 @@ def main() -> int:
         costs = [list(map(cpu_time, subjects)) for _ in range(ROUNDS)]
         results = [
             report(f"{work}, {name}", [r[k] for r in rounds], [r[-1] for r in rounds], most[k])
-            for k, name in enumerate(("no contact guard", "near the table"))
+            for k, name in enumerate(("in free air", "near the table"))
             for work, rounds, most in (
-                ("Round trip, median", medians, (1.25, 1.5)),
+                ("Round trip, median", medians, (1.3, 1.5)),
                 ("99th percentile", tails, (None, None)),
                 ("CPU time a command", costs, (2.0, 2.0)),
             )

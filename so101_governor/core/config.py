@@ -78,8 +78,8 @@ class Links(Protocol):
     def holding_torques(self, positions: Sequence[float]) -> list[tuple[float, float]]:
         """Return each joint's torque in N m: for the arm alone, and for each kg at the tool."""
 
-    def travel(self, start: Sequence[float], end: Sequence[float]) -> float:
-        """Return the furthest that a joint or the tool goes between two poses, in metres."""
+    def travel(self, start: Sequence[float], end: Sequence[float], little: float = 0.0) -> float:
+        """Return the furthest that a joint or the tool goes, in metres; up to `little`, a bound."""
 
 
 class Rest(Protocol):
@@ -107,6 +107,14 @@ class Workspace(Protocol):
         """Return where a tool step ends if it slides along boundaries, and along which ("")."""
 
 
+class Push(NamedTuple):
+    """The furthest command of a joint that closes a gap, and whether the bodies may be touching."""
+
+    end: float
+    bodies: str
+    touching: bool
+
+
 class Proximity(Protocol):
     """The gaps between the arm's bodies, and to the table, for poses near one pose."""
 
@@ -119,7 +127,7 @@ class Proximity(Protocol):
         command: Sequence[float],
         arm: Sequence[float],
         velocity: Sequence[float],
-    ) -> dict[int, tuple[float, str]]:
+    ) -> dict[int, Push]:
         """Return how far each joint's command may go that `goal` would press, and on what."""
 
     def limit_speed(

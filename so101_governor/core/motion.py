@@ -244,6 +244,8 @@ class Motion:
         if not (goal := self.tracking.backed_off(state.command, dt, stopped)):
             return Decision()
         if not state.holds:  # the old command could be a step for whoever holds the arm now
+            if not self.tracking.in_place:
+                return Decision()
             self.engage(self.start(), now)
             return self.stay(now)
         target = Target(goal, dt, now, pending=range(len(goal)), rest=self.feedback.steady)
@@ -279,17 +281,22 @@ class Motion:
         buckets = state.buckets.drained(steps, now)
         if buckets.ramping:
             buckets = buckets.ramped(now - state.time, _arrived(state, end, target, clamps))
-        if links := self._config.links:
-            state = state._replace(
-                links=state.links.drained([links.travel(state.command, end)], now)
-            )
+        links = state.links
+        if self._config.links:  # half of what the bucket gains cannot empty it
+            little = links.ramps[0].speed * min(dt, now - state.time) / 2
+            links = links.drained([self._config.links.travel(state.command, end, little)], now)
         velocity = tuple([step / dt for step in steps])
         if not target.pending:
             self._whole_step_at = now
         elif now - self._whole_step_at < self._config.settings.max_dt:  # the others move on
             velocity = tuple(new or old for new, old in zip(velocity, state.velocity, strict=True))
         self.state = state._replace(
-            command=tuple(end), velocity=velocity, time=now, holds=True, buckets=buckets
+            command=tuple(end),
+            velocity=velocity,
+            time=now,
+            holds=True,
+            buckets=buckets,
+            links=links,
         )
         self.tracking.commanded(end, target.goal)
         self.end_stop.commanded(self._config.settings, end, target.goal, now)

@@ -23,6 +23,11 @@ class Links:
     def __init__(self, chain: Chain) -> None:
         self._chain = chain
         self._frames = lru_cache(maxsize=4)(chain.frames)  # each step starts where the last ended
+        slides = any(link.slides for link in chain.links)  # so that no length is known
+        self._levers = [
+            (link.driver, math.inf if slides else abs(link.gain) * sum(chain.lengths[k:]))
+            for k, link in enumerate(chain.links)
+        ]
         last, levers = chain.links[-1], chain.linear_jacobian(chain.frames([0.0] * chain.size))
         twists = len(chain.links) > 1 and math.hypot(*levers[last.driver]) < ON_AXIS
         self.roll = last.driver if twists else None
@@ -35,7 +40,12 @@ class Links:
         rises = [[z for _, _, z in columns] for columns in zip(*jacobians, strict=True)]
         return [(GRAVITY * LINK_MASS * sum(rise), GRAVITY * rise[-1]) for rise in rises]
 
-    def travel(self, start: Sequence[float], end: Sequence[float]) -> float:
-        """Return the furthest that a joint or the tool goes between two poses, in metres."""
+    def travel(self, start: Sequence[float], end: Sequence[float], little: float = 0.0) -> float:
+        """Return the furthest that a joint or the tool goes between two poses, in metres.
+
+        Up to `little`, an upper bound will do, which needs no forward kinematics.
+        """
+        if (most := sum(abs(end[i] - start[i]) * lever for i, lever in self._levers)) <= little:
+            return most
         before, after = self._frames(tuple(start)), self._frames(tuple(end))
         return max(map(math.dist, before.points, after.points))

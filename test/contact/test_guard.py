@@ -5,8 +5,7 @@ from itertools import pairwise
 import pytest
 from scene import ELBOW, FLEX, FRAME, GRIPPER, LIFT, OPEN_LIMITS, PAN, TICK, Scene, at, configured
 
-from so101_governor.kinematics.contact.guard import PUSH
-
+PUSH = 0.009  # m, by which the command is under the table
 ABOVE = [0.0, -0.3, 0.2, 1.0, 0.0, 0.5]  # the gripper points down, well over the table
 UNDER = at(LIFT, 0.8, ABOVE)
 FOLDING = [0.0, -1.5, 1.0, 0.0, 0.0, 0.0]

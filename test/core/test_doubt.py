@@ -185,7 +185,7 @@ def test_backing_off_for_a_stall_that_is_only_bad_feedback_is_slow(late, rate):
             scene.feed(sample)
     steps = [abs(b[PAN] - a[PAN]) for a, b in itertools.pairwise(scene.outputs)]
     assert max(steps) <= min(0.1, 3.0 / rate) + 1e-9
-    assert late or scene.command == at(PAN, 0.035)
+    assert late or scene.command == at(PAN, 0.03)
 
 
 def test_a_required_emergency_stop_must_be_heard_and_its_loss_is_a_stop():

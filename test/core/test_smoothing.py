@@ -95,7 +95,7 @@ def test_a_joint_that_shakes_against_something_is_still_eased():
     scene = Scene(follower=None).engaged()
     for k in range(45):
         scene.send(at(PAN, min(0.05 * k, 0.5) + buzz(k)))
-    assert (scene.state, scene.command) == ("stalled", at(PAN, 0.035))
+    assert (scene.state, scene.command) == ("stalled", at(PAN, 0.03))
 
 
 @pytest.mark.parametrize("points", [1, 15, 90])

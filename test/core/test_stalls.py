@@ -7,7 +7,7 @@ from scene import ELBOW, FRAME, GRIPPER, JOINT_SPEED, LIFT, PAN, UNFADED, ZERO, 
 
 from so101_governor.model.servo import ACCELERATION, LAG, SPEED, TICK, SimulatedArm
 
-SLACK = 0.035  # rad: the push that a blocked joint is left with
+SLACK = 0.03  # rad: the push that a blocked joint is left with
 # By default an arm that is moved away from its command is in doubt, and not stalled.
 TRUSTING = {"hold_on_doubt": False}
 # The contact guard would not let the lift's command get so far toward one.
@@ -79,7 +79,9 @@ def test_a_joint_that_has_run_into_something_is_backed_off_within_half_a_second(
     assert scene.command[PAN] == pytest.approx(0.3 + SLACK, abs=TICK)
 
 
-@pytest.mark.parametrize(("speed", "left_alone"), [(0.0, False), (0.02, True), (0.5, True)])
+@pytest.mark.parametrize(
+    ("speed", "left_alone"), [(0.0, False), (0.01, False), (0.04, True), (0.5, True)]
+)
 def test_a_joint_that_makes_headway_is_left_alone(speed, left_alone):
     scene = Scene(follower=None).engaged()
     for k in range(60):

@@ -66,6 +66,7 @@ class Parameters:
         self.gripper = names.index(self.gripper_joint) if self.gripper_joint in names else None
         self.arm = [i for i in range(len(names)) if i != self.gripper]
         self.in_space = set(JOINTS[:-1]) <= set(names)
+        self.contact = self.in_space and given.get("contact.enabled", True)
         if not self.in_space:
             self.max_joint_velocity = given.get("max_joint_velocity", UNMODELLED_VELOCITY)
         self.velocities = self._each(

@@ -12,6 +12,7 @@ RESTING = 0.15  # rad: a loaded joint rests this far from its command, and resum
 PRESSING = 0.07  # rad: no lighter push is backed off
 SLACK = 0.05  # rad: what a joint may be led by, beyond what carries it
 BACK_OFF_STEP, STOPPED_SPEED = 0.1, 0.5  # rad, and rad/s in a stop
+GIVE_SPEED, LEAST_PUSH = 1.0, 0.035  # rad/s and rad, on the table or another link
 STAY, ANYWHERE = "stay", "anywhere"
 
 
@@ -62,7 +63,7 @@ class Steps:
         """The first output of an engage that `began` with the arm at `arm`, for `wanted`."""
         p = self._parameters
         if arm is not None:
-            start = [self._start(i, arm, output[i]) for i in range(len(arm))]
+            start = [self._start(i, arm, output[i], measured) for i in range(len(arm))]
         elif self.command is not None:
             start = self.command
         else:  # without feedback, the first command of all is only held to the position limits
@@ -128,7 +129,8 @@ class Steps:
             if -EPSILON <= new - was <= EPSILON:
                 continue
             name, way = p.joints[i], 1 if new > was else -1
-            assert target is ANYWHERE or (target is not STAY and between(new, was, target)), (
+            toward = target is ANYWHERE or (target is not STAY and between(new, was, target))
+            assert toward or self._gives_way(i, was, new, measured), (
                 f"6: {name} goes from {was} to {new}, and its target is {target}"
             )
             limit = p.highs[i] if way > 0 else p.lows[i]
@@ -137,6 +139,14 @@ class Steps:
             if measured and measured.positions:
                 self._check_lead(i, way, new, measured)
         assert not (name := crossed(p, start, end)), f"5: the step crosses {name}"
+
+    def _gives_way(self, i, was, new, measured):
+        """The contact guard may take a command back toward its joint, and leaves it a push."""
+        p = self._parameters
+        if not (p.contact and measured and measured.positions and i != p.gripper):
+            return False
+        at, slow = measured.positions[i], abs(new - was) <= GIVE_SPEED * p.max_dt + EPSILON
+        return slow and between(new, was, at) and abs(new - at) >= LEAST_PUSH - EPSILON
 
     def _check_lead(self, i, way, new, measured):
         p, arm = self._parameters, measured.positions
@@ -192,7 +202,7 @@ class Steps:
         speed = p.engage_velocity + share * max(p.velocities[i] - p.engage_velocity, 0.0)
         return min(speed, p.velocities[i]) + EPSILON
 
-    def _start(self, i, arm, new):
+    def _start(self, i, arm, new, measured):
         """Where joint `i` engaged from: its last command, as far as that may be carrying it.
 
         Where the rule leaves a choice, this takes the start that best explains the output.
@@ -203,7 +213,8 @@ class Steps:
         lead = self.command[i] - at
         side = math.copysign(1.0, lead)
         most = self.carried(i, arm)
-        rests = abs(lead) <= RESTING + EPSILON
+        under_way = self.held and measured and not measured.stands(i)
+        rests = abs(lead) <= RESTING + EPSILON or under_way
         last = self.command[i] if rests else at + side * min(abs(lead), most + SLACK)
         last = min(max(last, min(p.lows[i], at)), max(p.highs[i], at))
         if abs(lead) < RESTING - EPSILON and i not in self.eased:

@@ -6,14 +6,14 @@ kinematics/contact/guard.py has the rules.
 import math
 from collections.abc import Mapping, Sequence
 
-from so101_governor.core.config import Config, Proximity
+from so101_governor.core.config import Config, Proximity, Push
 from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.limits.limit import JointLimit, PathLimit, Proposal
 from so101_governor.core.state import ArmState, Interval, Target
 
 
 class ContactPushLimit(JointLimit):
-    """Keeps the command near a joint that presses on a body. It holds up no path."""
+    """Keeps the command near a joint that closes a gap. Where it may touch, no path waits."""
 
     back_off = 1.0  # a joint that lands, or that others pry away, is left with too long a lead
 
@@ -24,17 +24,17 @@ class ContactPushLimit(JointLimit):
 
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return an interval for each joint whose goal would press too hard."""
-        return {
-            i: (-math.inf, end, Cause.PUSH) if end < target.goal[i] else (end, math.inf, Cause.PUSH)
-            for i, (end, _) in self._pressed(state, target).items()
-        }
-
+        bounds = {}
+        for i, (end, _, touching) in self._pressed(state, target).items():
+            low, high = (-math.inf, end) if end > state.measured[i] else (end, math.inf)
+            bounds[i] = low, high, Cause.PUSH if touching else Cause.LEAD
+        return bounds
 
     def reasons(self, state: ArmState, target: Target, i: int) -> Sequence[Clamp]:
         """Name the bodies that the joint would press together."""
-        return [Clamp(self._pressed(state, target)[i][1], Cause.CONTACT)]
+        return [Clamp(self._pressed(state, target)[i].bodies, Cause.CONTACT)]
 
-    def _pressed(self, state: ArmState, target: Target) -> Mapping[int, tuple[float, str]]:
+    def _pressed(self, state: ArmState, target: Target) -> Mapping[int, Push]:
         if not (arm := state.measured):
             return {}
         near = _near(self.config, state, arm)
@@ -63,5 +63,3 @@ def _near(config: Config, state: ArmState, arm: Sequence[float]) -> Proximity:
     assert config.contact is not None
     near = state.proximity
     return near if near and near.covers(arm) else config.contact.around(arm)
-
-

@@ -42,7 +42,6 @@ class JointLimit(Limit, ABC):
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return where this step may end, by index, for the joints that are limited."""
 
-
     def reasons(self, state: ArmState, target: Target, i: int) -> Sequence[Clamp]:
         """Return what else to name, beside the joint, when its interval stops joint `i`."""
         return ()

@@ -24,7 +24,7 @@ class LinkSpeedLimit(PathLimit):
         start, shorter = state.command, end
         (reach,) = state.links.reaches(max(target.dt, target.budget), target.now)
         together = {*self.settings.arm_indices, *target.in_line}
-        while (travel := self.config.links.travel(start, shorter)) > reach + ROUNDING:
+        while (travel := self.config.links.travel(start, shorter, reach)) > reach + ROUNDING:
             shorter = [
                 at + (to - at) * reach / travel if i in together else to
                 for i, (at, to) in enumerate(zip(start, shorter, strict=True))

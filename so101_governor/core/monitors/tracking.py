@@ -7,7 +7,14 @@ from functools import partial
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Event, EventKind
 from so101_governor.core.monitors.feedback import Feedback
-from so101_governor.core.monitors.tracker import DISPLACED, MAX_LOAD_LEAD, PRESSING, Block, Tracker
+from so101_governor.core.monitors.tracker import (
+    DISPLACED,
+    MAX_LOAD_LEAD,
+    NUDGED,
+    PRESSING,
+    Block,
+    Tracker,
+)
 from so101_governor.core.state import Interval, rows
 
 # The most that gravity can need: the arm's rated load, on the saggiest arm that was recorded.
@@ -62,6 +69,10 @@ class Tracking:
         """Which joints are stalled, and what to do; "" if none is."""
         return " ".join(self._stalls.values())
 
+    @property
+    def in_place(self) -> bool:
+        """Whether every joint is where our commands have put it."""
+        return all(tracker.strayed <= NUDGED for tracker in self._trackers)
 
     @property
     def displaced(self) -> bool:

@@ -163,7 +163,12 @@ class Playback:
 
         own = {names[i] for i in self.joints}
         arrived = not shares and caught_up([clamp for clamp in clamps if clamp.subject in own])
-        pressed = any(cause in (Cause.PUSH, Cause.SQUEEZE) for who, cause in clamps if who in own)
+        grips = {names[i] for i, goal in self._asked.items() if goal < command[i]}
+        pressed = any(
+            cause is Cause.PUSH or (cause is Cause.SQUEEZE and name not in grips)
+            for name, cause in clamps
+            if name in own
+        )
         ended = arrived and self._clock >= self._route.end
         if not ended or math.dist(command, self._settled) > SETTLED:
             self._settled, self._settled_at = tuple(command), now

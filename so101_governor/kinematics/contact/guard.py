@@ -19,7 +19,7 @@ from operator import mul, sub
 
 import numpy as np
 
-from so101_governor.core.config import Workspace
+from so101_governor.core.config import Push, Workspace
 from so101_governor.core.settings import NO_WALL, Settings
 from so101_governor.kinematics.contact.gaps import Geometry
 from so101_governor.kinematics.contact.route import plan_route
@@ -31,12 +31,14 @@ CAPSULE_EXCESS = 0.015  # m, by which two capsules understate the gap between th
 # A joint may lead by FORCE * lever^2 / its own part of the lever, which is 2.7 N at 17.8 N m/rad.
 FORCE = 0.15  # rad/m
 MIN_PUSH = 0.035  # rad, which overcomes a joint's own friction
-# Between links, and on the table, where a soft wrist must still slide what it holds.
-MAX_PUSH, MAX_TABLE_PUSH = 0.07, 0.12  # rad
-PUSH_GAIN = 0.4  # rad more for each radian of room
+MAX_PUSH = 0.11  # rad, with which a soft servo still slides what it holds
+LINK_PUSH = 0.055  # rad, between links: a leader that is parked lies this far into the follower
+AT_END_STOP = 0.08  # rad more for a joint at the end of its travel, for the same reason
+PUSH_GAIN = 0.7  # rad more for each radian of room
 SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
 SLIDING = 0.1  # s: it may also close what other joints open in this time, to keep up with them
 WEIGHT = 2.0  # rad more for each m/rad by which it lifts the arm: a soft servo with 500 g
+UNDER_WAY = 0.2  # rad/s
 NO_EFFECT = 0.02  # m/rad: a joint that closes a gap by less slides along it
 
 # Links meet on short levers, where the push bound keeps the arm slow; and people park briskly.
@@ -44,7 +46,7 @@ LINK_SPEED_FACTOR = 2.0
 BRAKING = 5.0  # m/s^2, with which the command must be able to slow down in the room that is left
 # An arm that lags would catch up at the contact. So while it closes a gap too fast, a command that
 # is over LAG and LAG_GAIN of the room ahead of it goes on at only WAITING of the speed.
-LAG, LAG_GAIN, WAITING = 0.016, 0.6, 0.25  # m, and two shares
+LAG, LAG_GAIN, WAITING = 0.016, 0.4, 0.25  # m, and two shares
 ROUNDS = 3  # of slowing the joints that close one gap; after that, the whole step is slowed
 
 # The gaps are taken as linear for this far, and further the more room there is for the error.
@@ -73,7 +75,13 @@ class ContactGuard:
         # With no table, it is as if it lay far below.
         self.floor: Array = np.where(is_height, -100.0 if self.table is None else height, 0.0)
         self.excess = ~is_height * CAPSULE_EXCESS
-        self.max_push: Array = np.where(is_height, MAX_TABLE_PUSH, MAX_PUSH)
+        self.least_push: Array = np.where(is_height, MIN_PUSH, LINK_PUSH)
+        self.most_push: Array = np.where(is_height, MAX_PUSH, LINK_PUSH)
+        self.travel = [(-math.inf, math.inf)] * len(settings.joints)
+        for hinge in geometry.skeleton.hinges:
+            if (joint := hinge.joint).limits and joint.name in settings.joints:
+                low, high = joint.limits
+                self.travel[hinge.driver] = low + joint.zero, high + joint.zero
         self.mean_height = is_height / max(is_height.sum(), 1)  # averages over the corners
         self.ones = np.ones(len(settings.joints))  # sums over the joints
         self.speeds = settings.contact.max_speed * np.where(is_height, 1.0, LINK_SPEED_FACTOR)
@@ -103,6 +111,8 @@ class Proximity:
         self._rises: list[float] = (-closing.dot(guard.mean_height)).tolist()
         self._levers = levers = np.sqrt(guard.ones.dot(closing * closing)) + TINY
         self._room = self._distances + guard.excess - ZERO_ERROR * levers
+        self._clear = _least(self._room / levers)  # rad, in any direction, before any may touch
+        self._longest = float(levers[levers.argmax()])
         self._radius = min(LINEAR + LINEAR_GAIN * max(_least(self._room), 0.0), MAX_LINEAR)
 
     def covers(self, positions: Sequence[float]) -> bool:
@@ -115,7 +125,7 @@ class Proximity:
         command: Sequence[float],
         arm: Sequence[float],
         velocity: Sequence[float],
-    ) -> dict[int, tuple[float, str]]:
+    ) -> dict[int, Push]:
         """Return how far each joint's command may go that `goal` would press, and on what.
 
         Args:
@@ -125,15 +135,17 @@ class Proximity:
             velocity: Its speed, in rad/s.
         """
         guard, settings = self._guard, self._guard.settings
+        free = MIN_PUSH + PUSH_GAIN * max(self._clear - math.dist(arm, self._pose), 0.0)
+        if max(map(abs, map(sub, goal, arm))) <= free:
+            return {}
         pushing = {}  # by joint: its way, the lead that only carries it, and the push beyond that
-        for i, (to, at, speed) in enumerate(zip(goal, arm, velocity, strict=True)):
-            way = 1.0 if to > at else -1.0
-            carries = SERVO_DELAY * max(way * speed, 0.0)
-            grips = i == settings.gripper_index and way < 0.0  # as hard on the table too
-            if way * (to - at) > carries + MIN_PUSH and not grips:
-                carries += WEIGHT * max(way * self._rises[i], 0.0)
-                if (push := way * (to - at) - carries) > MIN_PUSH:
-                    pushing[i] = way, carries, push
+        for i in settings.arm_indices:  # the jaw must grip and let go on the table too
+            way, ask = math.copysign(1.0, goal[i] - arm[i]), abs(goal[i] - arm[i])
+            carries = SERVO_DELAY * max(way * velocity[i], 0.0)
+            carries += WEIGHT * max(way * self._rises[i], 0.0)
+            carries += AT_END_STOP * (way * (arm[i] - guard.travel[i][way > 0.0]) >= 0.0)
+            if ask - carries > MIN_PUSH:
+                pushing[i] = way, carries, ask - carries
         if not pushing:
             return {}
 
@@ -141,25 +153,29 @@ class Proximity:
             sorted((0.0, to - at, SLIDING * speed))[1]
             for to, at, speed in zip(command, arm, velocity, strict=True)
         ]
-        slack = PUSH_GAIN * self._room_at(arm) / self._levers
+        slack = PUSH_GAIN * self._room_at(arm) / self._levers  # rad
         allowed, share, pressed = {}, 1.0, 0
         for i, (way, _, push) in pushing.items():
-            pushes = self._pushes(i, way, coming) + slack
-            if (most := float(pushes[gap := int(pushes.argmin())])) < push:
+            bounds = self._pushes(i, way, coming) + slack
+            if (most := float(bounds[gap := int(bounds.argmin())])) < push:
                 allowed[i] = most, gap
-                if i in settings.arm_indices and gap >= guard.geometry.over_table.start:
+                if gap >= guard.geometry.over_table.start:
                     share, pressed = min((share, pressed), (most / push, gap))
         # The last joint only rolls the hand, and the first drags the whole arm's weight.
         for i in pushing.keys() & settings.arm_indices[:-1] if share < 1.0 else ():
-            least = MAX_TABLE_PUSH if i == settings.arm_indices[0] else MIN_PUSH
+            least = MAX_PUSH if i == settings.arm_indices[0] else MIN_PUSH
             push = pushing[i][2]
             most = max(share * push, least + slack.item(pressed))
             if most < allowed.get(i, (push,))[0]:
                 allowed[i] = most, pressed
-        return {
-            i: (arm[i] + pushing[i][0] * (pushing[i][1] + most), guard.geometry.names[gap])
-            for i, (most, gap) in allowed.items()
-        }
+        pushes = {}
+        for i, (most, gap) in allowed.items():
+            way, carries, _ = pushing[i]
+            lead, touching = carries + most, not slack[gap]
+            if way * velocity[i] > UNDER_WAY or not touching:  # it is only late: let it catch up
+                lead = max(lead, way * (command[i] - arm[i]))
+            pushes[i] = Push(arm[i] + way * lead, guard.geometry.names[gap], touching)
+        return pushes
 
     def limit_speed(
         self,
@@ -180,6 +196,11 @@ class Proximity:
             dt: The step's duration.
             straight: Whether all joints must keep in step.
         """
+        clear, length = self._clear - math.dist(arm, self._pose), math.dist(start, end)
+        ahead = math.dist(start, arm)
+        brakes = self._longest * (length / dt) ** 2 <= 2.0 * BRAKING * (clear - ahead)
+        if brakes and ahead + length <= LAG_GAIN * clear:  # no gap can matter, whatever the way
+            return end, ""
         whole = list(map(sub, end, start))
         allowed = self._speeds(start, arm, velocity, dt) * dt
         step, bodies = whole, ""
@@ -225,8 +246,8 @@ class Proximity:
         closing = way * self._closing[joint]
         lever = np.maximum(closing, NO_EFFECT)
         opened = coming[joint] * self._closing[joint] - np.dot(coming, self._closing)
-        by_force = np.maximum(FORCE * self._levers**2 / lever, MIN_PUSH)
-        pushes: Array = np.minimum(by_force, self._guard.max_push)
+        by_force = np.maximum(FORCE * self._levers**2 / lever, self._guard.least_push)
+        pushes: Array = np.minimum(by_force, self._guard.most_push)
         pushes += np.maximum(opened, ZERO) / lever
         pushes[closing <= NO_EFFECT] = math.inf
         return pushes
