@@ -13,20 +13,32 @@ from so101_governor.kinematics.contact.shapes import read_shapes
 
 SAMPLES = Path(__file__).parent / "samples"
 
+# What CHANGELOG.md has an upgrade step for.
+UPGRADED = (
+    "engage_time",
+    "load_time",
+    "max_joint_velocity",
+    "max_squeeze",
+    "max_velocity",
+    "park_on_exit",
+    "stall_time",
+)
+
 
 @pytest.fixture(params=sorted(SAMPLES.glob("release-*.yaml")), ids=lambda path: path.stem)
 def released(request):
     return yaml.safe_load(request.param.read_text())
 
 
-def changes(released, today, path=""):
+def changes(released, today, upgraded=(), path=""):
     """Return what is missing or different. A mapping may have gained entries; a list may not."""
     if not (isinstance(released, dict) and isinstance(today, dict)):
         return [] if released == today else [f"{path} was {released!r}, and is {today!r}"]
     return [
         change
         for key, value in released.items()
-        for change in changes(value, today.get(key, "gone"), f"{path}/{key}")
+        if key.rpartition(".")[2] not in upgraded
+        for change in changes(value, today.get(key, "gone"), upgraded, f"{path}/{key}")
     ]
 
 
@@ -46,19 +58,24 @@ def test_what_was_released_is_still_there(released, part):
         pytest.importorskip("rosbags")
     if part is surface.command_line:
         pytest.importorskip("rclpy", reason="some verbs need ROS 2")
-    assert changes(released[part.__name__], plain(part())) == []
+    assert changes(released[part.__name__], plain(part()), UPGRADED) == []
 
 
 def test_the_node_has_its_released_topics_services_parameters_and_keys(released, rig):
-    assert changes(released["graph"], plain(surface.graph(rig))) == []
+    assert changes(released["graph"], plain(surface.graph(rig)), ["load_time"]) == []
 
 
 def test_a_file_with_every_released_parameter_opens_whole(released, tmp_path):
     values = released["parameters"] | {"max_lead": 0.6, "joint.elbow_flex.offset": 0.1}
     (tmp_path / "all.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}))
     config = load_config(file=tmp_path / "all.yaml")
-    assert changes(values, plain(config.settings.values())) == []
+    assert changes(values, plain(config.settings.values()), ["load_time"]) == []
     assert not [warning for warning in config.warnings if "not a parameter" in warning]
+
+
+def test_each_default_that_has_changed_is_in_the_changelog():
+    changelog = (SAMPLES.parents[1] / "CHANGELOG.md").read_text()
+    assert [name for name in UPGRADED if name not in changelog] == []
 
 
 def test_the_released_contract_holds():

@@ -108,11 +108,11 @@ class Workspace(Protocol):
 
 
 class Push(NamedTuple):
-    """The furthest command of a joint that closes a gap, and whether the bodies may be touching."""
+    """The furthest command of a joint that closes a gap, and whether it only lags behind that."""
 
     end: float
     bodies: str
-    touching: bool
+    late: bool
 
 
 class Proximity(Protocol):

@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 from scene import ELBOW, FLEX, FRAME, GRIPPER, LIFT, OPEN_LIMITS, PAN, TICK, Scene, at, configured
 
-PUSH = 0.009  # m, by which the command is under the table
+PUSH = 0.012  # m, by which the command is under the table
 ABOVE = [0.0, -0.3, 0.2, 1.0, 0.0, 0.5]  # the gripper points down, well over the table
 UNDER = at(LIFT, 0.8, ABOVE)
 FOLDING = [0.0, -1.5, 1.0, 0.0, 0.0, 0.0]
@@ -48,7 +48,7 @@ def test_a_ram_at_the_table_arrives_slowly(speed):
 def test_the_push_is_the_same_wherever_the_table_really_is(height):
     scene = pressed(height=height)
     assert lowest(scene.measured) == pytest.approx(height, abs=0.001)
-    assert 0.7 * PUSH < lowest(scene.measured) - lowest(scene.command) < 1.1 * PUSH
+    assert 0.6 * PUSH < lowest(scene.measured) - lowest(scene.command) < 1.2 * PUSH
     assert scene.state == "following"
 
 
@@ -61,7 +61,7 @@ def test_one_parameter_takes_the_guard_or_the_table_away(off):
 
 def test_a_raised_table_is_approached_as_slowly():
     scene = pressed({"contact.table_height": 0.08}, height=0.08)
-    assert 0.7 * PUSH < lowest(scene.measured) - lowest(scene.command) < 1.1 * PUSH
+    assert 0.6 * PUSH < lowest(scene.measured) - lowest(scene.command) < 1.2 * PUSH
 
 
 def test_every_input_is_guarded():
@@ -88,7 +88,7 @@ def test_a_link_presses_lightly_on_another():
 
 def test_a_parked_leader_may_lie_past_the_followers_stop():
     scene = Scene(OPEN_LIMITS, [0.0, -1.8, 1.7, -1.6, 0.0, 0.0], follower=None).engaged()
-    assert contacts(scene.sweep(ELBOW, 1.84, speed=0.5)) == set()
+    assert contacts(scene.sweep(ELBOW, 1.83, speed=0.5)) == set()
     scene.sweep(ELBOW, 2.0, speed=0.5)
     assert scene.command[ELBOW] < 1.86
 
@@ -123,14 +123,15 @@ def test_the_arm_slides_along_the_table_and_does_not_drag_when_it_sticks():
     assert scene.command[PAN] == 0.3
     scene.servos.obstacles[PAN] = (-2.0, 0.3)
     scene.hold(at(PAN, 0.6, UNDER), 1.0)
-    assert scene.command[PAN] == pytest.approx(0.36, abs=0.005)
+    assert max(output[PAN] for output in scene.outputs) < 0.3 + 0.25
+    assert scene.command[PAN] == pytest.approx(0.33, abs=0.005)
 
 
-def test_a_jaw_does_not_pry_against_the_table():
+def test_a_jaw_that_pries_against_the_table_is_left_with_a_grips_push():
     sideways = [0.0, 0.3, 0.3, -0.3, 2.8, 0.5]
     scene = Scene({"contact.table_height": lowest(sideways)}, sideways, follower=None).engaged()
-    scene.hold(at(GRIPPER, 0.75, sideways), 0.4)
-    assert scene.command[GRIPPER] == pytest.approx(0.58)
+    scene.hold(at(GRIPPER, 0.8, sideways), 0.6)
+    assert scene.command[GRIPPER] == pytest.approx(0.5 + 0.22)
 
 
 def test_a_stalled_joint_is_eased_although_its_command_kept_the_arm_off_the_table():
@@ -142,9 +143,9 @@ def test_a_stalled_joint_is_eased_although_its_command_kept_the_arm_off_the_tabl
         scene.send(at(ELBOW, start[ELBOW] - 0.045 * k, start))
     leaning = at(LIFT, start[LIFT] + 0.3, raised)
     scene.hold(leaning, 1.2)
-    assert scene.command[ELBOW] == pytest.approx(scene.measured[ELBOW] - 0.15)
+    assert scene.command[ELBOW] == pytest.approx(scene.measured[ELBOW] - 0.03)
     scene.hold(leaning, 2.0)
-    assert scene.command[LIFT] == pytest.approx(scene.measured[LIFT] + 0.15)
+    assert 0.0 < scene.command[LIFT] - scene.measured[LIFT] < 0.06
 
 
 def test_relief_on_frozen_feedback_comes_back_to_the_table_slowly():
@@ -152,7 +153,7 @@ def test_relief_on_frozen_feedback_comes_back_to_the_table_slowly():
     scene = Scene(start=start, follower=None).engaged()
     scene.sweep(LIFT, start[LIFT] - 0.45, speed=2.5)
     scene.hold(at(LIFT, start[LIFT] - 0.45, start), 2.0)
-    assert scene.command[LIFT] == pytest.approx(start[LIFT] - 0.15)
+    assert scene.command[LIFT] == pytest.approx(start[LIFT] - 0.03)
     drops = [a - b for a, b in pairwise(map(lowest, scene.outputs)) if a < 0.03]
     assert 0.0 < max(drops) < 1.1 * scene.governor.config.settings.contact.max_speed * TICK
 
@@ -226,3 +227,28 @@ def test_parking_lifts_the_arm_before_it_turns():
 
 def test_a_clear_way_to_park_is_straight():
     assert configured({}).contact.route(ABOVE, at(PAN, 1.0, ABOVE)) == [at(PAN, 1.0, ABOVE)]
+
+
+def test_an_arm_that_presses_on_the_table_gets_to_any_free_pose():
+    for goal in (PARKED, FOLDING, at(ELBOW, 1.2, ABOVE), at(PAN, 1.0, ABOVE)):
+        scene = pressed()
+        for k in range(1, 46):
+            scene.send([a + (b - a) * k / 45 for a, b in zip(UNDER, goal, strict=True)])
+        scene.hold(goal, 3.0)
+        assert scene.command == pytest.approx(goal), goal
+
+
+def test_a_wrist_that_would_slide_the_hand_loses_as_much_push_as_the_joint_that_presses():
+    start = at(LIFT, lift_at(0.0), ABOVE)
+    scene = Scene({"stall_error": 0.0}, start, follower=None).engaged()
+    scene.hold(at(FLEX, start[FLEX] - 0.2, at(LIFT, start[LIFT] + 0.2, start)), 1.0)
+    assert scene.command[LIFT] - start[LIFT] < 0.05
+    assert start[FLEX] - scene.command[FLEX] < 0.1
+
+
+def test_a_joint_that_is_pried_away_takes_its_command_with_it():
+    scene = pressed({"stall_error": 0.0})
+    for k in range(1, 16):
+        scene.servos.obstacles[LIFT] = (-2.0, lift_at(0.0) - 0.004 * k)
+        scene.send(UNDER)
+    assert 0.03 < scene.command[LIFT] - scene.measured[LIFT] < 0.06

@@ -262,7 +262,7 @@ def test_shadow_mode_judges_an_arm_that_something_else_drives_and_sends_nothing(
 
 
 def test_counts_have_every_key_and_count_a_frame_once():
-    scene = Scene(start=at(PAN, 1.9))
+    scene = Scene({"contact.enabled": False}, at(PAN, 1.9))
     for frame in ([2.0, 0.3, 0.3, 0, 0, 0], at(PAN, 0.0), at(PAN, 1.9)):
         scene.send(frame)
     scene.hold(at(PAN, 1.9), 0.44, rate=25, late=-9)

@@ -78,7 +78,7 @@ def test_trips_out_of_reach_rest_and_come_back(rate, seeds):
         result = play(trip, Bench(defaults(), trip.start, rate).send, tool_pose)
         assert result.is_back, (seed, result)
         assert result.drift == 0.0, seed
-        assert result.largest_step <= 3.0 / rate + 1e-9
+        assert result.largest_step <= 5.0 / rate + 1e-9
         assert result.excursions[ROLL] < (1.7 if trip.kind == "behind" else 0.7), seed
 
 

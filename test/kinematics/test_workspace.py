@@ -223,7 +223,7 @@ def test_the_elbow_and_the_wrist_are_guarded_too(link, limits, name, change):
 @pytest.mark.parametrize("speed", [0.05, 0.4, 0.9])
 @pytest.mark.parametrize("depth", [0.01, 0.3])
 def test_a_pose_slides_along_the_floor(depth, speed):
-    bench = engaged(FLOOR)
+    bench = engaged(FLOOR | {"contact.table_height": -0.1})
     home = bench.pose
     target, commands = go(bench, home, (0.2, -0.1, 0.03 - depth))
     for x, y in ((0.3, -0.1), (0.2, 0.15)):

@@ -61,7 +61,7 @@ def test_a_urdfs_speed_only_ever_lowers_a_limit(load):
         text = robot().replace('velocity="9"', f'velocity="{velocity}"')
         return load(text, given).settings.joint["a"].max_velocity
 
-    assert (speed(9), speed(0), speed(1)) == (3, 3, 1)
+    assert (speed(9), speed(0), speed(1)) == (5, 5, 1)
     assert speed(1, {"max_joint_velocity": 0.5}) == 0.5
     assert speed(1, {"joint.a.max_velocity": 2}) == 2
 
@@ -113,17 +113,17 @@ def with_safety(attributes, *extra):
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        (robot(commanded(-0.5, 0.5)), (-0.5, 0.5, 3)),
-        (robot(commanded(-5, 0.5)), (-1, 0.5, 3)),
-        (robot(commanded("", 0.5)), (-1, 0.5, 3)),
-        (robot(commanded(-0.5, 0.5, inner='<limits enable="false"/>')), (-1, 2, 3)),
+        (robot(commanded(-0.5, 0.5)), (-0.5, 0.5, 5)),
+        (robot(commanded(-5, 0.5)), (-1, 0.5, 5)),
+        (robot(commanded("", 0.5)), (-1, 0.5, 5)),
+        (robot(commanded(-0.5, 0.5, inner='<limits enable="false"/>')), (-1, 2, 5)),
         (robot(commanded(-0.5, 0.7, "velocity")), (-1, 2, 0.5)),
-        (robot(commanded(-0.5, 0.5, "effort")), (-1, 2, 3)),
-        (robot(commanded(-4, 4)).replace("revolute", "continuous"), (-4, 4, 3)),
-        (with_safety('soft_lower_limit="-0.5" soft_upper_limit="1"'), (-0.5, 1, 3)),
-        (with_safety('soft_lower_limit="-0.5"', commanded(-0.7, 0.5)), (-0.5, 0.5, 3)),
-        (with_safety('k_velocity="10"'), (-1, 2, 3)),
-        (with_safety('soft_lower_limit="0" soft_upper_limit="0"'), (-1, 2, 3)),
+        (robot(commanded(-0.5, 0.5, "effort")), (-1, 2, 5)),
+        (robot(commanded(-4, 4)).replace("revolute", "continuous"), (-4, 4, 5)),
+        (with_safety('soft_lower_limit="-0.5" soft_upper_limit="1"'), (-0.5, 1, 5)),
+        (with_safety('soft_lower_limit="-0.5"', commanded(-0.7, 0.5)), (-0.5, 0.5, 5)),
+        (with_safety('k_velocity="10"'), (-1, 2, 5)),
+        (with_safety('soft_lower_limit="0" soft_upper_limit="0"'), (-1, 2, 5)),
     ],
     ids=range(11),
 )

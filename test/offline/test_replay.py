@@ -69,10 +69,10 @@ def test_lag_is_how_much_later_the_output_arrives(tmp_path, capsys):
 
 def test_parameters_come_from_the_file_and_then_from_p(clean, tmp_path, capsys):
     file = tmp_path / "slow.yaml"
-    file.write_text("/**:\n  ros__parameters:\n    max_joint_velocity: 0.2\n    max_leed: 1\n")
+    file.write_text("/**:\n  ros__parameters:\n    max_joint_velocity: 0.2\n")
     found = replayed(capsys, clean, "--params", file)
     assert found["clamped"] > 50
-    assert "did you mean max_lead?" in found["notes"][0]
+    assert "max_lead" in refusal(capsys, clean, "-p", "max_leed:=1")
     assert replayed(capsys, clean, "--params", file, "-p", "max_joint_velocity:=3")["clamped"] == 0
     assert "NAME:=VALUE" in refusal(capsys, clean, "-p", "max_lead=1")
     assert "max_lead is -1" in refusal(capsys, clean, "-p", "max_lead:=-1")
@@ -98,7 +98,8 @@ def test_a_recorded_arm_that_outruns_the_output_is_no_stall(tmp_path, capsys):
 
 def test_the_simulated_follower_lags_as_a_servo_does(tmp_path, capsys):
     path = write_csv(tmp_path / "a.csv", pan([-1.5, *(min(i / 6 - 1.5, 1.5) for i in range(60))]))
-    assert "lead" in replayed(capsys, path, "-p", "max_joint_velocity:=6")["causes"]
+    quick = ("-p", "max_linear_velocity:=2.9", "-p", "reject_max_linear_step:=0.3")
+    assert "lead" in replayed(capsys, path, *quick)["causes"]
 
 
 @pytest.mark.parametrize("first", [math.nan, 1.7, 90.0])
@@ -274,7 +275,7 @@ def test_injection_would_notice_a_broken_speed_bound(tmp_path, capsys, monkeypat
     monkeypatch.setattr(TokenBuckets, "drained", lambda buckets, *_: buckets)
     path = write_csv(tmp_path / "a.csv", pan([i / 15 - 1.5 for i in range(45)]))
     burst = injected(capsys, path, "-p", "max_age:=0")["burst"]
-    assert burst["verdict"].startswith("PROMISE BROKEN: shoulder_pan moved")
+    assert burst["verdict"].startswith("PROMISE BROKEN: the links moved")
 
 
 def test_faults_need_something_to_strike(tmp_path, capsys):

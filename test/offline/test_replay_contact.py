@@ -47,14 +47,15 @@ def test_recorded_parking_is_repeated(tmp_path, capsys):
     entries = []
     for i in range(240):
         now = 1000 + i / 30
-        entries.append(("/arm/joint_command", now, joints([min(0.01 * i, 0.3), *[0] * 5], now)))
+        entries.append(
+            ("/arm/joint_command", now, joints([min(0.01 * i, 0.3), -1.7, 1.55, 1.1, 0, 0], now))
+        )
         if state := {45: "parking", 170: "parked", 180: "idle"}.get(i):
             entries.append(("/arm/status", now + 0.01, status(state=state)))
     path = write_bag(tmp_path / "bag", entries)
-    found = replayed(capsys, path)
+    found = replayed(capsys, path, "-p", "joint.shoulder_pan.park_position:=0.0")
+    options = Options(overrides={"joint.shoulder_pan.park_position": 0.0})
     assert (found["events"]["park"] >= 1, found["rejected"]) == (True, 135)
-    pans = [
-        (s.time, s.measured[0]) for s in replay(*open_recordings(path, Options())) if s.measured
-    ]
+    pans = [(s.time, s.measured[0]) for s in replay(*open_recordings(path, options)) if s.measured]
     assert [pan for time, pan in pans if time < 6.0][-1] == pytest.approx(0.0, abs=0.01)
     assert pans[-1][1] == pytest.approx(0.3, abs=0.01)

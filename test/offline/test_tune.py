@@ -12,6 +12,9 @@ from so101_governor.loader import load_config
 EPISODES = ("episode", "time", *SO101_JOINTS)
 MEASURED = (*EPISODES[1:], *(f"measured.{joint}" for joint in SO101_JOINTS))
 
+# The simulated servo cannot turn round with a brisk wave, which no speed limit would mend.
+LAGGING = ("-p", "stall_error:=0.8", "-p", "contact.enabled:=false")
+
 
 @pytest.fixture
 def tune(tmp_path, capsys):
@@ -33,7 +36,7 @@ def withheld(tune):
 
 
 def test_the_limit_is_just_above_the_motion_and_the_reject_band_well_above(tune, capsys):
-    settings = tune(frames(200, speed=2.0))
+    settings = tune(frames(200, speed=2.0), *LAGGING)
     assert 1.99 < settings.max_joint_velocity < 2.03
     assert 3.9 < settings.reject_joint_velocity < 4.2
     assert settings.joint["gripper"].max_velocity == 5.0  # it hardly moved
@@ -188,7 +191,7 @@ def test_no_limit_is_moved_past_a_calibrated_stop(tune, tmp_path):
 
 def test_the_held_out_episode_is_judged_by_limits_that_never_saw_it(tune):
     rows = [[n, *row] for n, speed in enumerate((1, 2, 1)) for row in frames(60, speed)]
-    assert tune(rows, header=EPISODES).max_joint_velocity > 1.9
+    assert tune(rows, *LAGGING, header=EPISODES).max_joint_velocity > 1.9
     held_out, overall = (line.split() for line in tune.out.splitlines() if line.endswith(" %"))
     assert (held_out[-5], held_out[-4], float(held_out[-2]) < 50) == ("60", "100.00", True)
     assert (overall[1], overall[-2]) == ("180", "100.00")
@@ -232,7 +235,7 @@ def test_poses_tune_the_pose_bands(tune):
     settings = tune(rows, header=["time", "x", "y", "z", "qx", "qy", "qz", "qw"])
     assert settings.max_angular_velocity == pytest.approx(1.0, abs=0.03)
     assert settings.max_linear_velocity == pytest.approx(0.35, abs=0.03)
-    assert settings.max_joint_velocity == 3.0
+    assert settings.max_joint_velocity == 5.0
 
 
 def test_several_recordings_go_to_standard_output_as_one_file(tmp_path, capsys):
@@ -268,3 +271,8 @@ def test_the_real_encoder_glitch_widens_nothing(data, tmp_path, capsys):
     settings = load_config(file=tmp_path / "tuned.yaml").settings
     assert settings.max_joint_velocity < 7.7
     assert settings.joint["shoulder_pan"].max_position == 1.91986
+
+
+def test_the_links_limit_is_raised_for_a_sweep_that_needs_it_and_never_lowered(tune):
+    assert tune(frames(200, speed=2.0)).max_linear_velocity > 1.0
+    assert tune(frames(200, speed=1.0)).max_linear_velocity == 1.0

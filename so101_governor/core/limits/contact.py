@@ -13,7 +13,7 @@ from so101_governor.core.state import ArmState, Interval, Target
 
 
 class ContactPushLimit(JointLimit):
-    """Keeps the command near a joint that closes a gap. Where it may touch, no path waits."""
+    """Keeps the command near a joint that closes a gap. A path waits only for one that lags."""
 
     back_off = 1.0  # a joint that lands, or that others pry away, is left with too long a lead
 
@@ -25,9 +25,9 @@ class ContactPushLimit(JointLimit):
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
         """Return an interval for each joint whose goal would press too hard."""
         bounds = {}
-        for i, (end, _, touching) in self._pressed(state, target).items():
+        for i, (end, _, late) in self._pressed(state, target).items():
             low, high = (-math.inf, end) if end > state.measured[i] else (end, math.inf)
-            bounds[i] = low, high, Cause.PUSH if touching else Cause.LEAD
+            bounds[i] = low, high, Cause.LEAD if late else Cause.PUSH
         return bounds
 
     def reasons(self, state: ArmState, target: Target, i: int) -> Sequence[Clamp]:

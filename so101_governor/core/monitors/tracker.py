@@ -230,9 +230,10 @@ class Tracker:
             trail = at
         self.displaced = False
         if (strayed := abs(at - trail)) > STIRRING:
-            lead, load = abs(command - at), self._load(math.copysign(1.0, command - at))
-            if lead > max(self.row.grip, load):
-                beyond_any_command = lead > load + max(self.row.standing_lead, DISPLACED)
+            lead, side = abs(command - at), math.copysign(1.0, command - at)
+            if lead > max(self.row.grip, self._load(side)):
+                most = self._gravity(side) + max(self.row.standing_lead, DISPLACED)
+                beyond_any_command = lead > most
                 self.displaced = strayed > (NUDGED if beyond_any_command else DISPLACED)
             elif holds:
                 trail, strayed = at, 0.0

@@ -107,7 +107,8 @@ class PoseReference(StreamReference[Pose]):
         if solution.slowed_by and solution.travel:  # to first order, the rest of the way
             onward = min(solution.position_error / solution.travel, FORESIGHT)
             bound_for = self._with_gripper(part_of(state.command, solution.positions, 1.0 + onward))
-        return Target(goal, dt, now, clamps, solution, wanted=bound_for)
+        arm = settings.arm_indices
+        return Target(goal, dt, now, clamps, solution, wanted=bound_for, in_line=arm)
 
     def _target(self, goal: Sequence[float], dt: float, now: float) -> Target:
         return Target(goal, dt, now, solution=self.solution)

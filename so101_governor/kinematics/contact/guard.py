@@ -38,7 +38,8 @@ PUSH_GAIN = 0.7  # rad more for each radian of room
 SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
 SLIDING = 0.1  # s: it may also close what other joints open in this time, to keep up with them
 WEIGHT = 2.0  # rad more for each m/rad by which it lifts the arm: a soft servo with 500 g
-UNDER_WAY = 0.2  # rad/s
+# A joint presses on nothing if it is faster than this, or has this much more to lead by.
+UNDER_WAY, WELL_CLEAR = 0.2, 0.25  # rad/s, rad
 NO_EFFECT = 0.02  # m/rad: a joint that closes a gap by less slides along it
 
 # Links meet on short levers, where the push bound keeps the arm slow; and people park briskly.
@@ -161,20 +162,20 @@ class Proximity:
                 allowed[i] = most, gap
                 if gap >= guard.geometry.over_table.start:
                     share, pressed = min((share, pressed), (most / push, gap))
-        # The last joint only rolls the hand, and the first drags the whole arm's weight.
+        # The last joint only rolls the hand. The first also drags the arm's weight, which no
+        # share lessens, so it loses less.
         for i in pushing.keys() & settings.arm_indices[:-1] if share < 1.0 else ():
-            least = MAX_PUSH if i == settings.arm_indices[0] else MIN_PUSH
-            push = pushing[i][2]
-            most = max(share * push, least + slack.item(pressed))
+            push, pans = pushing[i][2], i == settings.arm_indices[0]
+            least = (MAX_PUSH if pans else MIN_PUSH) + slack.item(pressed)
+            most = max((math.sqrt(share) if pans else share) * push, least)
             if most < allowed.get(i, (push,))[0]:
                 allowed[i] = most, pressed
         pushes = {}
         for i, (most, gap) in allowed.items():
             way, carries, _ = pushing[i]
-            lead, touching = carries + most, not slack[gap]
-            if way * velocity[i] > UNDER_WAY or not touching:  # it is only late: let it catch up
-                lead = max(lead, way * (command[i] - arm[i]))
-            pushes[i] = Push(arm[i] + way * lead, guard.geometry.names[gap], touching)
+            late = way * velocity[i] > UNDER_WAY or slack.item(gap) > WELL_CLEAR
+            lead = max(carries + most, way * (command[i] - arm[i]) * late)
+            pushes[i] = Push(arm[i] + way * lead, guard.geometry.names[gap], late)
         return pushes
 
     def limit_speed(

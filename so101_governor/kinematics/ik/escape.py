@@ -13,7 +13,7 @@ from so101_governor.kinematics.ik.scaling import StepScaler
 # Most local minima open again as the target moves on. One that lasts this long is walked out of.
 PATIENCE = 0.15  # s
 # An arm walks at this share of its speed.
-WALK = 0.5
+WALK = 0.3
 # A tool this far from a position that it can reach is late.
 LATE = 0.01  # m
 

@@ -209,11 +209,20 @@ def _broken_promise(steps: list[Step], config: Config) -> str:
     rows = np.array([(step.time, *(step.decision.positions or ())) for step in moves])
     for run in np.unique(runs):
         times, *paths = rows[runs == run].T
+        if config.links:
+            poses = rows[runs == run, 1:].tolist()
+            way = np.cumsum([0.0, *map(config.links.travel, poses, poses[1:])])
+            if _overdrawn(way / settings.max_linear_velocity - times, settings.max_dt):
+                return f"the links moved faster than {settings.max_linear_velocity:g} m/s"
         for path, (name, joint) in zip(paths, settings.joint.items(), strict=True):
             for ahead, limit in ((path, joint.max_position), (-path, -joint.min_position)):
                 if (ahead[1:] > np.maximum(ahead[:-1], limit)).any():
                     return f"{name} left its position limits"
-                spent = ahead / joint.max_velocity - times  # seconds, more than have passed
-                if (spent - np.minimum.accumulate(spent) > settings.max_dt + ROUNDING).any():
+                if _overdrawn(ahead / joint.max_velocity - times, settings.max_dt):
                     return f"{name} moved faster than {joint.max_velocity:g} rad/s"
     return ""
+
+
+def _overdrawn(spent: NDArray[np.float64], budget: float) -> bool:
+    """Whether motion ever took `budget` seconds less than it may. `spent` is the running sum."""
+    return bool((spent - np.minimum.accumulate(spent) > budget + ROUNDING).any())

@@ -75,7 +75,7 @@ def limit_name(clamp: Clamp, settings: Settings) -> str:
         Cause.STALL: "stall_error",
         Cause.SQUEEZE: "max_squeeze",
         Cause.ENGAGE: "engage_velocity",
-        Cause.LEAD: "max_lead",
+        Cause.LEAD: "the lead limits",
         Cause.ACCELERATION: "max_joint_acceleration",
         Cause.SHAKING: "calm_shaking",
         Cause.SEAM: "fade_seams",

@@ -97,7 +97,8 @@ class Tuner:
         ]
         episodes = (m for m in recordings[0].messages() if m.kind is Kind.EPISODE)
         self._by_episode = len(paths) > 1 or len(list(islice(episodes, 2))) > 1
-        self._all, self._fitted = Survey(settings), Survey(settings)
+        config = self._recordings[0].config
+        self._all, self._fitted = Survey(config), Survey(config)
         # For each recording, its first episode's number and the numbers of its glitched frames.
         self._surveyed: list[tuple[int, set[int]]] = []
         self._shaking: Counter[str] = Counter()  # frames, by joint

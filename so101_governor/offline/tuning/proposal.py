@@ -23,6 +23,7 @@ TOP_SPEEDS = {
     Part.ARM: LEROBOT.speed,
     Part.GRIPPER: LEROBOT.speed,
     Part.POSITION: round(SPEED * REACH, 2),
+    Part.LINKS: round(SPEED * REACH, 2),
     Part.ORIENTATION: round(2 * SPEED, 2),
 }
 # Something that never moves faster than this was not used, and its limits are left alone.
@@ -33,6 +34,7 @@ NAMES = {
     Part.GRIPPER: ("joint.{gripper}.max_velocity", "", "", "rad/s"),
     Part.POSITION: ("max_linear_velocity", "linear", "linear_", "m/s"),
     Part.ORIENTATION: ("max_angular_velocity", "angular", "angular_", "rad/s"),
+    Part.LINKS: ("max_linear_velocity", "linear", "linear_", "m/s"),
 }
 
 
@@ -85,6 +87,8 @@ def propose(
         name = pattern.format(gripper=settings.gripper_joint)
         least = speeds.exceeded_by(spare)
         wanted = max(least + slack * (speeds.fastest - least), SLOWEST[unit])
+        if part is Part.LINKS and wanted <= max(current[name], proposal.values.get(name, 0.0)):
+            continue  # the joints' limit fits their motion already
         asked = _up(wanted, settings, name)
         velocity = min(asked, TOP_SPEEDS[part])
         comment = f"Was {current[name]:g} {unit}. {part.value} reached {speeds.fastest:.2f}."

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from enum import Enum
 from typing import NamedTuple
 
+from so101_governor.core.config import Config
 from so101_governor.core.geometry import angle_between
-from so101_governor.core.settings import Settings
 from so101_governor.offline.readers.recording import Kind
 from so101_governor.offline.replay.start import pose_of
 from so101_governor.offline.tuning.glitches import Frame
@@ -30,6 +30,7 @@ class Part(Enum):
     GRIPPER = "The gripper"
     POSITION = "The tool's position"
     ORIENTATION = "The tool's orientation"
+    LINKS = "The links"
 
 
 class _Step(NamedTuple):
@@ -70,7 +71,8 @@ class Survey:
         heights: Of the measured arm's lowest point and the commanded arm's, where both are known.
     """
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, config: Config) -> None:
+        settings, self._links = config.settings, config.links
         self.frames = 0
         self.speeds: defaultdict[Part, Speeds] = defaultdict(Speeds)
         self.lowest = [math.inf] * len(settings.joints)
@@ -126,5 +128,7 @@ class Survey:
             return
         a, b = before.message.values, frame.message.values
         yield Part.ARM, max([abs(b[i] - a[i]) for i in self._arm], default=0.0)
+        if self._links:
+            yield Part.LINKS, self._links.travel(a, b)
         if (gripper := self._settings.gripper_index) is not None:
             yield Part.GRIPPER, abs(b[gripper] - a[gripper])
