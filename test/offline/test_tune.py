@@ -193,7 +193,7 @@ def test_the_held_out_episode_is_judged_by_limits_that_never_saw_it(tune):
     rows = [[n, *row] for n, speed in enumerate((1, 2, 1)) for row in frames(60, speed)]
     assert tune(rows, *LAGGING, header=EPISODES).max_joint_velocity > 1.9
     held_out, overall = (line.split() for line in tune.out.splitlines() if line.endswith(" %"))
-    assert (held_out[-5], held_out[-4], float(held_out[-2]) < 50) == ("60", "100.00", True)
+    assert (held_out[-5], held_out[-4], float(held_out[-2]) < 50) == ("60", "95.00", True)
     assert (overall[1], overall[-2]) == ("180", "100.00")
 
 

@@ -72,7 +72,7 @@ class Promises:
             return
         if self._target is None:
             self._engage_from_here(now, must=True)
-        elif self._refusals & FOR_ITS_STAMP or self._pose_jumps(position, orientation):
+        elif self._refusals & {*FOR_ITS_STAMP, "jump"} or self._pose_jumps(position, orientation):
             self._engage_from_here(now, must=False)  # a new clock or target, or a clutch
         self._target, self._refusals = (tuple(position), tuple(orientation)), set()
         self._goal = self._with_grip(ANYWHERE)
@@ -141,6 +141,8 @@ class Promises:
             self._goal = self._with_grip(STAY)
         self._ticked_at = now
         if output := self._output(decision):
+            if any(cause == "push" for _, cause in decision.clamps):
+                self._trajectories.displaced()  # no path waits for a joint that presses
             assert self._goal, f"6: motion without a target ({self._hold(now) or 'not held'})"
             self._move(decision, output, self._goal, now)
 
@@ -256,6 +258,7 @@ class Promises:
         p, rewound = self.parameters, now < self._now - self.parameters.max_dt
         self._now = now
         if rewound or self._measured.older_than(p.feedback_timeout, now):
+            self._steps.lose_sight(self._measured, now)
             self._measured, self._steps.held = Measured(), False
         if rewound and self._enabled_until is not None:
             self._enabled_until = -math.inf

@@ -5,7 +5,7 @@ A goal has an entry for each joint: its target, STAY, or ANYWHERE if the target 
 
 import math
 
-from promises.workspace import ROUNDING, crossed, load_lead, travel
+from promises.workspace import FULL_TORQUE, ROUNDING, crossed, load_lead, travel
 
 EPSILON = 1e-9
 RESTING = 0.15  # rad: a loaded joint rests this far from its command, and resumes from the command
@@ -13,6 +13,7 @@ PRESSING = 0.07  # rad: no lighter push is backed off
 SLACK = 0.05  # rad: what a joint may be led by, beyond what carries it
 BACK_OFF_STEP, STOPPED_SPEED = 0.1, 0.5  # rad, and rad/s in a stop
 GIVE_SPEED, LEAST_PUSH = 1.0, 0.035  # rad/s and rad, on the table or another link
+BREAKAWAY = 1.4  # times the lead that holds a load, to set it moving
 STAY, ANYWHERE = "stay", "anywhere"
 
 
@@ -115,6 +116,12 @@ class Steps:
             self._envelope = now, *self._narrowed_envelope(now, output)
         self._ramp, self.command = None, output
 
+    def lose_sight(self, measured, now):
+        """Note the joints that were pushing when the feedback ended: they may be backed off."""
+        for i, at in enumerate(measured.positions or ()):
+            if measured.has_pushed(i, PRESSING, self._parameters.stall_time / 2, now):
+                self.eased[i] = at
+
     def carried(self, i, arm):
         """Return the most that joint `i` can be from its command, by a load or a grip."""
         p, side = self._parameters, math.copysign(1.0, self.command[i] - arm[i])
@@ -157,7 +164,7 @@ class Steps:
         assert lead <= p.leads[i], f"5: over max_lead ahead: {where}"
         most = max(p.stall_error or math.inf, p.max_squeeze or math.inf if i == p.gripper else 0.0)
         if p.max_lead and lead > most and measured.stands(i):
-            assert lead <= load_lead(p, arm, i, way) + SLACK, (
+            assert lead <= min(BREAKAWAY * load_lead(p, arm, i, way), FULL_TORQUE) + SLACK, (
                 f"5: it leads a joint that stands: {where}"
             )
 
@@ -217,6 +224,7 @@ class Steps:
         rests = abs(lead) <= RESTING + EPSILON or under_way
         last = self.command[i] if rests else at + side * min(abs(lead), most + SLACK)
         last = min(max(last, min(p.lows[i], at)), max(p.highs[i], at))
-        if abs(lead) < RESTING - EPSILON and i not in self.eased:
+        pushes = i in self.eased or (abs(lead) > PRESSING and measured and measured.stands(i))
+        if abs(lead) < RESTING - EPSILON and not pushes:
             return last
         return min(max(new, min(at, last)), max(at, last))

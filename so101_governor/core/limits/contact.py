@@ -26,7 +26,11 @@ class ContactPushLimit(JointLimit):
         """Return an interval for each joint whose goal would press too hard."""
         bounds = {}
         for i, (end, _, late) in self._pressed(state, target).items():
-            low, high = (-math.inf, end) if end > state.measured[i] else (end, math.inf)
+            joint, last = self.settings.joint[self.settings.joints[i]], state.command[i]
+            if end > state.measured[i]:  # backing off takes no command further out of its range
+                low, high = -math.inf, max(end, min(joint.min_position, last))
+            else:
+                low, high = min(end, max(joint.max_position, last)), math.inf
             bounds[i] = low, high, Cause.LEAD if late else Cause.PUSH
         return bounds
 

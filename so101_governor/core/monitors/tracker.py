@@ -27,6 +27,7 @@ SAG = 0.15
 MAX_LOAD_LEAD = 0.5  # at which the softest servo is at full torque
 # The gears' friction helps to hold a load and hinders lifting it, which takes this many times more.
 BREAKAWAY = 2.5
+OVERLOAD = 1.4  # but no more than this many times what gravity can need
 # A joint at speed may be led by this much of its motion more: the ROS driver's servo needs it.
 LAG = 0.25
 # An upward push that has grown within this time may yet lift a load.
@@ -204,16 +205,16 @@ class Tracker:
         self._follow(at, command, holds, now)
         if not abs(at - self._stood) <= STANDING:
             self._sank = (at - self._stood) * lead < 0.0
-            self._stood, self.moved_at = at, now
+            creeps = now - self.moved_at > STANDING / HEADWAY and not self._sank
+            self._stood, self.moved_at, self._strain = at, now, self._strain * creeps
             self._arrival = lead if holds else self.carry
-            self._strain *= not self._sank
         self._under_way = not self._sank and now - self.moved_at < GROWING
         self.led_since = min(self.led_since, now) if abs(lead) > PRESSING else math.inf
         if self.block:
             self._watch(self.block, at, latest, dt)
         if not self._presses(lead, laden):
             self._strain = max(self._strain - dt * self.row.stall_time / REST_TIME, 0.0)
-        elif self._strains(at, lead, laden, now, dt) and abs(latest - at) <= STIRRING:
+        elif abs(latest - at) <= STIRRING and self._strains(at, lead, laden, now, dt):
             self._block(at, lead, laden, now)
         rests = not (self._strain or self.block) and now - self.moved_at >= self.row.stall_time
         if holds and (rests or (self.block and self.row.grip)):
@@ -311,7 +312,7 @@ class Tracker:
     def _reach(self, side: float, laden: bool) -> float:
         """Return how far the joint may be led while it stands."""
         load = self._load(side) if laden else 0.0
-        lifts = min(BREAKAWAY * side * self.carry, BREAKAWAY * load, MAX_LOAD_LEAD)
+        lifts = min(BREAKAWAY * side * self.carry, OVERLOAD * load, MAX_LOAD_LEAD)
         return max(self.row.standing_lead, max(load, lifts) + SLACK)
 
     def _is_stall(self, at: float, side: float, laden: bool) -> bool:
