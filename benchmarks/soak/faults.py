@@ -24,6 +24,7 @@ from so101_governor.model.servo import SimulatedArm
 FLIP = 2.1  # rad from the middle
 TIMED_OUT = 60  # frames of silence, after which the next one must engage
 RELIEF_STEP = 0.1  # rad
+FOLDED = -1.5  # rad, of the lift
 PARKING_SPEED = 1.0  # rad/s
 
 # The leader
@@ -167,7 +168,8 @@ def park(bench: Bench, frames: int) -> None:
     way = bench.sent_since(since)
     times = arm.output_times[len(arm.outputs) - len(way) :]
     check_speed(times, way, [PARKING_SPEED] * len(MIDDLE), slack=SCHEDULING)
-    assert apart(arm.outputs[-1], MIDDLE) < 0.01, "it parks where it lay at the start"
+    assert arm.outputs[-1][1] < FOLDED, "it parks folded"
+    bench.displaced = True  # the leader is far from there
     assert arm.trigger("reset").success
 
 
@@ -193,5 +195,5 @@ FAULTS: dict[str, Callable[[Bench, int], object]] = {
     "deactivate": partial(held, request="transition", begin="deactivate", end="activate"),
     "estop in a pause": estop_in_a_pause,
     "park": park,
-    "new limits": lambda b, _: b.arm.set({"max_joint_velocity": b.chance.uniform(2.0, 3.0)}),
+    "new limits": lambda b, _: b.arm.set({"max_joint_velocity": b.chance.uniform(2.0, 5.0)}),
 }

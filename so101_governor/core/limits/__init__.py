@@ -44,6 +44,8 @@ class Limits:
         """Return the step toward `target` that every limit allows. Nothing changes."""
         end, clamps = self._intersect(state, target)
         end, more = _shorten(self._path_limits, state, target, end)
+        if more and tuple(end) == tuple(target.goal):  # one limit has undone another's backing off
+            return Proposal(end, [])
         return Proposal(end, [*clamps, *(c for c in more if c not in clamps)])
 
     def _intersect(self, state: ArmState, target: Target) -> Proposal:

@@ -17,7 +17,7 @@ STANDING = 0.015  # a joint that keeps within this stands still: ten encoder tic
 STIRRING = 0.008  # a blocked joint that goes this far has come free, or given way
 # A joint that gets on no faster than this only slides on its obstacle; the second is for one that
 # is asked to go much further.
-CREEP, HEADWAY = 0.03, 0.075  # rad/s
+CREEP, HEADWAY = 0.03, 0.1  # rad/s
 # In 1.3 hours of recordings, free joints stayed within this of the lead that carried them.
 PRESSING = 0.07
 # What a blocked joint is left beyond that. Real ones start to move at 0.02, so it still can.
@@ -30,6 +30,7 @@ BREAKAWAY = 2.5
 OVERLOAD = 1.4  # but no more than this many times what gravity can need
 # A joint at speed may be led by this much of its motion more: the ROS driver's servo needs it.
 LAG = 0.25
+FIRST_SAMPLE = 0.02  # s: a push may have begun just before the sample that first shows it
 # An upward push that has grown within this time may yet lift a load.
 GROWING = 0.15
 # A source that asks this much further gets another try. One that has retreated by `RETREAT` begins
@@ -205,9 +206,10 @@ class Tracker:
         self._follow(at, command, holds, now)
         if not abs(at - self._stood) <= STANDING:
             self._sank = (at - self._stood) * lead < 0.0
-            creeps = now - self.moved_at > STANDING / HEADWAY and not self._sank
-            self._stood, self.moved_at, self._strain = at, now, self._strain * creeps
+            self._stood, self.moved_at = at, now
             self._arrival = lead if holds else self.carry
+            if self._sank or not self._presses(lead, laden):
+                self._strain = 0.0
         self._under_way = not self._sank and now - self.moved_at < GROWING
         self.led_since = min(self.led_since, now) if abs(lead) > PRESSING else math.inf
         if self.block:
@@ -223,6 +225,8 @@ class Tracker:
     def _follow(self, at: float, command: float, holds: bool, now: float) -> None:
         """Follow the joint as far as recent commands or a load can have taken it."""
         trail = self._trail
+        if now - self._turned_at > 2 * MEMORY and not holds:  # unseen for long: old goals lapse
+            self._low = self._older_low = self._high = self._older_high = command
         if at > trail:
             trail = min(at, max(trail, self._high, self._older_high))
         elif at < trail:
@@ -261,7 +265,7 @@ class Tracker:
         """Count the time of a push, less the headway that it makes. Returns whether it is up."""
         side, most = math.copysign(1.0, lead), self.row.stall_time
         if not self._strain:
-            self._gained, self._tried = at, 0.0
+            self._gained, self._tried, dt = at, 0.0, min(dt, FIRST_SAMPLE)
         gain = max(side * (at - self._gained), 0.0)
         self._gained += side * gain
         enough = HEADWAY if self._is_stall(at, side, laden) else CREEP
