@@ -48,6 +48,7 @@ class Episodes:
         self._voice = Voice()
         self._last: Step | None = None
         self._steps: dict[bytes, Step] = {}  # by what was asked, oldest first
+        self._pose: dict[str, Any]
         self._begin()
         _listening.append(self)
 
@@ -114,7 +115,7 @@ class Episodes:
         self._waited = 0.0
         self._reasons: Counter[str] = Counter()
         self._causes: Counter[str] = Counter()
-        self._pose: dict[str, Any] = {}
+        self._pose = {}
 
     def _count(self, dataset: Any, step: Step) -> None:
         self._dataset, self._number, self._unrecorded = dataset, dataset.num_episodes, 0

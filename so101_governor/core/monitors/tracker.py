@@ -288,7 +288,8 @@ class Tracker:
         least = min(kept, self.row.grip or clamp(side * self.carry, 0.0, most) + SLACK)
         block = self.block = Block(at, side, kept, least, lead, self._is_stall(at, side, laden))
         if not self.row.grip:  # a grip gets no second try, and follows nothing back
-            rest = PAUSE if push < self._reach(side, laden) - STIRRING else REST_TIME
+            untried = push < self._reach(side, laden) - STIRRING
+            rest = PAUSE * (most <= SLACK) if untried else REST_TIME  # no load is kept waiting
             block.retry_at = before.retry_at if before and pushed_back else now + rest
             block.asked, block.give = max(side * (at + lead), side * self._goal), DISPLACED
 
