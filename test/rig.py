@@ -33,6 +33,7 @@ FIELDS = ("positions", "velocities")
 # For tests that count exactly. Under the first, a pause of the machine costs no frame; under the
 # second it does not end the motion either.
 LENIENT = {"feedback_timeout": 60.0, "max_age": 0.0}
+STANDING_ARM = {"stall_error": 0.0}  # for feedback that never moves, and is not to be backed off to
 UNHURRIED = {**LENIENT, "command_timeout": 60.0}
 
 

@@ -52,7 +52,8 @@ def test_a_latched_stop_reaches_a_governor_that_starts_later_before_any_command(
 
 @pytest.mark.parametrize("pressed", [False, True])
 def test_a_button_that_came_while_the_node_dozed_is_heard_before_any_command(rig, pressed):
-    arm = rig.governor()
+    arm = rig.governor(ready=False)  # so that this is the first button that it sees
+    arm.wait_ready()
     arm.measured = None
     arm.wait_state("no_feedback")
     dozing = len(arm.diagnostics) + DOZE_AFTER + 1

@@ -14,7 +14,7 @@ from geometry_msgs.msg import PoseStamped
 from promises import check_speed
 from rcl_interfaces.srv import DescribeParameters, ListParameters
 from rclpy.qos import qos_profile_sensor_data
-from rig import LENIENT
+from rig import LENIENT, STANDING_ARM
 from rosgraph_msgs.msg import Clock
 from scene import JOINTS, OPEN_LIMITS, PAN, ZERO, at
 from sensor_msgs.msg import JointState
@@ -201,7 +201,7 @@ def test_two_namespaces_are_two_arms(rig):
 
 
 def test_under_simulated_time_speeds_and_timeouts_follow_the_clock(rig):
-    arm = rig.governor({**LENIENT, "use_sim_time": True, "max_joint_velocity": 0.5})
+    arm = rig.governor({**LENIENT, **STANDING_ARM, "use_sim_time": True, "max_joint_velocity": 0.5})
     clock = rig.node.create_publisher(Clock, "/clock", 10)
     rig.wait(clock.get_subscription_count)
     now, times = 0.0, []
@@ -223,7 +223,8 @@ def test_under_simulated_time_speeds_and_timeouts_follow_the_clock(rig):
 
 
 def test_limits_change_live_and_all_or_nothing(rig):
-    arm = rig.governor({"max_joint_velocity": 2, "joint.elbow_flex.max_velocity": 1, "fps": 30})
+    given = {"max_joint_velocity": 2, "joint.elbow_flex.max_velocity": 1, "fps": 30}
+    arm = rig.governor(given | STANDING_ARM)
     assert "fps is not a parameter and is ignored" in rig.log(arm.process)
     arm.drive(ZERO)
     for change, words in (

@@ -168,7 +168,8 @@ def test_an_obstacle_is_one_stall_and_is_eased_off(rig):
     arm = rig.governor(UNHURRIED, sim={"obstacle.shoulder_pan.max": 0.2})
     arm.drive(at(PAN, 0.9), until=lambda: arm.count("clamped.stall") > 10)
     rig.wait(lambda: abs(arm.measured[PAN] - 0.2) < 0.002)
-    assert arm.outputs[-1][PAN] - arm.measured[PAN] == pytest.approx(0.15)
+    backed_off = pytest.approx(0.23, abs=0.002)
+    arm.drive(at(PAN, 0.9), until=lambda: arm.outputs[-1][PAN] == backed_off)
     assert (arm.state, arm.count("stalls")) == ("stalled", 1)
     gone = rig.set_parameters("/forward_position_controller", {"obstacle.shoulder_pan.max": 3})
     assert gone.successful

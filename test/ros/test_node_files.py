@@ -3,6 +3,7 @@
 import math
 
 import pytest
+from rig import STANDING_ARM
 from robot_files import TICK, calibration, coupled, robot, save, simple
 
 from so101_governor.cli.printed_config import config_text
@@ -28,7 +29,7 @@ def drive_until(arm, positions, outputs, **options):
 
 
 def test_commands_and_feedback_go_through_a_transmission(rig):
-    arm = rig.governor(GEARED, ready=False)
+    arm = rig.governor(GEARED | STANDING_ARM, ready=False)
     arm.measured = pan(0.5)
     arm.wait_ready()
     drive_until(arm, pan(0.0), pan(0.5))
