@@ -16,6 +16,7 @@ from lerobot_robot_so101_governed.terminal import Voice
 from so101_governor import (
     Decision,
     Governor,
+    GovernorError,
     Loop,
     Reason,
     Remedies,
@@ -32,6 +33,7 @@ FRESH = 0.05  # s
 STANDSTILL = 0.5  # s
 # A far target is in range up to this far outside the limits. Resting arms and policies overstep.
 OVERSTEP = 0.35  # rad
+SHORT_OF = 0.15  # rad: a leader at rest lies this far outside its follower's limits
 # How far past the measured joint an eased command stays. Drive grows with that distance: at
 # LeRobot's usual gain these leave 40 % of it, which carries the arm, and 13 %, which stays cool.
 USUAL_GAIN = 16
@@ -57,7 +59,11 @@ def governor_config(follower: Robot, files: Sequence[str]) -> Any:
         # A dataset has one action a frame, so each must be sent whole and at once.
         "output_rate": 0.0,
     }
-    return load_config(decided, file=files)
+    config = load_config(decided, file=files)
+    for name in ("require_estop", "require_enable"):
+        if getattr(config.settings, name):
+            raise GovernorError(f"{name} is true, and LeRobot has no such button; set it to false")
+    return config
 
 
 class Arm:
@@ -132,6 +138,11 @@ class Arm:
         """Return how far, in radians, the furthest joint but the gripper is from its goal."""
         goals = self._radians(self._goals())[:-1]
         return max(abs(goal - at) for goal, at in zip(goals, self.measured, strict=False))
+
+    def arrived(self) -> bool:
+        """Return whether no limit keeps a joint but the gripper far from the last action."""
+        pairs = zip(self._radians(self._asked)[:-1], self._radians(self._goals()), strict=False)
+        return all(abs(asked - goal) <= SHORT_OF for asked, goal in pairs)
 
     # Actions
 

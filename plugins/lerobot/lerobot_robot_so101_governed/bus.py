@@ -1,6 +1,7 @@
 """One arm's servo bus: shared with the program that owns it, and opened again when it fails."""
 
 import functools
+import inspect
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -85,12 +86,12 @@ class Link:
         """Make the program's own transactions take `lock`, and hand its goals to `govern`."""
 
         def in_turn(name: str, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
-            sets_goal = name.endswith("write") and GOAL in arguments[:1]
-            whole = sets_goal and isinstance(arguments[-1], dict) and options.get("normalize", True)
-            if whole:
-                return govern(arguments[-1])
+            if name.endswith("write"):
+                given = inspect.signature(method).bind(*arguments, **options).arguments
+                if given["data_name"] == GOAL:
+                    return govern(self._goals_in(given))
             with lock:
-                if sets_goal or name == "disable_torque":  # the program takes the arm over
+                if name == "disable_torque":  # the program takes the arm over
                     self._let_go()
                 return method(*arguments, **options)
 
@@ -99,6 +100,15 @@ class Link:
                 transaction = functools.partial(in_turn, name, getattr(self._bus, name))
                 stack.enter_context(replaced(self._bus, name, transaction))
             yield
+
+    def _goals_in(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the goals among the arguments of a `write` or `sync_write`, in LeRobot's units."""
+        goals = {given["motor"]: given["value"]} if "motor" in given else given["values"]
+        goals = goals if isinstance(goals, dict) else dict.fromkeys(self._motors, goals)
+        if given.get("normalize", True):
+            return goals
+        ticks = {self._bus.motors[motor].id: goal for motor, goal in goals.items()}
+        return dict(zip(goals, self._bus._normalize(ticks).values(), strict=True))
 
     @contextmanager
     def _noting_failure(self) -> Iterator[None]:

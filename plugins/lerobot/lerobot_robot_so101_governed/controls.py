@@ -21,6 +21,8 @@ from so101_governor import Remedies
 COMMANDS_WITH_KEYS = ("teleoperate", "record", "replay", "find-joint-limits")
 
 Job = Callable[[], None]
+# Only the main thread can give a signal back, so a robot that another one ends leaves it taken.
+_left_behind: set[int] = set()
 
 
 class Controls(ExitStack):
@@ -42,7 +44,8 @@ class Controls(ExitStack):
             if command:  # a script may use Ctrl-C for anything
                 self._count_interrupts(abort)
 
-        to_reset, to_engage = "call robot.reset()", "start with --robot.approach=true"
+        to_reset = "call robot.reset()"
+        to_engage = "start with --robot.approach=true" if command else "call robot.approach()"
         if has_keys:
             to_reset, to_engage = "press g", "press a"
             Voice().tell("space stops the arm, and g lets it go on")
@@ -87,6 +90,9 @@ class Controls(ExitStack):
     def _take_signals(self, jobs: dict[str, Job]) -> bool:
         """Return whether this system has the signals, and the program has no use for them."""
         numbers = {getattr(signal, name, 0): job for name, job in jobs.items()}
+        for number in _left_behind & numbers.keys():
+            signal.signal(number, signal.SIG_DFL)
+            _left_behind.remove(number)
         if not all(number and signal.getsignal(number) is signal.SIG_DFL for number in numbers):
             return False
         for number, job in numbers.items():
@@ -112,5 +118,7 @@ class Controls(ExitStack):
         def give_back(before: Any) -> None:
             if threading.current_thread() is threading.main_thread():
                 signal.signal(number, before)
+            else:
+                _left_behind.add(number)
 
         self.callback(give_back, signal.signal(number, handler))

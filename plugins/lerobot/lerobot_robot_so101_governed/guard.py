@@ -42,6 +42,8 @@ SECOND_OPINIONS = 3
 ANSWER_TIME = 10.0  # s
 # Longer than any move takes under the slow profile.
 MAX_MOVE_TIME = 60.0  # s
+# At the end, a script's last action gets this long before the arm folds.
+LAST_MOVE_TIME = 3.0  # s
 # A loaded servo rests up to 0.12 rad short of its goal.
 ARRIVED = 0.15  # rad
 # The servos get this long to catch up with the end of a move.
@@ -196,7 +198,12 @@ class Guard:
         self._wait(lambda: any(arm.governor.notes().owner for arm in arms))
         done = self._wait(lambda: any([step(arm) for arm in arms]))  # noqa: C419 - each must step
         following = all(arm.governor.state in FOLLOWS for arm in arms)
-        return self._settle() and done and following
+        there = done and following and self._settle() and all(arm.arrived() for arm in arms)
+        with self._lock:
+            for arm in arms if not there else ():  # or it would set off when its way is cleared
+                arm.underway = False
+                arm.command({})
+        return there
 
     def park(self) -> bool:
         """Fold the arms into their rest poses. Returns whether all got there."""
@@ -214,7 +221,7 @@ class Guard:
 
         An arm that a script has freed is in someone's hand, and one in shadow mode is not moved.
         """
-        self._ride_out(self._sense)
+        self._wait(lambda: any(arm.underway for arm in self._arms), LAST_MOVE_TIME)
         ours = (arm for arm in self._arms if not arm.governor.config.settings.shadow)
         return not any(is_powered(arm.follower.bus, arm.joints) for arm in ours) or self.park()
 
@@ -238,7 +245,8 @@ class Guard:
 
     def _arms_in(self, action: Mapping[str, Any]) -> list[Arm]:
         known = [key for arm in self._arms for key in arm.keys]
-        if unknown := [key for key in action if key.endswith(".pos") and key not in known]:
+        meant = [key for key in action if key.endswith(".pos") or f"{key}.pos" in known]
+        if unknown := [key for key in meant if key not in known]:
             raise KeyError(f"{', '.join(unknown)}: no such joint; the keys are {', '.join(known)}")
         return [arm for arm in self._arms if not action.keys().isdisjoint(arm.keys)]
 

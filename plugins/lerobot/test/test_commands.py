@@ -184,7 +184,7 @@ def test_the_launcher_governs_a_command_that_loads_no_plug_ins(start, new_bus):
     options = {"urdf_path": urdf, "target_frame_name": "gripper_frame_link"}
     run = start("find-joint-limits", follower, leader, how="through_the_launcher", **options)
     run.until(lambda: not leader.script)
-    assert run.told("rejected as jump: wrist_roll")
+    run.until(lambda: run.said("rejected as jump: wrist_roll"))  # it sets up no logging
     assert near(follower.ticks, UPRIGHT)
 
 

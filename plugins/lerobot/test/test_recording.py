@@ -48,8 +48,8 @@ def test_a_dataset_holds_what_was_sent_and_each_episode_is_summed_up(record, hom
     first, second = episodes(home / "so101_governed")
     assert np.abs(first[:, ROLL]).max() < 0.1
     assert is_among(first[:20], honest)
-    assert f"{len(first)} frames, 5 held (jump 5)" in run.told("episode 0: ")[0]
-    assert run.told("episode 0 is saved, although the arm was held in 5 of its frames")
+    assert f"{len(first)} frames, 7 held (jump 5, unsettled 2)" in run.told("episode 0: ")[0]
+    assert run.told("episode 0 is saved, although the arm was held in 7 of its frames")
     (line,) = run.told("episode 1")
     assert line.endswith(f"{len(second)} frames, 0 held, 0 changed")
     assert audit(home, "feedback_timeout") == []
@@ -127,5 +127,5 @@ def test_end_effector_actions_are_recorded_as_plain_lerobot_records_them(record,
     assert governed.shape[1] == 7  # ee.x to ee.gripper_pos
     assert (governed[:20] == plain[:20]).all()
     assert np.linalg.norm(plain[20, :3] - plain[19, :3]) > 0.2
-    assert (governed[20:23] == governed[19]).all()  # the flip was refused, and that pose stood
-    assert (governed[24:33] == plain[24:33]).all()
+    assert (governed[20:25] == governed[19]).all()  # the flip was refused, and that pose stood
+    assert (governed[26:33] == plain[26:33]).all()

@@ -273,6 +273,8 @@ def test_goals_that_a_program_writes_to_the_bus_are_governed(connect):
     robot, bus = connect()
     here = robot.bus.sync_read("Present_Position")
     robot.bus.sync_write("Goal_Position", here | {"shoulder_pan": 100.0})
+    robot.bus.write("Goal_Position", "shoulder_pan", 100.0)
+    robot.bus.sync_write("Goal_Position", {"shoulder_pan": 3400}, normalize=False)
     assert bus.goals == []
     there = here | {"shoulder_pan": 10.0}
     target = moved(PAN, math.radians(10))
@@ -330,6 +332,9 @@ def test_an_approach_that_meets_something_says_so(connect):
     bus.servos[PAN].blocked = True
     assert not robot.approach(pose(robot, shoulder_pan=80))
     wait(lambda: bus.push(PAN) < 0.16)
+    bus.servos[PAN].blocked = False
+    assert robot.approach({"gripper.pos": 50.0})
+    assert abs(robot.get_observation()["shoulder_pan.pos"]) < 10  # the pan did not set off again
 
 
 def test_an_overload_too_small_for_a_stall_is_eased_before_the_servo_gives_up(connect, home):
@@ -471,3 +476,25 @@ def test_the_plug_in_uses_only_the_public_library():
             if isinstance(node, ast.ImportFrom) and node.module.startswith("so101_governor"):
                 assert node.module == "so101_governor", path
                 assert {alias.name for alias in node.names} <= set(so101_governor.__all__), path
+
+
+def test_an_approach_that_a_limit_cuts_short_says_so(connect):
+    robot, _ = connect()
+    assert not robot.approach({"shoulder_pan.pos": 170.0})
+    with pytest.raises(KeyError, match="shoulder_pan: no such joint"):
+        robot.approach({"shoulder_pan": 10.0})
+
+
+def test_a_scripts_last_action_arrives_before_the_arm_folds(connect):
+    robot, bus = connect()
+    robot.send_action({"gripper.pos": 60.0})
+    robot.disconnect()
+    assert near(bus.released_at[GRIPPER], 2500)
+
+
+def test_a_button_that_lerobot_does_not_have_is_refused(new_bus, tmp_path):
+    bus, file = new_bus(), tmp_path / "ros.yaml"
+    file.write_text("/**:\n  ros__parameters:\n    require_estop: true\n")
+    with pytest.raises(so101_governor.GovernorError, match="require_estop"):
+        SO101Governed(SO101GovernedConfig(port=bus.port, id="arm", params_file=str(file))).connect()
+    assert not bus.torque

@@ -87,7 +87,7 @@ def propose(
         name = pattern.format(gripper=settings.gripper_joint)
         least = speeds.exceeded_by(spare)
         wanted = max(least + slack * (speeds.fastest - least), SLOWEST[unit])
-        if part is Part.LINKS and wanted <= max(current[name], proposal.values.get(name, 0.0)):
+        if part is Part.LINKS and wanted <= proposal.values.get(name, settings.max_linear_velocity):
             continue  # the joints' limit fits their motion already
         asked = _up(wanted, settings, name)
         velocity = min(asked, TOP_SPEEDS[part])
