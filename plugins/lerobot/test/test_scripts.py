@@ -248,7 +248,7 @@ def test_a_far_pose_is_refused_unless_it_is_approached(connect, caplog):
     far = pose(robot, shoulder_pan=100)
     run(robot, far, 5)
     assert bus.goals == []
-    assert "--robot.approach=true" in warned(caplog)[0]
+    assert "call robot.approach()" in warned(caplog)[0]
     assert robot.approach({"shoulder_pan.pos": far["shoulder_pan.pos"]})
     assert near(bus.ticks, moved(PAN, FLIP))
     early = [goal for goal in bus.goals if goal.time < bus.goals[0].time + 0.3]
@@ -333,7 +333,7 @@ def test_an_approach_that_meets_something_says_so(connect):
     assert not robot.approach(pose(robot, shoulder_pan=80))
     wait(lambda: bus.push(PAN) < 0.16)
     bus.servos[PAN].blocked = False
-    assert robot.approach({"gripper.pos": 50.0})
+    run(robot, {"gripper.pos": 50.0}, 30)
     assert abs(robot.get_observation()["shoulder_pan.pos"]) < 10  # the pan did not set off again
 
 

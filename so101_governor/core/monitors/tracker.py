@@ -25,9 +25,7 @@ SLACK = 0.03
 # An arm that carries only itself rests within this of its command.
 SAG = 0.15
 MAX_LOAD_LEAD = 0.5  # at which the softest servo is at full torque
-# The gears' friction helps to hold a load and hinders lifting it, which takes this many times more.
-BREAKAWAY = 2.5
-OVERLOAD = 1.4  # but no more than this many times what gravity can need
+BREAKAWAY = 1.4  # times the lead that keeps a load going up, to set it going
 # A joint at speed may be led by this much of its motion more: the ROS driver's servo needs it.
 LAG = 0.25
 FIRST_SAMPLE = 0.02  # s: a push may have begun just before the sample that first shows it
@@ -317,8 +315,7 @@ class Tracker:
     def _reach(self, side: float, laden: bool) -> float:
         """Return how far the joint may be led while it stands."""
         load = self._load(side) if laden else 0.0
-        lifts = min(BREAKAWAY * side * self.carry, OVERLOAD * load, MAX_LOAD_LEAD)
-        return max(self.row.standing_lead, max(load, lifts) + SLACK)
+        return max(self.row.standing_lead, min(BREAKAWAY * load, MAX_LOAD_LEAD) + SLACK)
 
     def _is_stall(self, at: float, side: float, laden: bool) -> bool:
         """Whether the source wants an arm joint further than any try could push it."""
