@@ -72,6 +72,7 @@ def workbench(joint: mujoco.mjtJoint | None = None) -> mujoco.MjModel:
     """Return the scene with position actuators, and a box on such a joint if there is one."""
     spec = scene().copy()
     spec.option.timestep, spec.option.impratio = STEP / SUBSTEPS, 10.0
+    spec.option.noslip_iterations = 3  # or soft contacts let a card creep out of any steady grip
     spec.body("gripper_link").add_site(name="fingertip", pos=FINGERTIP)
     for name in JOINTS:
         spec.add_actuator(

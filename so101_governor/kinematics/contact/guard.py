@@ -33,7 +33,8 @@ FORCE = 0.15  # rad/m
 MIN_PUSH = 0.035  # rad, which overcomes a joint's own friction
 MAX_PUSH = 0.11  # rad, with which a soft servo still slides what it holds
 LINK_PUSH = 0.055  # rad, between links: a leader that is parked lies this far into the follower
-AT_END_STOP = 0.08  # rad more for a joint at the end of its travel, for the same reason
+# For the same reason, a joint this near to the end of its travel may lead by this much more.
+NEAR_END, AT_END_STOP = 0.05, 0.08  # rad
 PUSH_GAIN = 0.55  # rad more for each radian of room
 SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
 SLIDING = 0.1  # s: it may also close what other joints open in this time, to keep up with them
@@ -144,7 +145,7 @@ class Proximity:
             way, ask = math.copysign(1.0, goal[i] - arm[i]), abs(goal[i] - arm[i])
             carries = SERVO_DELAY * max(way * velocity[i], 0.0)
             carries += WEIGHT * max(way * self._rises[i], 0.0)
-            carries += AT_END_STOP * (way * (arm[i] - guard.travel[i][way > 0.0]) >= 0.0)
+            carries += AT_END_STOP * (way * (arm[i] - guard.travel[i][way > 0.0]) >= -NEAR_END)
             if ask - carries > MIN_PUSH:
                 pushing[i] = way, carries, ask - carries
         if not pushing:
