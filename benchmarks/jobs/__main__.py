@@ -1,6 +1,6 @@
 """Ordinary jobs in physics: whatever the bare arm does, the governed arm must do too.
 
-docs/evidence.md has the method. Tune on seeds under 5000, and take figures from 10000 on.
+docs/evidence.md has the method. Tune on seeds under 5000, and take figures from 40000 on.
 """
 
 import argparse
@@ -84,7 +84,7 @@ def main(words: Iterable[str]) -> int:
     """Print each job that failed and the summary. Return 1 if a target is missed."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.jobs", description=__doc__)
     parser.add_argument("--jobs", type=int, default=200, metavar="N")
-    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--first-seed", type=int, default=40_000)
     parser.add_argument("--kind", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--source", choices=("leader", "planner"))
     parser.add_argument("--seed", type=int, help="play this job alone")
