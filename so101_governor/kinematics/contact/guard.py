@@ -35,12 +35,13 @@ MAX_PUSH = 0.11  # rad, with which a soft servo still slides what it holds
 LINK_PUSH = 0.055  # rad, between links: a leader that is parked lies this far into the follower
 # For the same reason, a joint this near to the end of its travel may lead by this much more.
 NEAR_END, AT_END_STOP = 0.05, 0.08  # rad
-PUSH_GAIN = 0.55  # rad more for each radian of room
+# Radians more for each radian of room: over the table, on which things lie, and between links.
+PUSH_GAIN, LINK_PUSH_GAIN = 0.55, 0.7
 SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
 SLIDING = 0.1  # s: it may also close what other joints open in this time, to keep up with them
 WEIGHT = 2.0  # rad more for each m/rad by which it lifts the arm: a soft servo with 500 g
 # A joint presses on nothing if it is faster than this, or has this much more to lead by.
-UNDER_WAY, WELL_CLEAR = 0.2, 0.25  # rad/s, rad
+UNDER_WAY, WELL_CLEAR = 0.2, 0.19  # rad/s, rad
 NO_EFFECT = 0.02  # m/rad: a joint that closes a gap by less slides along it
 
 # Links meet on short levers, where the push bound keeps the arm slow; and people park briskly.
@@ -77,6 +78,7 @@ class ContactGuard:
         # With no table, it is as if it lay far below.
         self.floor: Array = np.where(is_height, -100.0 if self.table is None else height, 0.0)
         self.excess = ~is_height * CAPSULE_EXCESS
+        self.push_gain: Array = np.where(is_height, PUSH_GAIN, LINK_PUSH_GAIN)
         self.least_push: Array = np.where(is_height, MIN_PUSH, LINK_PUSH)
         self.most_push: Array = np.where(is_height, MAX_PUSH, LINK_PUSH)
         self.travel = [(-math.inf, math.inf)] * len(settings.joints)
@@ -155,7 +157,7 @@ class Proximity:
             sorted((0.0, to - at, SLIDING * speed))[1]
             for to, at, speed in zip(command, arm, velocity, strict=True)
         ]
-        slack = PUSH_GAIN * self._room_at(arm) / self._levers  # rad
+        slack = guard.push_gain * self._room_at(arm) / self._levers  # rad
         allowed, share, pressed = {}, 1.0, 0
         for i, (way, _, push) in pushing.items():
             bounds = self._pushes(i, way, coming) + slack
