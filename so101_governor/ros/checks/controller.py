@@ -93,6 +93,7 @@ class ControllerCheck:
         listening = endpoints(listeners, self._matched[0])
         peers = {end.node for end in listening if end.node and not is_hidden(end)}
         self._ask_only(peers & {self.output.name} or peers)
+        named = self._name
         self._identify(min(filter(self._joints, self._inquiries), default=self.output.name))
         own = (listener for listener in listeners if node_name(listener) == self._name)
         self._unheard = min((mismatch(node, self.output, each) for each in own), default="")
@@ -100,6 +101,8 @@ class ControllerCheck:
         if changed := (found := unverified(self._name, listening, followers)) != self._found:
             self._found, self._found_at = found, now
             self._cleared &= found
+        if self._name not in (named, self.output.name):  # it has only just answered
+            self._cleared = found
 
         waited_for = {end.node for end in found - self._cleared}
         for peer, inquiry in self._inquiries.items():
