@@ -4,6 +4,7 @@ import atexit
 import gc
 import os
 import runpy
+import signal
 import sys
 import traceback
 from dataclasses import dataclass
@@ -64,6 +65,7 @@ class StillCamera:
 
 def run(words, terminal, log, home, how):
     """Be the command, down to its exit handlers."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job has it ignored
     os.dup2(os.open(terminal, os.O_RDWR | os.O_NOCTTY), 0)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), 2)
