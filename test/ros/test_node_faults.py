@@ -10,7 +10,7 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from promises import check_speed
-from rig import LENIENT, UNHURRIED
+from rig import LENIENT, STANDING_ARM, UNHURRIED
 from rosgraph_msgs.msg import Clock
 from scene import PAN, ZERO, at
 from sensor_msgs.msg import JointState
@@ -123,7 +123,7 @@ def test_the_arm_moves_only_while_the_heartbeat_is_fresh(rig):
 
 
 def test_the_senders_clock_steps(rig):
-    arm = rig.governor({**UNHURRIED, "max_age": 5.0})
+    arm = rig.governor({**UNHURRIED, **STANDING_ARM, "max_age": 5.0})
     arm.drive(ZERO)
     arm.wait_counted()
     rig.stream(lambda _: None, range(15))  # only a step that breaks the stream ends the motion
@@ -137,7 +137,7 @@ def test_the_senders_clock_steps(rig):
 
 
 def test_two_sources_at_once(rig):
-    arm = rig.governor({**UNHURRIED, "joint_priority": 1})
+    arm = rig.governor({**UNHURRIED, **STANDING_ARM, "joint_priority": 1})
     arm.drive(at(PAN, -0.1), send=arm.send_array)
 
     def both(positions):
