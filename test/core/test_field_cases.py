@@ -286,7 +286,7 @@ def read(path):
         return list(csv.DictReader(file))
 
 
-@pytest.mark.parametrize(("contact", "share"), [(False, 0.95), (True, 0.9)])
+@pytest.mark.parametrize(("contact", "share"), [(False, 0.95), (True, 0.92)])
 def test_real_teleoperation_goes_out_untouched_and_stalls_nothing(data, contact, share):
     rows = read(data / "recordings" / "teleop-radians.csv")
     parameters = {**OPEN_LIMITS, "contact.enabled": contact}
