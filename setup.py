@@ -46,6 +46,7 @@ setup(
             "model/urdf/*.urdf",
             "offline/report/*.css",
             "ros/*.xml",
+            "ros/*.perspective",
             "kinematics/contact/*.yaml",
         ]
     },

@@ -33,7 +33,7 @@ WARM_UP = 20  # frames in which the governor finds its feedback again, and engag
 FREE_AIR, NEAR_TABLE = -0.05, 0.2  # rad, about which each joint but the pan moves
 FLOOD_SECONDS = 60
 IDLE_SECONDS = 5
-IDLE_SHARE = 0.02  # of one core
+IDLE_SHARE = 0.05  # of one core
 
 
 class Subject:

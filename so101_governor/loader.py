@@ -6,16 +6,22 @@ in `calibration_file`, what `urdf_file` implies, and the defaults.
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from so101_governor.core.config import Config
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.parameters import read_group
-from so101_governor.core.settings import NO_LIMIT, UNMODELLED_VELOCITY, ContactSettings, Settings
+from so101_governor.core.settings import (
+    NO_LIMIT,
+    UNMODELLED_VELOCITY,
+    ContactSettings,
+    Settings,
+    WorkspaceSettings,
+)
 from so101_governor.core.validation import idle_limits, misspellings, read_settings
 from so101_governor.kinematics.contact.shapes import Shapes, read_shapes
-from so101_governor.kinematics.models import Models
+from so101_governor.kinematics.models import NO_SHAPES, Models
 from so101_governor.model.calibration import MID_TURN, Calibration, read_calibration
 from so101_governor.model.dumps import COMMON, ceiling_layer, without_copies
 from so101_governor.model.frames import under_user_names
@@ -137,6 +143,10 @@ class Description:
         if models.links is None and COMMON not in parameters:
             slower = parameters | {COMMON: UNMODELLED_VELOCITY}
             settings = read_settings(self.implied(slower).values | slower)
+        if models.bodies is None and settings.workspace.whole_bodies:
+            if models.workspace and "workspace.whole_bodies" in parameters:
+                raise ParameterError(f"workspace.whole_bodies is true, but {NO_SHAPES}")
+            settings = replace(settings, workspace=WorkspaceSettings(whole_bodies=False))
         to_radians = self.conversions(settings.input_units, settings, self.input_calibration)
         transmissions = Transmissions(settings)
         applied = settings.apply_transmissions and not transmissions.is_identity
@@ -150,6 +160,7 @@ class Description:
             contact=models.contact(settings),
             links=models.links,
             rest=models.rest,
+            fixed_frames=models.fixed_frames,
             hashes=self._hashes(),
             warnings=(
                 *misspellings(parameters, settings),

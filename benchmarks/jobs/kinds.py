@@ -272,7 +272,8 @@ def source_of(seed: int) -> str:
     return "planner" if seed // len(KINDS) % 2 else "leader"
 
 
-def _conditions(random: Generator) -> Conditions:
+def some_conditions(random: Generator) -> Conditions:
+    """Return one owner's arm."""
     zeros = np.zeros(6)
     if random.random() < 0.5:
         zeros[1:4] = random.uniform(-ZERO_ERROR, ZERO_ERROR, 3)
@@ -289,7 +290,7 @@ def _conditions(random: Generator) -> Conditions:
 def job(seed: int) -> Job:
     """Return a seed's job. One with a pose outside the joint limits is drawn again."""
     random = np.random.default_rng(seed)
-    new_script = partial(Script, random, _conditions(random), source_of(seed) == "planner")
+    new_script = partial(Script, random, some_conditions(random), source_of(seed) == "planner")
     while True:
         with suppress(OutOfReachError):
             script = new_script()

@@ -79,6 +79,21 @@ def microseconds(work: Callable[[int], object], frames: Sequence[int]) -> float:
     return (process_time() - begun) / len(frames) * 1e6
 
 
+def beside_another_arm() -> bool:
+    """Report a frame with a second arm that moves next to the hand, beside one without."""
+    paired = Governor(load_config({"other_arm.x": 0.35, "other_arm.y": -0.2, "other_arm.yaw": 2.8}))
+
+    def frame(i: int) -> object:
+        paired.other_arm(SO101_JOINTS, pose(i + 7), i / 30)
+        paired.feedback(SO101_JOINTS, pose(i - 1), i / 30)
+        return paired.joint_command(SO101_JOINTS, pose(i), i / 30, i / 30)
+
+    works = frame, governor({})
+    rounds = [range(1 + r * FRAMES, 1 + (r + 1) * FRAMES) for r in range(ROUNDS)]
+    beside, alone = np.array([[microseconds(w, frames) for w in works] for frames in rounds]).T
+    return report("a frame near the other arm / near the table", beside, alone, 2.0)
+
+
 def show() -> None:
     """Print the ratios."""
     works = governor({}), governor({"contact.enabled": False}), *coal_checks()

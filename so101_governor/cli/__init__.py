@@ -17,6 +17,7 @@ VERBS = {
     "run": "run the governor node",
     "sim": "run a simulated follower with the controller's topics",
     "demo": "watch the governor guard a simulated arm",
+    "rqt": "open rqt on a running governor: its status, plots and parameters",
     "config": "print a parameter file from a URDF or a LeRobot calibration",
     "urdf": "write a parameter file's transmissions into a URDF",
     "shapes": "fit the contact guard's shapes to a URDF's meshes",

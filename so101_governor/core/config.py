@@ -4,15 +4,16 @@ Joint vectors are in radians, in the order of `Settings.joints`. The models keep
 frame that is refused after they were asked has changed nothing.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 from so101_governor.core.geometry import Pose, Vector
 from so101_governor.core.settings import Settings
 
 # The subject of a limit on the tool, where others name a joint.
 TOOL = "tool"
+OTHER_ARM = "the other arm"
 
 
 class Transmission(Protocol):
@@ -93,7 +94,15 @@ class Rest(Protocol):
 
 
 class Workspace(Protocol):
-    """Where the tool, wrist and elbow may be. A point in violation may not go deeper."""
+    """Where the arm may be. A part in violation may not go deeper."""
+
+    def around(self, positions: Sequence[float], known: Collection[str] | None) -> Collection[str]:
+        """Return the boxes that have appeared around the arm, given the last answer, if any."""
+
+    def leaving(
+        self, boxes: Collection[str], start: Sequence[float], goal: Sequence[float]
+    ) -> "Workspace":
+        """Return the workspace without those of `boxes` that the arm is less deep in at `goal`."""
 
     def limit_step(self, start: Sequence[float], end: Sequence[float]) -> tuple[float, str]:
         """Return the share of a straight joint step that is allowed, and what ends it ("")."""
@@ -105,6 +114,19 @@ class Workspace(Protocol):
 
     def slide(self, start: Vector, target: Vector) -> tuple[Vector, str]:
         """Return where a tool step ends if it slides along boundaries, and along which ("")."""
+
+
+class Obstacle(NamedTuple):
+    """A thing near the arm, centred on `pose` in the base frame.
+
+    Its `size` in metres is a box's three sides, a sphere's radius, or a cylinder's height along z
+    and its radius.
+    """
+
+    name: str
+    pose: Pose
+    kind: Literal["box", "sphere", "cylinder"]
+    size: Sequence[float]
 
 
 class Push(NamedTuple):
@@ -141,6 +163,9 @@ class Proximity(Protocol):
     ) -> tuple[Sequence[float], str]:
         """Return where a step may end, and the two bodies that shorten it ("")."""
 
+    def squeezes(self, leads: Sequence[float]) -> bool:
+        """Return whether a command that leads by so much may hold something to the other arm."""
+
     def separation(self, bodies: str) -> tuple[float, bool]:
         """Return the distance between two bodies, and whether they may be touching."""
 
@@ -149,7 +174,13 @@ class Proximity(Protocol):
 
 
 class Contact(Protocol):
-    """The arm's whole bodies, and the table."""
+    """The arm's whole bodies, the table, and what stands around."""
+
+    def among(self, obstacles: Sequence[Obstacle]) -> "Contact":
+        """Return the guard among these, and no other arm."""
+
+    def beside(self, positions: Sequence[float], velocity: Sequence[float]) -> "Contact":
+        """Return the guard with the other arm at these joint positions, and moving so."""
 
     def around(self, positions: Sequence[float]) -> Proximity:
         """Return the gaps at a pose."""
@@ -176,6 +207,7 @@ class Config:
         contact: None where the contact guard is off.
         links: None where `kinematics` is.
         rest: None for an arm whose rest pose is not known.
+        fixed_frames: Where each link is that is fixed to the base, and the world.
     """
 
     settings: Settings
@@ -189,3 +221,4 @@ class Config:
     contact: Contact | None = None
     links: Links | None = None
     rest: Rest | None = None
+    fixed_frames: Mapping[str, Pose] = field(default_factory=dict)

@@ -6,6 +6,7 @@ from enum import Enum, IntEnum
 from typing import NamedTuple
 
 from so101_governor.core.config import Solution
+from so101_governor.core.geometry import Pose
 
 
 class Word(str, Enum):
@@ -214,6 +215,7 @@ class Decision:
         state: The governor's state afterwards.
         events: What else happened, in order.
         solution: What inverse kinematics made of the pose.
+        asked: Where the source wanted the joints, even if that was rejected; or a rejected pose.
     """
 
     positions: Sequence[float] | None = None
@@ -228,3 +230,4 @@ class Decision:
     state: State = State.IDLE
     events: Sequence[Event] = ()
     solution: Solution | None = None
+    asked: Sequence[float] | Pose | None = None

@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from so101_governor.core.decision import Decision, Reason, Source, State
-from so101_governor.core.governor import Governor, playbacks_of, view_of
+from so101_governor.core.governor import Governor, command_of, playbacks_of
 from so101_governor.core.monitors.tracker import GROWING, PRESSING, SAG
 from so101_governor.core.references.playback import Outcome
 
@@ -149,7 +149,7 @@ class TrajectoryGoal(Goal):
             self._played_at = now
             strayed = self._violation(tolerances.path, self.actual, math.inf)
             return Result(Code.PATH_TOLERANCE_VIOLATED, strayed) if strayed else None
-        command = view_of(self._governor).command
+        command = command_of(self._governor)
         if cut := self._violation(
             tolerances.goal, [command[i] for i in self.playback.desired], ARRIVED
         ):

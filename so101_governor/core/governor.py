@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from so101_governor.core.config import Config
+from so101_governor.core.config import Config, Contact, Obstacle
 from so101_governor.core.decision import Decision, Event, EventKind, Notes, Reason, Rejection, State
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose
@@ -19,7 +19,6 @@ from so101_governor.core.references.parking import Parking, park_pose
 from so101_governor.core.references.playback import Playback
 from so101_governor.core.references.trajectory import Progress
 from so101_governor.core.remedies import Remedies
-from so101_governor.core.state import View
 from so101_governor.core.supervisor import Supervisor
 
 TICK_RATE = 100.0  # Hz, unless output_rate gives one; ros2_control's usual rate
@@ -188,6 +187,19 @@ class Governor:
         self._advance(now)
         return self._finish(self._motion.observe(names, positions, self._interlocks, now), now)
 
+    def other_arm(self, names: Sequence[str], positions: Sequence[float], now: float) -> Decision:
+        """Take the measured joints of a second arm, whose base is at `other_arm.*`.
+
+        Their names are ours, or differ from ours by a prefix.
+        """
+        self._advance(now)
+        self._motion.contacts.other_arm(names, positions, now)
+        return self._answer(now)
+
+    def surround(self, obstacles: Sequence[Obstacle]) -> None:
+        """Take the things to come to as softly as to the table, in place of any earlier ones."""
+        self._motion.contacts.among(obstacles)
+
     def remember(self, command: Sequence[float], measured: Sequence[float]) -> None:
         """Take an earlier process's last command, and the arm under it, both in joint space.
 
@@ -252,7 +264,8 @@ class Governor:
         except Rejection as rejection:
             return self._answer(now, EventKind.PARK, rejection.message, Decision(refused=True))
         motion.engage(start, now, careful=True)
-        supervisor.park(Parking(self._config, start, pose, motion.home, now))
+        way = guard.route(start, pose) if (guard := motion.contacts.guard) else [pose]
+        supervisor.park(Parking(self._config, start, way, motion.home, now))
         return self._answer(now, EventKind.PARK, "parking", motion.stay(now))
 
     def reset(self, now: float) -> Decision:
@@ -362,10 +375,14 @@ class Governor:
 # For the node's markers and actions. They are no methods, so that they are no public names.
 
 
-def view_of(governor: Governor) -> View:
-    """Return what there is to draw of the arm."""
-    state = governor._motion.state
-    return View(state.measured, state.command, *governor._pipeline.refused)
+def command_of(governor: Governor) -> Sequence[float]:
+    """Return the last command, in joint space; empty before the first."""
+    return governor._motion.state.command
+
+
+def guard_of(governor: Governor) -> Contact | None:
+    """Return the contact guard, among all that stands around the arm."""
+    return governor._motion.contacts.guard
 
 
 def playbacks_of(governor: Governor) -> Sequence[Playback]:

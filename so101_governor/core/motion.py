@@ -1,14 +1,15 @@
 """The one writer of the arm's state, and the only way by which a command reaches the controller."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from operator import sub
 
-from so101_governor.core.config import Config
+from so101_governor.core.config import Config, Obstacle
 from so101_governor.core.decision import Cause, Clamp, Decision, Event, EventKind, caught_up
 from so101_governor.core.geometry import clamp
 from so101_governor.core.interlocks import Interlocks
 from so101_governor.core.limits import Limits
+from so101_governor.core.limits.limit import Proposal
 from so101_governor.core.monitors.contact import Contacts
 from so101_governor.core.monitors.end_stop import EndStop
 from so101_governor.core.monitors.feedback import Feedback
@@ -34,7 +35,7 @@ class Motion:
         self._events = events
         self.home: Sequence[float] = ()
         self._has_moved = False
-        self._begin(config, ())
+        self._begin(config, (), ())
 
     def forget(self, config: Config) -> None:
         """Start again with nothing but `home` and the last command, in the new coordinates."""
@@ -47,11 +48,12 @@ class Motion:
             return new.to_joint(motors) if new else motors
 
         self.home = carried(self.home)
-        self._begin(config, tuple(carried(self.state.command)))
+        self._begin(config, tuple(carried(self.state.command)), self.contacts.obstacles)
 
-    def _begin(self, config: Config, command: Positions) -> None:
+    def _begin(self, config: Config, command: Positions, obstacles: Sequence[Obstacle]) -> None:
         self.remembered: Sequence[tuple[float, float]] = ()
         self.feedback = Feedback(config)
+        self.contacts = Contacts(config, self._events, obstacles)
         self.tracking = Tracking(config, self.feedback, self._events)
         self._watching = False  # whether the trackers have seen the last sample
         self._watched: Positions = ()
@@ -59,7 +61,6 @@ class Motion:
         self._shaking = Shaking(len(config.settings.joints))
         self._whole_step_at = -math.inf
         self._unsent = False  # an engage has moved the command away from what the controller holds
-        self.contacts = Contacts(config, self._events)
         buckets = TokenBuckets.full(_ramps(config), config.settings.max_dt)
         still = (0.0,) * len(buckets.ramps)
         links = TokenBuckets.full(_link_ramps(config), config.settings.max_dt)
@@ -70,12 +71,13 @@ class Motion:
         """Take new limits. The command stays where it is, even if that is now outside them."""
         self._config = config
         self._limits = Limits(config)
+        self._boxes: Collection[str] | None = None
         self.feedback.configure(config)
         self.tracking.configure(config)
         self.contacts.configure(config)
         buckets = self.state.buckets.reconfigured(_ramps(config), config.settings.max_dt)
         links = self.state.links.reconfigured(_link_ramps(config), config.settings.max_dt)
-        self.state = self.state._replace(buckets=buckets, links=links, proximity=None)
+        self.state = self.state._replace(buckets=buckets, links=links)
         self.tracking.update(self.state.command, "the limits have changed")
         self._take_leads()
 
@@ -151,7 +153,7 @@ class Motion:
     def preview(self, target: Target) -> Decision:
         """Say which limits a step toward `target` would meet, and take none toward it."""
         decision = self.stay(target.now) if self._unsent else Decision()
-        _, clamps = self._limits.propose(self.state, target)
+        _, clamps = self._propose(self.state, target)
         decision.clamps, decision.solution = [*target.clamps, *clamps], target.solution
         return decision
 
@@ -181,13 +183,9 @@ class Motion:
         dt = clamp(now - feedback.time, settings.min_dt, settings.max_dt)
         believed = feedback.update(names, values, now)
         if believed:
-            measured, contacts = feedback.positions, self.contacts
-            contacts.observe(measured, now)
-            self.state = self.state._replace(
-                measured=measured,
-                measured_velocity=tuple(feedback.velocity),
-                proximity=contacts.proximity,
-            )
+            measured, velocity = feedback.positions, tuple(feedback.velocity)
+            self.contacts.observe(measured, now)
+            self.state = self.state._replace(measured=measured, measured_velocity=velocity)
         if self._contradiction(now):
             self._watching = False
             self.home = self.home if self._has_moved else ()
@@ -210,6 +208,7 @@ class Motion:
     def expire(self, now: float) -> None:
         """Forget a measured arm that has grown too old."""
         timeout = self._config.settings.feedback_timeout
+        self.contacts.expire(now)
         if self.state.measured and now - self.feedback.time > timeout:
             self._lose_feedback()
             message = f"no measured position for {timeout:g} s"
@@ -230,7 +229,8 @@ class Motion:
         if not self._watching and self._watched not in ((), self.state.measured):
             self.release()  # a driver that was restarted meanwhile holds the arm where it found it
         self._watching, self._watched = True, self.state.measured
-        if freed := self.tracking.observe(self.state.command, self.state.holds, now):
+        squeezes = self.contacts.squeezes(self.state.command, self.state.measured)
+        if freed := self.tracking.observe(self.state.command, self.state.holds, squeezes, now):
             ramps = enumerate(self.state.buckets.ramps)
             buckets = self.state.buckets.on(r.restarted() if i in freed else r for i, r in ramps)
             self.state = self.state._replace(buckets=buckets)
@@ -249,25 +249,28 @@ class Motion:
             self.engage(self.start(), now)
             return self.stay(now)
         target = Target(goal, dt, now, pending=range(len(goal)), rest=self.feedback.steady)
-        end, _ = self._limits.propose(state._replace(measured=(), shaking={}), target)
+        end, _ = self._propose(state._replace(measured=(), shaking={}), target)
         if tuple(end) == state.command:
             return Decision()
         self._commit(end, target, ())
         return self._decision((), None)
 
     def _step(self, target: Target, repeat: bool) -> Decision:
-        obeyed = bool(self.state.measured) and not self._config.settings.shadow
-        self.contacts.follow(self.state.measured if obeyed else self.state.command, target.now)
-        if self.contacts.proximity is not self.state.proximity:
-            self.state = self.state._replace(proximity=self.contacts.proximity)
-        end, clamps = self._limits.propose(self.state, target)
-        if obeyed and clamps:
+        end, clamps = self._propose(self.state, target)
+        if clamps and self.state.measured and not self._config.settings.shadow:
             self.contacts.commanded(clamps, target.now)
         if not repeat and tuple(end) == self.state.command:
             return Decision()
         clamps = [*target.clamps, *clamps]
         self._commit(end, target, clamps)
         return self._decision(clamps, target)
+
+    def _propose(self, state: ArmState, target: Target) -> Proposal:
+        obeyed = state.measured and not self._config.settings.shadow
+        near = self.contacts.near(state.measured if obeyed else state.command)
+        workspace = self._config.workspace
+        boxes = self._boxes = workspace.around(state.command, self._boxes) if workspace else ()
+        return self._limits.propose(state._replace(proximity=near, boxes_around=boxes), target)
 
     def _lose_feedback(self) -> None:
         self.feedback.forget()
@@ -314,6 +317,8 @@ class Motion:
         decision = Decision(list(command), None, clamps)
         if not self._config.settings.shadow:
             decision.output = transmission.to_motor(command) if transmission else list(command)
+        if target:
+            decision.asked = target.goal if target.solution else target.wanted or target.goal
         if target and (solution := target.solution):
             decision.solution = solution._replace(positions=list(solution.positions))
         return decision

@@ -20,6 +20,7 @@ class Parameter:
         choices: The allowed values of a string; empty for any.
         live: Whether it may change while the governor is active.
         derived: Where the value comes from when none is given, if not from `default`.
+        slider: The usual values of a number, if not from its least to four times its default.
     """
 
     default: Value
@@ -29,6 +30,7 @@ class Parameter:
     choices: tuple[str, ...] = ()
     live: bool = True
     derived: str = ""
+    slider: tuple[float, float] | None = None
 
     @property
     def allowed(self) -> str:

@@ -29,7 +29,6 @@ class Pipeline:
 
     Attributes:
         joint, array, pose, trajectory: The inputs.
-        refused: The last positions or pose that a frame or a step did not get in full, and when.
     """
 
     def __init__(
@@ -39,7 +38,6 @@ class Pipeline:
         self.array = JointInput(Source.ARRAY, config)
         self.pose = PoseInput(config)
         self.trajectory = TrajectoryInput(config, events)
-        self.refused: tuple[Any, float] = (), -math.inf
         self._settings, self._supervisor, self._motion = config.settings, supervisor, motion
         self.ticked_at = -math.inf
 
@@ -73,9 +71,9 @@ class Pipeline:
                 self._motion.engage(start, now, source.first_command(wanted), across_gap)
                 source.engage(start)
         except Rejection as rejection:
-            if wanted is not None and source.source is not Source.TRAJECTORY:
-                self.refused = wanted, now
-            return self._reject(source, rejection, now)
+            return self._reject(
+                source, rejection, now, None if source is self.trajectory else wanted
+            )
         source.accept(frame)
         supervisor.accepted(now)
         return _counted(source, self._follow(source, now))
@@ -132,16 +130,18 @@ class Pipeline:
 
     def _step(self, reference: Reference, target: Target, repeat: bool = True) -> Decision:
         decision = self._motion.step(target, repeat)
-        if decision.clamps:
-            self.refused = target.goal, target.now
         if decision.positions is not None:
             reference.update(target, decision)
         return decision
 
-    def _reject(self, source: Input[Any], rejection: Rejection, now: float) -> Decision:
+    def _reject(
+        self, source: Input[Any], rejection: Rejection, now: float, asked: Any = None
+    ) -> Decision:
         source.reject(rejection.reason, now)
         self._supervisor.rejected(source, rejection, now)
-        return _counted(source, Decision(reason=rejection.reason, message=rejection.message))
+        return _counted(
+            source, Decision(reason=rejection.reason, message=rejection.message, asked=asked)
+        )
 
 
 def _counted(source: Input[Any], decision: Decision) -> Decision:

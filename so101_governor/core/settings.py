@@ -17,6 +17,7 @@ NO_LIMIT = 13.0  # rad
 NO_WALL = 2.0  # m
 
 _ANGLE = (-NO_LIMIT, NO_LIMIT)
+_TURN = (-3.2, 3.2)
 _PLACE = (-NO_WALL, NO_WALL)
 _SPEED = (0.001, 50.0)
 _STEP = (0.0, 10.0)
@@ -26,17 +27,17 @@ _STEP = (0.0, 10.0)
 class JointSettings:
     """`joint.<name>.*`: one joint's limits, its transmission, and how the input names it."""
 
-    max_velocity: float = parameter(SERVO_VELOCITY, "This joint's speed limit.", "rad/s", _SPEED, derived="`max_joint_velocity`; 5.0 for the gripper")
-    min_position: float = parameter(-NO_LIMIT, "Lower position limit.", "rad", _ANGLE, derived="from the calibration, else the URDF")
-    max_position: float = parameter(NO_LIMIT, "Upper position limit.", "rad", _ANGLE, derived="from the calibration, else the URDF")
-    park_position: float = parameter(NO_LIMIT, "Where parking takes this joint; 13 for the rest pose. The gripper stays as it is.", "rad", _ANGLE)
-    reduction: float = parameter(1.0, "Controller units for each joint radian: controller = reduction * (joint - offset). Not 0.", "", (-10000.0, 10000.0), live=False)
-    offset: float = parameter(0.0, "Joint position at which the controller reads 0.", "rad", _ANGLE, live=False)
+    max_velocity: float = parameter(SERVO_VELOCITY, "This joint's speed limit.", "rad/s", _SPEED, derived="`max_joint_velocity`; 5.0 for the gripper", slider=(0.1, 6.0))
+    min_position: float = parameter(-NO_LIMIT, "Lower position limit.", "rad", _ANGLE, derived="from the calibration, else the URDF", slider=_TURN)
+    max_position: float = parameter(NO_LIMIT, "Upper position limit.", "rad", _ANGLE, derived="from the calibration, else the URDF", slider=_TURN)
+    park_position: float = parameter(NO_LIMIT, "Where parking takes this joint; 13 for the rest pose. The gripper stays as it is.", "rad", _ANGLE, slider=_TURN)
+    reduction: float = parameter(1.0, "Controller units for each joint radian: controller = reduction * (joint - offset). Not 0.", "", (-10000.0, 10000.0), live=False, slider=(-5.0, 5.0))
+    offset: float = parameter(0.0, "Joint position at which the controller reads 0.", "rad", _ANGLE, live=False, slider=(-1.0, 1.0))
     reversed: bool = parameter(False, "Negate the reduction.", live=False)
     input_name: str = parameter("", "This joint's name in ~/joint_command; empty for its own.", live=False)
     input_reversed: bool = parameter(False, "Negate this joint's input, once it is in radians.", live=False)
     input_scale: float = parameter(1.0, "Multiplies this joint's input, once it is in radians.", "", (0.01, 100.0), live=False)
-    input_offset: float = parameter(0.0, "Added to this joint's input, after its sign and scale.", "rad", _ANGLE, live=False)
+    input_offset: float = parameter(0.0, "Added to this joint's input, after its sign and scale.", "rad", _ANGLE, live=False, slider=(-1.0, 1.0))
 
 
 @dataclass(frozen=True)
@@ -45,36 +46,36 @@ class Coupling:
 
     kind: str = parameter("differential", "How the two joints are coupled.", choices=("differential", "four_bar"), live=False)
     joints: tuple[str, ...] = parameter((), "The two joints, in order. Each motor takes its joint's place in the controller's array.", live=False)
-    actuator1_reduction: float = parameter(1.0, "Reduction of the first motor. Not 0.", "", (-10000.0, 10000.0), live=False)
-    actuator2_reduction: float = parameter(1.0, "Reduction of the second motor. Not 0.", "", (-10000.0, 10000.0), live=False)
+    actuator1_reduction: float = parameter(1.0, "Reduction of the first motor. Not 0.", "", (-10000.0, 10000.0), live=False, slider=(-5.0, 5.0))
+    actuator2_reduction: float = parameter(1.0, "Reduction of the second motor. Not 0.", "", (-10000.0, 10000.0), live=False, slider=(-5.0, 5.0))
 
 
 @dataclass(frozen=True)
 class Floor:
-    """`workspace.floor.*`: a level plane that the tool, wrist and elbow stay above."""
+    """`workspace.floor.*`: a level plane that the arm stays above."""
 
-    height: float = parameter(-NO_WALL, "Height in the base frame; -2 for no floor.", "m", _PLACE)
-    margin: float = parameter(0.0, "Clearance to keep above it.", "m", (0.0, 0.5))
+    height: float = parameter(-NO_WALL, "Height in the base frame; -2 for no floor.", "m", _PLACE, slider=(-0.1, 0.1))
+    margin: float = parameter(0.0, "Clearance to keep above it.", "m", (0.0, 0.5), slider=(0.0, 0.1))
 
 
 @dataclass(frozen=True)
 class Box:
     """`workspace.keep_in.*` and `workspace.keep_out.<name>.*`: a box along the base frame's axes."""
 
-    x_min: float = parameter(-NO_WALL, "Back face; -2 for none.", "m", _PLACE)
-    x_max: float = parameter(NO_WALL, "Front face; 2 for none.", "m", _PLACE)
-    y_min: float = parameter(-NO_WALL, "Right face; -2 for none.", "m", _PLACE)
-    y_max: float = parameter(NO_WALL, "Left face; 2 for none.", "m", _PLACE)
-    z_min: float = parameter(-NO_WALL, "Bottom face; -2 for none.", "m", _PLACE)
-    z_max: float = parameter(NO_WALL, "Top face; 2 for none.", "m", _PLACE)
-    margin: float = parameter(0.0, "Clearance to keep from each face.", "m", (0.0, 0.5))
+    x_min: float = parameter(-NO_WALL, "Back face; -2 for none.", "m", _PLACE, slider=(-0.5, 0.5))
+    x_max: float = parameter(NO_WALL, "Front face; 2 for none.", "m", _PLACE, slider=(-0.5, 0.5))
+    y_min: float = parameter(-NO_WALL, "Right face; -2 for none.", "m", _PLACE, slider=(-0.5, 0.5))
+    y_max: float = parameter(NO_WALL, "Left face; 2 for none.", "m", _PLACE, slider=(-0.5, 0.5))
+    z_min: float = parameter(-NO_WALL, "Bottom face; -2 for none.", "m", _PLACE, slider=(-0.5, 0.5))
+    z_max: float = parameter(NO_WALL, "Top face; 2 for none.", "m", _PLACE, slider=(-0.5, 0.5))
+    margin: float = parameter(0.0, "Clearance to keep from each face.", "m", (0.0, 0.5), slider=(0.0, 0.1))
 
 
 @dataclass(frozen=True)
 class WorkspaceSettings:
     """`workspace.*`: what the boundaries apply to."""
 
-    whole_bodies: bool = parameter(False, "Keep the whole of each link inside the boundaries, and not only the tool, wrist and elbow.")
+    whole_bodies: bool = parameter(True, "Keep the whole of each link inside the boundaries, and not only the tool, wrist and elbow.", derived="true, for an arm with shapes")
 
 
 @dataclass(frozen=True)
@@ -82,9 +83,24 @@ class ContactSettings:
     """`contact.*`: the guard that softens contact of the arm with itself and the table."""
 
     enabled: bool = parameter(True, "Slow the arm, and limit its push, where a link nears another or the table.")
-    table_height: float = parameter(0.0, "Height of the table above the underside of the base; -2 for none.", "m", _PLACE)
+    table_height: float = parameter(0.0, "Height of the table above the underside of the base; -2 for none.", "m", _PLACE, slider=(-0.1, 0.1))
     max_speed: float = parameter(0.2, "How fast two bodies may close when they may be touching.", "m/s", (0.01, 10.0))
     shapes_file: str = parameter("", "Shapes of the arm, from `so101-governor shapes`; empty for the bundled SO-101's.", live=False)
+
+
+@dataclass(frozen=True)
+class OtherArmSettings:
+    """`other_arm.*`: where the base of a second arm stands, in the base frame. All 0 for none."""
+
+    x: float = parameter(0.0, "Ahead of our base.", "m", _PLACE, slider=(-0.75, 0.75))
+    y: float = parameter(0.0, "To its left.", "m", _PLACE, slider=(-0.75, 0.75))
+    z: float = parameter(0.0, "Above it.", "m", _PLACE, slider=(-0.1, 0.1))
+    yaw: float = parameter(0.0, "How far it is turned to the left.", "rad", (-6.3, 6.3), slider=_TURN)
+
+    @property
+    def given(self) -> bool:
+        """Whether there is one."""
+        return any((self.x, self.y, self.z))
 
 
 @dataclass(frozen=True)
@@ -105,18 +121,18 @@ class Settings:
     input_calibration_file: str = parameter("", "LeRobot calibration of the leader, for input that is not in radians; empty for calibration_file.", live=False)
 
     # Joint bands
-    max_joint_velocity: float = parameter(SERVO_VELOCITY, "Faster joint motion is clamped to this.", "rad/s", _SPEED, derived="5; 3 for an arm with no model in space")
-    max_linear_velocity: float = parameter(1.0, "No link moves faster than this, for any input.", "m/s", (0.001, 10.0))
+    max_joint_velocity: float = parameter(SERVO_VELOCITY, "Faster joint motion is clamped to this.", "rad/s", _SPEED, derived="5; 3 for an arm with no model in space", slider=(0.1, 6.0))
+    max_linear_velocity: float = parameter(1.0, "No link moves faster than this, for any input.", "m/s", (0.001, 10.0), slider=(0.02, 2.0))
     reject_joint_velocity: float = parameter(20.0, "A faster step of the input is a jump; 0 leaves only reject_max_step.", "rad/s", (0.0, 1000.0))
     reject_min_step: float = parameter(0.35, "A step this small is never a jump, however short its dt; 0 for off.", "rad", _STEP)
     reject_max_step: float = parameter(0.7, "A larger step is always a jump, however long its dt; 0 for off.", "rad", _STEP)
     max_consecutive_rejections: int = parameter(30, "Rejected frames that agree become a new target after this many thirtieths of a second; 0 holds for ever.", "", (0, 10000))
     recovery_frames: int = parameter(3, "After two jumps within 0.5 s, input must be steady for this many thirtieths of a second; 0 for off.", "", (0, 1000))
     max_lead: float = parameter(0.8, "How far a command may run ahead of a joint at speed; 0 for off.", "rad", _STEP)
-    max_joint_acceleration: float = parameter(0.0, "How fast a joint may speed up. It also brakes for its target and its limits; 0 for off.", "rad/s^2", (0.0, 10000.0))
+    max_joint_acceleration: float = parameter(0.0, "How fast a joint may speed up. It also brakes for its target and its limits; 0 for off.", "rad/s^2", (0.0, 10000.0), slider=(0.0, 200.0))
     calm_shaking: bool = parameter(True, "Smooth a joint while its command reverses faster than any hand.")
     fade_seams: bool = parameter(True, "Fade in a step that no hand can make, and that is too small to reject.")
-    output_rate: float = parameter(0.0, "Spread each command over even steps at this rate, for one source period of lag; 0 sends each command at once.", "Hz", (0.0, 1000.0), live=False)
+    output_rate: float = parameter(0.0, "Spread each command over even steps at this rate, for one source period of lag; 0 sends each command at once.", "Hz", (0.0, 1000.0), live=False, slider=(0.0, 200.0))
 
     # Pose bands
     max_angular_velocity: float = parameter(6.0, "Faster tool rotation is clamped to this.", "rad/s", _SPEED)
@@ -171,6 +187,7 @@ class Settings:
     joint: Mapping[str, JointSettings] = field(default_factory=dict)
     transmission: Mapping[str, Coupling] = field(default_factory=dict)
     contact: ContactSettings = ContactSettings()
+    other_arm: OtherArmSettings = OtherArmSettings()
     workspace: WorkspaceSettings = WorkspaceSettings()
     floor: Floor = Floor()
     keep_in: Box = Box()
@@ -210,6 +227,7 @@ class Settings:
         yield from ((f"joint.{name}.", joint) for name, joint in self.joint.items())
         yield from ((f"transmission.{name}.", pair) for name, pair in self.transmission.items())
         yield "contact.", self.contact
+        yield "other_arm.", self.other_arm
         yield "workspace.", self.workspace
         yield "workspace.floor.", self.floor
         yield "workspace.keep_in.", self.keep_in

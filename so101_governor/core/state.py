@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from so101_governor.core.config import Proximity, Solution
 from so101_governor.core.decision import Cause, Clamp
-from so101_governor.core.geometry import Pose
 from so101_governor.core.settings import Settings
 from so101_governor.core.token_bucket import TokenBuckets
 
@@ -71,7 +70,8 @@ class ArmState(NamedTuple):
         leads: How far each joint's command may be from it, by index.
         shaking: The joints whose targets reverse faster than any hand, and those targets smoothed.
         measured_velocity: The measured arm's speed, in rad/s.
-        proximity: What the arm was last found to be near, while the contact guard is on.
+        proximity: What the arm is near, for the limits, while the contact guard is on.
+        boxes_around: The keep-out boxes that have appeared around it, likewise.
     """
 
     command: Positions
@@ -85,19 +85,7 @@ class ArmState(NamedTuple):
     shaking: Mapping[int, float] = {}
     measured_velocity: Positions = ()
     proximity: Proximity | None = None
-
-
-class View(NamedTuple):
-    """The arm as a display shows it.
-
-    Attributes:
-        refused: The last joint positions or pose that a frame or a step did not get in full.
-    """
-
-    measured: Positions
-    command: Positions
-    refused: Sequence[float] | Pose
-    refused_at: float
+    boxes_around: Collection[str] = ()
 
 
 class Target(NamedTuple):

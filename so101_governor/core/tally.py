@@ -34,11 +34,15 @@ class Tally:
 
     def counts(self) -> dict[str, int]:
         """Return the counts under the keys that diagnostics give them."""
+        each = {f"clamped.{c.subject}.{c.cause}": n for c, n in sorted(self.clamps.items())}
+        return self.totals() | each
+
+    def totals(self) -> dict[str, int]:
+        """Return those that name no joint, which are always the same in the same order."""
         return {
             **{str(band): self.bands[band] for band in Band},
             **{f"rejected.{reason}": self.reasons[reason] for reason in Reason},
             **{f"clamped.{cause}": self.causes[cause] for cause in Cause},
-            **{f"clamped.{c.subject}.{c.cause}": n for c, n in sorted(self.clamps.items())},
             "command_timeouts": self.events[EventKind.COMMAND_TIMEOUT],
             "feedback_timeouts": self.events[EventKind.FEEDBACK_TIMEOUT],
             "clock_steps": self.events[EventKind.CLOCK_STEP],

@@ -13,6 +13,7 @@ from so101_governor.core.settings import (
     Coupling,
     Floor,
     JointSettings,
+    OtherArmSettings,
     Settings,
     WorkspaceSettings,
 )
@@ -53,6 +54,7 @@ def read_settings(given: Mapping[str, object]) -> Settings:
             for name in _group_names(given, "transmission.", Coupling)
         },
         contact=ContactSettings(**read_group(ContactSettings, given, "contact.")),
+        other_arm=OtherArmSettings(**read_group(OtherArmSettings, given, "other_arm.")),
         workspace=WorkspaceSettings(**read_group(WorkspaceSettings, given, "workspace.")),
         floor=Floor(**read_group(Floor, given, "workspace.floor.")),
         keep_in=Box(**read_group(Box, given, "workspace.keep_in.")),

@@ -16,6 +16,7 @@ from transforms3d.euler import euler2mat
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose, Quaternion, Vector
 from so101_governor.core.settings import Settings
+from so101_governor.kinematics.contact.skeleton import drive
 from so101_governor.model.joints import ONE_AXIS, Joint, chain
 
 # A pan joint and a shoulder come before the elbow, and stay by the base.
@@ -168,19 +169,12 @@ def _z_onto_axis(joint: Joint) -> NDArray[np.float64]:
 def _driver(
     joint: Joint, joints: Mapping[str, Joint], commanded: Sequence[str]
 ) -> tuple[int, float, float]:
-    """Return the index, gain and offset of the commanded joint that `joint` is, or mimics."""
-    source, gain, offset = joint, 1.0, 0.0
-    for _ in joints:  # no more rounds than joints, should they mimic in a ring
-        if source.name in commanded:
-            return commanded.index(source.name), gain, offset - gain * source.zero
-        if source.mimic is None or source.mimic[0] not in joints:
-            break
-        name, multiplier, shift = source.mimic
-        source, gain, offset = joints[name], gain * multiplier, offset + gain * shift
-    raise ParameterError(
-        f"joint {joint.name} moves tool_frame, so it must be one of joints ({', '.join(commanded)})"
-        " or mimic one"
-    )
+    if not (found := drive(joint, joints, commanded))[1]:
+        raise ParameterError(
+            f"joint {joint.name} moves tool_frame, so it must be one of joints"
+            f" ({', '.join(commanded)}) or mimic one"
+        )
+    return found
 
 
 def _quaternion(*rows: Vector) -> Quaternion:

@@ -2,18 +2,23 @@
 
 from collections.abc import Mapping
 
+import numpy as np
+from transforms3d.quaternions import mat2quat
+
 from so101_governor.core.errors import ParameterError
+from so101_governor.core.geometry import Pose
 from so101_governor.core.settings import JointSettings, Settings
 from so101_governor.kinematics.chain import Chain
 from so101_governor.kinematics.contact.assembly import assemble
 from so101_governor.kinematics.contact.gaps import Geometry
 from so101_governor.kinematics.contact.guard import ContactGuard
 from so101_governor.kinematics.contact.shapes import Shapes
+from so101_governor.kinematics.contact.skeleton import Skeleton
 from so101_governor.kinematics.ik.solver import Solver
 from so101_governor.kinematics.links import Links
 from so101_governor.kinematics.rest import Rest
 from so101_governor.kinematics.workspace.bodies import BodyWorkspace
-from so101_governor.kinematics.workspace.limits import build_workspace
+from so101_governor.kinematics.workspace.limits import build_workspace, squared
 from so101_governor.model.joints import Joint
 
 _CHAIN = ("joints", "gripper_joint", "base_frame", "tool_frame")
@@ -36,7 +41,7 @@ class Models:
         rest: None for an arm whose rest pose is not known.
 
     Raises:
-        ParameterError: If there is a boundary, and no chain or shapes to check against it.
+        ParameterError: If there is a boundary, and no chain to check against it.
     """
 
     def __init__(
@@ -52,11 +57,11 @@ class Models:
         self.bodies: Geometry | None = (
             last.bodies if last and last._arm == self._arm else assemble(*self._arm)
         )
+        self.fixed_frames = fixed_frames(joints, settings.base_frame)
         self.workspace = build_workspace(joints, self._settings)
-        if self.workspace and settings.workspace.whole_bodies:
-            if self.bodies is None:
-                raise ParameterError(f"workspace.whole_bodies is true, but {NO_SHAPES}")
-            self.workspace = BodyWorkspace(self.workspace, self.bodies)
+        if self.workspace and self.bodies and settings.workspace.whole_bodies:
+            skeleton = Skeleton(squared(joints), settings.base_frame, settings.joints)
+            self.workspace = BodyWorkspace(self.workspace, skeleton, self.bodies.solids)
         self.kinematics, self.links, self.rest, self.no_kinematics = None, None, None, ""
         try:
             chain = Chain(joints, self._settings)
@@ -97,3 +102,18 @@ def _geometric(settings: Settings) -> Settings:
         for name, joint in settings.joint.items()
     }
     return Settings(joint=limits, **{name: getattr(settings, name) for name in _FIELDS})
+
+
+def fixed_frames(joints: Mapping[str, Joint], base: str) -> dict[str, Pose]:
+    """Return each link that is fixed to `base`, in its frame. The root is also `world` and ""."""
+    above, root = {joint.child: joint for joint in joints.values()}, base
+    while root in above and above[root].kind == "fixed":
+        root = above[root].parent
+    mounts = Skeleton(joints, root, [""]).mounts
+    into_base, frames = np.linalg.inv(mounts[base].transform), {}
+    for link, (segment, transform) in mounts.items():
+        if not segment:
+            placed = into_base @ transform
+            w, i, j, k = mat2quat(placed[:3, :3]).tolist()
+            frames[link] = Pose(tuple(placed[:3, 3].tolist()), (i, j, k, w))
+    return dict.fromkeys(("", "world"), frames[root]) | frames

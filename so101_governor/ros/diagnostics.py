@@ -1,7 +1,7 @@
 """`/diagnostics` and `~/status`: one status that says what the arm does, and why."""
 
-import html
 import math
+import re
 import statistics
 import time
 from collections import deque
@@ -16,6 +16,7 @@ from so101_governor.ros.messages import LATEST, RELIABLE
 from so101_governor.session.session import Session
 
 AGE_SAMPLES = 1000
+REFUSAL_TIME = 20.0  # s, for which a refused change of a parameter shows
 SHADOW = "shadow mode: nothing is sent to the controller, and the arm is not guarded"
 
 
@@ -34,6 +35,7 @@ class Diagnostics:
         self.lifecycle = "unconfigured"
         self.failure = ""
         self.frames_lost = 0
+        self._refusal = "", -math.inf
         self._node = node
         self._session = session
         self._governor = session.governor
@@ -49,6 +51,12 @@ class Diagnostics:
         if decision.age is not None:
             self._ages.append(decision.age)
         if decision.events:
+            self.announce()
+
+    def refused(self, why: str) -> None:
+        """Show why a change was refused, or with "" that a later one was taken."""
+        before, self._refusal = self._refusal[0], (why, time.monotonic() + REFUSAL_TIME)
+        if why or before:
             self.announce()
 
     def announce(self) -> None:
@@ -71,6 +79,9 @@ class Diagnostics:
         parts = [f"{governor.state}: {governor.explain()}"]
         if governor.config.settings.shadow:
             parts.append(SHADOW)
+        if self._refusal[0] and time.monotonic() < self._refusal[1]:
+            level = max(level, Level.WARN)
+            parts.append(self._refusal[0])
         if self.failure:
             level, parts = Level.ERROR, [f"{self.lifecycle}: {self.failure}"]
         name = self._node.get_fully_qualified_name().lstrip("/")
@@ -115,5 +126,11 @@ class Diagnostics:
 
 
 def _text(*parts: object) -> str:
-    """Join and escape text: rqt renders it as HTML, and it quotes names from the network."""
-    return html.escape(" | ".join(one_line(str(part)) for part in parts), quote=False)
+    """Join text that may quote names from the network.
+
+    One of rqt's views renders it as HTML and another does not, so no escape reads well in both.
+    Whatever could begin a tag or an entity gets a look-alike instead.
+    """
+    text = " | ".join(one_line(str(part)) for part in parts)
+    text = re.sub(r"<([^<> ]*)>", "\u2039\\1\u203a", text).replace("<", "\u2039")
+    return re.sub(r"&(?=[#\w])", "\uff06", text)

@@ -66,20 +66,15 @@ class EstopListener:
         """Whether there is a button, or one is still expected."""
         return self._expected or self._buttons.present
 
-    def poll(self, period: float, follower_found: bool, dozed: bool, required: bool) -> None:
-        """Look at the buttons. Time goes by these calls, so that a pause of ours cuts no wait.
-
-        A latching button that came while the node `dozed` is waited for, as at the start.
-        """
+    def poll(self, period: float, follower_found: bool, required: bool) -> None:
+        """Look at the buttons. Time goes by these calls, so that a pause of ours cuts no wait."""
         publishers = list(map(_publisher, self._node.get_publishers_info_by_topic(self._topic)))
         if not self._latched and any(each.latches for each in publishers):
             subscribe(self._node, Bool, TOPIC, self._hear, LATEST)
             self._latched, self._heard = True, False
-            if dozed:
-                self.starting, self._uptime = True, 0.0
         # Our own work is no pause, since the middleware goes on receiving meanwhile.
         before, self._idle = self._idle, time.monotonic() - time.thread_time()
-        pause = 0.0 if dozed or before is None else self._idle - before - period
+        pause = 0.0 if before is None else self._idle - before - period
         if cause := self._buttons.look(publishers, period, pause, required):
             self._stop(cause)
         self._uptime += period

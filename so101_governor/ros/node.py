@@ -124,7 +124,10 @@ class GovernorNode(LifecycleNode):
         try:
             return self._set(parameter_list)
         except GovernorError as error:
-            self.relay.say(Level.WARN, f"change refused: {error}")  # rqt does not show it
+            # rqt shows no answer, and would go on showing the value that it asked for.
+            self.relay.say(Level.WARN, f"change refused: {error}")
+            self.relay.diagnostics.refused(f"change refused: {error}")
+            self._settings.restate(parameter.name for parameter in parameter_list)
             return SetParametersResult(successful=False, reason=str(error))
 
     def _set(self, request: Sequence[Parameter]) -> SetParametersResult:
@@ -132,6 +135,7 @@ class GovernorNode(LifecycleNode):
         self._check_ros_parameters(theirs)
         if ours := list(filter(is_ours, request)):
             self._change(ours)
+            self.relay.diagnostics.refused("")
             self.relay.memory.note(changes=self._settings.changes())
         result = SetParametersResult(successful=True)
         if changed := [p for p in theirs if p.value != self.get_parameter(p.name).value]:
@@ -217,7 +221,7 @@ def run(ros_args: Sequence[str]) -> None:
         node = GovernorNode([b for a, b in pairwise(ros_args) if a == "--params-file"])
         try:
             node.start()
-            spin(node, finished, busy=lambda: node.relay.awake)
+            spin(node, finished)
             node.relay.memory.close()
         finally:
             node.finish()

@@ -2,8 +2,10 @@
 
 import contextlib
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
+import yaml
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
@@ -16,6 +18,8 @@ from so101_governor.core.validation import RETIRED, ROS_PARAMETERS
 from so101_governor.loader import Description
 from so101_governor.model.dumps import COMMON
 
+KEEP_OUT = "workspace.keep_out."
+
 
 def overrides(node: Node) -> dict[str, object]:
     """Return the values that a node was started with, whether it declares them or not.
@@ -26,20 +30,31 @@ def overrides(node: Node) -> dict[str, object]:
 
 
 def declare(node: Node, name: str, definition: Parameter, value: Value) -> None:
-    """Declare a parameter with its description and range, whatever the overrides say."""
+    """Declare a parameter with its description, whatever the overrides say."""
+    node.declare_parameter(name, _ros(value), _descriptor(definition, value), ignore_override=True)
+
+
+def _descriptor(definition: Parameter, value: Any) -> ParameterDescriptor:
+    """Give a number the range of its usual values, over which rqt lays a hundred notches.
+
+    Any allowed value is taken all the same. One outside that range has none, and so no slider.
+    """
     unit = f" [{definition.unit}]" if definition.unit else ""
     descriptor = ParameterDescriptor(
         description=definition.description + unit,
         additional_constraints=definition.allowed
         + ("" if definition.live else "; it cannot change while the node is active"),
     )
-    if definition.bounds and isinstance(definition.default, int):
-        low, high = map(int, definition.bounds)
-        descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
-    elif definition.bounds:
-        least, most = definition.bounds
-        descriptor.floating_point_range = [FloatingPointRange(from_value=least, to_value=most)]
-    node.declare_parameter(name, _ros(value), descriptor, ignore_override=True)
+    if definition.bounds:
+        (least, most), default = definition.bounds, float(definition.default)  # type: ignore[arg-type]
+        low, high = definition.slider or (least, min(4 * default, most) if default > 0 else most)
+        if low <= value <= high and isinstance(value, int):
+            descriptor.integer_range = [
+                IntegerRange(from_value=int(low), to_value=int(high), step=1)
+            ]
+        elif low <= value <= high:
+            descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
+    return descriptor
 
 
 class Parameters:
@@ -91,11 +106,17 @@ class Parameters:
         self._declared = wanted
         self._store(changes)
 
+    def restate(self, names: Iterable[str]) -> None:
+        """Announce these parameters' values again, to whoever has asked for others."""
+        ours = [self._node.get_parameter(name) for name in names if name in self._declared]
+        if ours:
+            Node.set_parameters_atomically(self._node, ours)
+
     def stage(self, request: Sequence[RosParameter]) -> None:
         """Take a change to an unconfigured node, whose values need not yet agree."""
         changes = self._checked(request)
-        self._given |= changes
-        self._store({name: value for name, value in changes.items() if name in self._declared})
+        self._given = {n: v for n, v in (self._given | changes).items() if v is not None}
+        self._store({n: v for n, v in changes.items() if n in self._declared and v is not None})
         with contextlib.suppress(GovernorError):  # configure will say so
             self.load()
 
@@ -119,31 +140,66 @@ class Parameters:
         description = self._description
         if description is None or fixed:
             description = Description.read(self._given | changes)
-        given = description.merged(self._given, changes)
+        gone = {name for name, value in changes.items() if value is None}
+        layers = [
+            {n: v for n, v in each.items() if n not in gone} for each in (self._given, changes)
+        ]
+        given = description.merged(*layers)
         config = description.config(given)
         self._given, self._description, self._named = given, description, named
         self.show(config.settings)
         return config
 
-    def _checked(self, request: Sequence[RosParameter]) -> dict[str, Value]:
-        known = [p for p in request if p.name not in RETIRED]
-        return {p.name: self._definition(p.name).coerce(p.name, _plain(p)) for p in known}
+    def _checked(self, request: Sequence[RosParameter]) -> dict[str, Value | None]:
+        """Return the values asked for, with None for each one of a box that is to go."""
+        asked: dict[str, Value | None] = {}
+        for name, value in ((p.name, _plain(p)) for p in request if p.name not in RETIRED):
+            if name.rpartition(".")[0] + "." == KEEP_OUT:
+                asked |= _box(name, value)
+            else:
+                asked[name] = self._definition(name).coerce(name, value)
+        return asked
 
     def _definition(self, name: str) -> Parameter:
         if name in self._declared:
             return self._declared[name]
         group, _, field = name.rpartition(".")
-        if group.startswith("workspace.keep_out.") and field in definitions(Box):
-            raise ParameterError(f"there is no {group}; a new box belongs in the parameter file")
+        if group.startswith(KEEP_OUT) and field in definitions(Box):
+            return definitions(Box)[field]
         if name in self._given and field in definitions(JointSettings):  # a bad one, being fixed
             return definitions(JointSettings)[field]
         hint = nearest(name, self._declared)
         raise ParameterError(f"{name} is not a parameter; did you mean {hint}?")
 
     def _store(self, values: Mapping[str, Value]) -> None:
-        if values:
-            changes = [RosParameter(name, value=_ros(value)) for name, value in values.items()]
-            Node.set_parameters_atomically(self._node, changes)
+        node, changes = (
+            self._node,
+            [RosParameter(name, value=_ros(v)) for name, v in values.items()],
+        )
+        for change in changes:
+            old = node.describe_parameter(change.name)  # the very one that rclpy goes by
+            new = _descriptor(self._declared[change.name], change.value)
+            old.integer_range, old.floating_point_range = (
+                new.integer_range,
+                new.floating_point_range,
+            )
+        if changes:
+            Node.set_parameters_atomically(node, changes)
+
+
+def _box(name: str, value: object) -> Mapping[str, Value | None]:
+    """Return the parameters of a keep-out box that is given whole, or taken away by no value."""
+    fields = definitions(Box, f"{name}.")
+    with contextlib.suppress(yaml.YAMLError):  # `ros2 param set` takes [0, 0.1] for text
+        value = yaml.safe_load(value) if isinstance(value, str) else value
+    if value in (None, []):
+        return dict.fromkeys(fields)
+    if not (isinstance(value, list) and len(fields) - 1 <= len(value) <= len(fields)):
+        raise ParameterError(
+            f"{name} is {value!r}; it must be [x_min, x_max, y_min, y_max, z_min, z_max] in metres,"
+            " with a margin after those if you like, or [] to remove the box"
+        )
+    return {key: fields[key].coerce(key, each) for key, each in zip(fields, value, strict=False)}
 
 
 def is_ours(parameter: RosParameter) -> bool:

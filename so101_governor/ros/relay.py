@@ -39,13 +39,12 @@ from so101_governor.ros.outputs.monitors import Monitors
 from so101_governor.ros.remedies import REMEDIES
 from so101_governor.ros.runtime import every, run_while
 from so101_governor.ros.saved_state import state_path
+from so101_governor.ros.surroundings import OtherArmLink, SceneLink
 from so101_governor.session.loop import Loop
 from so101_governor.session.session import Session
 
 POLL_PERIOD = 0.1  # s
 REPORT_PERIOD = 1.0  # s
-# With no arm and no message for this long, the node dozes: it polls only when it reports.
-DOZE_AFTER = 3.0  # s
 # Feedback goes by its arrival, so it must not wait long in a queue.
 FEEDBACK_QUEUE = 5
 
@@ -61,7 +60,6 @@ class Relay:
         controllers: The outputs to the controllers, with their checks.
         session: The counts, warnings, log and records.
         memory: What the next start is to know.
-        awake: False while it dozes, until the next message or request.
     """
 
     def __init__(self, node: Node, config: Config) -> None:
@@ -69,22 +67,22 @@ class Relay:
         governor.deactivate(time.monotonic())
         self.session = Session(governor, self.say)
         self.diagnostics = Diagnostics(node, self.session)
-        self.awake = True
         self._node = node
-        self._heard_at = time.monotonic()
         self._reported_at: float | None = None
         self._block = ""
         self._ignored = 0
         self._followers = 0
         self._fed = self._ending = False
-        self.monitors = Monitors(node, governor)
+        self.monitors = Monitors(node, self.session)
         self._markers = Markers(node, governor)
         self._feedback = node.resolve_topic_name(FEEDBACK)
         self.controllers = Controllers(node, self._feedback, self._update_block)
         path = state_path(node.context.get_domain_id(), node.get_fully_qualified_name())
         self.memory = Memory(path, governor)
-        outputs = self.controllers.send, self.memory.send, self.monitors.send, self._note
-        self.loop = Loop(governor, time.monotonic, outputs, self.session, self._glance)
+        self.loop = Loop(governor, time.monotonic, (), self.session, self._glance)
+        self._scene, other_arm = SceneLink(node, self.loop), OtherArmLink(node, self.loop)
+        outputs = self.controllers, self.memory, other_arm, self.monitors, self._markers
+        self.loop.outputs = [*(output.send for output in outputs), self._note]
 
         # Messages that wait together are served in this order: stops, then feedback, then commands.
         on_estop = partial(self.request, governor.estop)
@@ -103,7 +101,7 @@ class Relay:
         self._leader = LeaderWatch(node, self._inputs["joint_command"])
         self._actions = Actions(node, self)
         self._ticker = every(node, governor.tick_period, self.loop.tick)
-        self._poller = every(node, POLL_PERIOD, self._poll)
+        every(node, POLL_PERIOD, self._poll)
         every(node, REPORT_PERIOD, self._report)
         self.request(self.memory.recall)
         if self.memory.before.enable:
@@ -116,12 +114,10 @@ class Relay:
 
     def request(self, entry: Callable[..., Decision], *arguments: Any) -> Decision:
         """Call one of the governor's entries now, and act on its decision."""
-        self._wake()
         return self.loop.call(entry, *arguments)
 
     def command(self, role: str, message: Any) -> Decision:
         """Govern a message of one of the `INPUTS`, and act on the decision."""
-        self._wake()
         self._glance()
         self.monitors.strip_prefix(message)
         now, synced = self.clock(), self.governor.config.settings.synced_clocks
@@ -139,6 +135,7 @@ class Relay:
         self.diagnostics.topics.pop("gripper_commands", None)
         self.diagnostics.topics |= self.controllers.topics
         self._actions.configure(config.settings)
+        self._scene.place()
         self._update_block()
         self._ticker.timer_period_ns = round(1e9 * self.governor.tick_period)
 
@@ -159,11 +156,11 @@ class Relay:
         self._lost[role].note(info)
 
     def _on_feedback(self, message: JointState) -> None:
-        self._wake()
         self._followers = self._node.count_publishers(self._feedback)
         self._glance()  # or a new follower would make us `idle` before it is checked
         self._fed, entry = True, self.governor.feedback
         self.loop.call(entry, message.name, message.position, topic=FEEDBACK, message=message)
+        self.monitors.measured(self.clock())
 
     def _on_enable(self, message: Bool) -> None:
         self.request(self.governor.enable, bool(message.data))
@@ -189,19 +186,12 @@ class Relay:
 
     # Timers
 
-    def _wake(self) -> None:
-        """Note a message or a request, and catch up on the graph first if the node was dozing."""
-        self._heard_at = time.monotonic()
-        if not self.awake:
-            self.awake = True
-            self._poll()
-
     def _poll(self) -> None:
         if self._ticker.is_canceled():  # nothing moves, but the timeouts run
             self.loop.tick()
         settings = self.governor.config.settings
         found = self._fed or not settings.require_feedback
-        self._estop.poll(POLL_PERIOD, found, self._poller.is_canceled(), settings.require_estop)
+        self._estop.poll(POLL_PERIOD, found, settings.require_estop)
         self.memory.note(button=self._estop.has_button)
         self.memory.poll()
         for controller in self.controllers.checks:
@@ -210,16 +200,12 @@ class Relay:
         self.monitors.poll()
         self._markers.poll(self.monitors.frame, self.clock())
         self.session.poll(self.clock())
-        in_use = self.governor.measured or self.governor.moving or self._estop.starting
-        self.awake = bool(in_use) or time.monotonic() - self._heard_at < DOZE_AFTER
-        run_while(self._poller, self.awake)
 
     def _report(self) -> None:
-        if not self.awake:
-            self._poll()
         for controller in self.controllers.checks:
             controller.ask_again()
         self._leader.look()
+        self._scene.poll()
         self.session.faults = list(self._faults())
         self.diagnostics.frames_lost = sum(lost.total() for lost in self._lost.values())
         self.diagnostics.report()
@@ -244,7 +230,7 @@ class Relay:
     def _faults(self) -> Iterator[str]:
         """Yield what a person should fix, though the arm need not hold for it."""
         state = self.governor.state
-        yield from filter(None, [self.memory.problem])
+        yield from filter(None, [self.memory.problem, self._scene.problem])
         if not self.governor.config.settings.shadow:  # in which something else drives the arm
             for controller in self.controllers.checks:
                 faults = [

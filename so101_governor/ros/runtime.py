@@ -62,7 +62,7 @@ def run_while(timer: Timer, needed: bool) -> None:
 
 
 class _Executor(SingleThreadedExecutor):
-    """While it is `busy`, looks at ROS's own services only now and then.
+    """Looks at ROS's own services only now and then.
 
     rclpy gathers every entity anew, in Python, for each message. The dozen services for parameters
     and the lifecycle would be a third of that work.
@@ -70,29 +70,22 @@ class _Executor(SingleThreadedExecutor):
 
     def __init__(self, nodes: Sequence[Node]) -> None:
         super().__init__()
-        self.busy = True
         services = (service for node in nodes for service in node.services)
         self._due = {s: 0.0 for s in services if s.srv_type.__module__.startswith(ROS_SERVICES)}
         for node in nodes:
             self.add_node(node)
 
     def can_execute(self, entity: Any) -> bool:
-        if self.busy and entity in self._due:
+        if entity in self._due:
             if (now := time.monotonic()) < self._due[entity]:
                 return False
             self._due[entity] = now + SERVICE_PERIOD
         return bool(super().can_execute(entity))
 
 
-def spin(
-    node: Node, finished: Event, *others: Node, busy: Callable[[], bool] = lambda: True
-) -> None:
-    """Serve the nodes on this thread until `finished`, which is noticed at their next timer.
-
-    `busy` says whether a timer or a message will wake them again soon.
-    """
+def spin(node: Node, finished: Event, *others: Node) -> None:
+    """Serve the nodes on this thread until `finished`, which is noticed at their next timer."""
     executor = _Executor([node, *others])
     gc.freeze()  # or a full collection would walk all that start-up made, between two commands
     while not finished.is_set():
-        executor.busy = busy()
         executor.spin_once()

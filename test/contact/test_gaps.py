@@ -78,7 +78,7 @@ def test_gradients_are_how_the_distances_change(geometry):
         gaps = geometry.at(pose)
         for i, nudge in enumerate(1e-7 * np.eye(6)):
             change = geometry.at((pose + nudge).tolist()).distances - gaps.distances
-            assert change / 1e-7 == pytest.approx(gaps.gradients[:, i], abs=1e-3)
+            assert change / 1e-7 == pytest.approx(gaps.gradients[i], abs=1e-3)
 
 
 def test_what_cannot_meet_is_not_checked():

@@ -61,7 +61,7 @@ def test_one_parameter_takes_the_guard_or_the_table_away(off):
 
 def test_a_raised_table_is_approached_as_slowly():
     scene = pressed({"contact.table_height": 0.08}, height=0.08)
-    assert 0.6 * PUSH < lowest(scene.measured) - lowest(scene.command) < 1.2 * PUSH
+    assert 0.9 * PUSH < lowest(scene.measured) - lowest(scene.command) < 1.3 * PUSH
 
 
 def test_every_input_is_guarded():

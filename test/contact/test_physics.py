@@ -13,6 +13,8 @@ from scene import JOINTS, configured
 from benchmarks.physics.streams import HIGH, LOW, Stream, clear_reach, probe, wrong_stream
 from benchmarks.physics.trials import Run, play
 from benchmarks.physics.world import Servo, World, makers_urdf
+from benchmarks.two_arms.jobs import NEAR, SLACK, judge
+from benchmarks.two_arms.streams import harms
 from so101_governor import Governor
 from so101_governor.kinematics.contact.shapes import BUNDLED, read_shapes
 from so101_governor.kinematics.contact.surfaces import read_surfaces
@@ -100,3 +102,17 @@ def test_parking_from_the_table_does_not_scrape_it():
         scraped.append(frames)
     assert not run.world.harm().hard
     assert scraped[1] == 0 < scraped[0]
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_two_arms_that_would_collide_meet_softly(seed):
+    bare, _, governed = harms(seed, Servo())
+    assert bare.hard
+    assert not governed.hard, governed
+
+
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_two_arms_hand_over_carry_and_squeeze_as_the_bare_ones_do(seed):
+    _, bare, governed = judge(seed)
+    assert bare <= NEAR
+    assert governed <= bare + SLACK

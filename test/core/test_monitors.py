@@ -68,30 +68,29 @@ def test_an_ignored_sample_is_explained_and_a_believed_one_is_in_joint_space():
 
 def contacts(parameters=None):
     events = []
-    return Contacts(configured(parameters or {}), events), events
+    return Contacts(configured(parameters or {}), events, ()), events
 
 
 def test_the_measured_speed_is_taken_over_more_than_one_quick_sample():
-    watch, _ = contacts()
-    for now, pan in ((50.0, 0.0), (50.01, 0.1), (50.04, 0.02), (50.05, 0.0)):
-        watch.observe(at(PAN, pan, ABOVE), now)
-    assert watch.velocity == pytest.approx(at(PAN, 0.5))
+    feedback = Feedback(configured({}))
+    for now, pan in ((49.96, 0.0), (50.0, 0.0), (50.01, 0.04), (50.04, 0.02), (50.05, 0.0)):
+        feedback.update(JOINTS, at(PAN, pan, ABOVE), now)
+    assert feedback.velocity == pytest.approx(at(PAN, 0.5))
 
 
 @pytest.mark.parametrize("shadow", [False, True])
 def test_a_misfit_is_looked_for_twice_a_second_and_stands_until_the_table_moves(shadow):
     watch, events = contacts({"shadow": shadow})
-    watch.follow(ABOVE, 50.0)
     for now, pose in ((50.0, ABOVE), (50.4, UNDER), (50.5, ABOVE)):
         watch.observe(pose, now)
-    assert (watch.warnings, events) == (("", ""), [])
+    assert (watch.warnings, events) == (("", "", ""), [])
     for now, pose in ((51.0, UNDER), (52.0, UNDER), (53.0, ABOVE)):
         watch.observe(pose, now)
     watch.configure(configured({"shadow": shadow, "max_lead": 0.5}))
     assert "under the table" in watch.warnings[1]
     assert [event[:2] for event in events] == [("contact", watch.warnings[1])]
     watch.configure(configured({"shadow": shadow, "contact.table_height": -1.0}))
-    assert watch.warnings == ("", "")
+    assert watch.warnings == ("", "", "")
 
 
 def press(watch, start, seconds):
@@ -103,10 +102,10 @@ def press(watch, start, seconds):
 def test_presses_in_quick_succession_are_one_event_and_each_a_warning():
     watch, events = contacts()
     press(watch, 50.0, 0.4)
-    assert (watch.warnings, events) == (("", ""), [])
+    assert (watch.warnings, events) == (("", "", ""), [])
     for start, count in ((51.0, 1), (53.0, 1), (57.0, 2)):
         press(watch, start, 1.0)
-        apart = watch.proximity.separation(TOUCH[0].subject)[0]
+        apart = watch.near(ABOVE).separation(TOUCH[0].subject)[0]
         assert watch.warnings[0] == (
             f"the arm does not follow, with gripper_link and table {apart * 1000:.0f} mm apart, and"
             " the push is limited; if nothing is in the way, check the torque,"
@@ -114,4 +113,4 @@ def test_presses_in_quick_succession_are_one_event_and_each_a_warning():
         )
         assert [event[:2] for event in events] == [("contact", watch.warnings[0])] * count
     watch.observe(at(PAN, 0.5, ABOVE), 58.0)
-    assert watch.warnings == ("", "")
+    assert watch.warnings == ("", "", "")

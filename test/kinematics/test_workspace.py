@@ -32,7 +32,9 @@ TILT = 5e-6
 
 
 def box(prefix, **faces):
-    return {f"workspace.{prefix}.{face}": value for face, value in faces.items()}
+    """A boundary for the tool, wrist and elbow alone. test_whole_bodies.py has the default."""
+    named = {f"workspace.{prefix}.{face}": value for face, value in faces.items()}
+    return named | {"workspace.whole_bodies": False}
 
 
 FLOOR = box("floor", height=0.02, margin=0.01)

@@ -14,7 +14,6 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Bool
 
 from so101_governor.ros.messages import LATEST, hears_everyone
-from so101_governor.ros.relay import DOZE_AFTER
 
 ESTOP = "/so101_governor/estop"
 
@@ -51,20 +50,18 @@ def test_a_latched_stop_reaches_a_governor_that_starts_later_before_any_command(
 
 
 @pytest.mark.parametrize("pressed", [False, True])
-def test_a_button_that_came_while_the_node_dozed_is_heard_before_any_command(rig, pressed):
+def test_a_button_that_came_before_the_arm_did_is_heard_before_any_command(rig, pressed):
     arm = rig.governor(ready=False)  # so that this is the first button that it sees
     arm.wait_ready()
     arm.measured = None
     arm.wait_state("no_feedback")
-    dozing = len(arm.diagnostics) + DOZE_AFTER + 1
-    rig.wait(lambda: len(arm.diagnostics) >= dozing, "reports from a node that dozes")
-    seen = len(arm.statuses)
     rig.node.create_publisher(Bool, ESTOP, LATEST).publish(Bool(data=pressed))
     rig.meet(arm.name)
+    reports = len(arm.diagnostics) + 2
+    rig.wait(lambda: len(arm.diagnostics) >= reports, "a look at the graph")
     arm.measured = ZERO
     arm.drive(ZERO, until=lambda: arm.outputs or arm.count("rejected.stopped") > 20 * pressed > 0)
     assert bool(arm.outputs) != pressed
-    assert any("listening for a stop" in status.message for status in arm.statuses[seen:])
 
 
 @pytest.mark.parametrize("qos", [hears_everyone(1), 10])

@@ -1,12 +1,12 @@
-"""Contact: the arm comes slowly to the table and to itself, and presses only lightly.
+"""Contact: the arm comes slowly to the table, to itself and to obstacles, and presses only lightly.
 
-kinematics/contact/guard.py has the rules.
+kinematics/contact/proximity.py has the rules.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 
-from so101_governor.core.config import Config, Proximity, Push
+from so101_governor.core.config import Push
 from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.limits.limit import JointLimit, PathLimit, Proposal
 from so101_governor.core.state import ArmState, Interval, Target
@@ -39,9 +39,8 @@ class ContactPushLimit(JointLimit):
         return [Clamp(self._pressed(state, target)[i].bodies, Cause.CONTACT)]
 
     def _pressed(self, state: ArmState, target: Target) -> Mapping[int, Push]:
-        if not (arm := state.measured):
+        if not ((arm := state.measured) and (near := state.proximity)):
             return {}
-        near = _near(self.config, state, arm)
         return near.limit_push(target.goal, state.command, arm, state.measured_velocity)
 
 
@@ -57,13 +56,8 @@ class ContactSpeedLimit(PathLimit):
         """Judge the step from the measured arm; if none obeys us, from the command alone."""
         obeyed = state.measured and not self.settings.shadow
         arm, velocity = (state.measured, state.measured_velocity) if obeyed else (state.command, ())
-        positions, bodies = _near(self.config, state, arm).limit_speed(
+        assert state.proximity is not None
+        positions, bodies = state.proximity.limit_speed(
             state.command, end, arm, velocity, target.dt, bool(target.in_line)
         )
         return Proposal(positions, [Clamp(bodies, Cause.CONTACT)]) if bodies else None
-
-
-def _near(config: Config, state: ArmState, arm: Sequence[float]) -> Proximity:
-    assert config.contact is not None
-    near = state.proximity
-    return near if near and near.covers(arm) else config.contact.around(arm)

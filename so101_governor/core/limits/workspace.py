@@ -20,6 +20,8 @@ class WorkspaceLimit(PathLimit):
         """Ask the workspace's geometry. The gripper goes on, unless its jaw is held inside too."""
         workspace, start = self.config.workspace, state.command
         assert workspace is not None
+        if state.boxes_around:
+            workspace = workspace.leaving(state.boxes_around, start, target.wanted or target.goal)
         share, boundary = workspace.limit_step(start, end)
         if share >= 1.0:
             return None

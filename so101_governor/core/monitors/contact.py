@@ -4,75 +4,85 @@ import math
 from collections.abc import Sequence
 from operator import sub
 
-from so101_governor.core.config import Config, Proximity
+from so101_governor.core.config import Config, Obstacle, Proximity
 from so101_governor.core.decision import Cause, Clamp, Event, EventKind
+from so101_governor.core.monitors.other_arm import OtherArm
 
 JUDGING_PERIOD = 0.5  # s, between looks at whether the model fits the measured arm
-# Speed is taken over this long, in which one encoder tick is little.
-SPEED_WINDOW = 0.025  # s
 # An arm that is held back for this long, and hardly moves, is pressing on something.
-PRESSING = 0.5  # s
+PRESSING, MOVING = 0.5, 0.08  # s, rad
 # Steps that are shortened within this time of each other are one contact.
 ONE_CONTACT = 2.0  # s
 
 
 class Contacts:
-    """Keeps what `ContactLimit` needs to know, and tells a lasting contact from a slowed approach.
+    """Keeps what the contact limits need to know, and tells a contact from a slowed approach.
 
     Attributes:
-        proximity: The gaps around the measured arm or, if none obeys us, around the command. None
-            without a contact guard.
-        velocity: The measured arm's speed, in rad/s.
+        guard: The contact guard among the things around the arm; None if it is off.
+        obstacles: Those things, but for the other arm.
     """
 
-    def __init__(self, config: Config, events: list[Event]) -> None:
-        self._events = events
-        self.velocity = (0.0,) * len(config.settings.joints)
-        self._sample: tuple[Sequence[float], float] = (self.velocity, -math.inf)
+    def __init__(self, config: Config, events: list[Event], obstacles: Sequence[Obstacle]) -> None:
+        self._events, self.obstacles = events, obstacles
+        self._other_arm = OtherArm(config)
         self._clamped_at = self._standing_since = self._judged_at = -math.inf
+        self._stood: Sequence[float] = ()
         self._pressing = self._misfit = ""
         self._reported = False
-        self._settings = config.settings.contact
+        self._proximity: Proximity | None = None
+        self._config = config
         self.configure(config)
 
     def configure(self, config: Config) -> None:
         """Take another model. A new table height gets a new chance to fit."""
-        self._contact, self._shadow = config.contact, config.settings.shadow
-        self.proximity: Proximity | None = None
-        if config.settings.contact != self._settings:
-            self._settings, self._misfit, self._pressing = config.settings.contact, "", ""
-            self._judged_at = -math.inf
+        if config.settings.contact != self._config.settings.contact:
+            self._misfit, self._pressing, self._judged_at = "", "", -math.inf
+        self._config = config
+        self._other_arm.configure(config)
+        self.among(self.obstacles)
 
     @property
-    def warnings(self) -> tuple[str, str]:
-        """What the arm presses on now, and what it has ever shown to be wrong; "" for nothing."""
-        return self._pressing, self._misfit
+    def warnings(self) -> tuple[str, str, str]:
+        """What the arm presses on, has shown to be wrong, and cannot see; "" for nothing."""
+        return self._pressing, self._misfit, self._other_arm.warning
 
-    def follow(self, positions: Sequence[float], now: float) -> None:
-        """Keep `proximity` around these positions."""
-        if self._contact and not (self.proximity and self.proximity.covers(positions)):
-            self.proximity = self._contact.around(positions)
-            self._pressing, self._standing_since = "", now
+    def among(self, obstacles: Sequence[Obstacle]) -> None:
+        """Take all that stands around the arm, in place of what did."""
+        self.obstacles, contact = obstacles, self._config.contact
+        self.guard = contact.among(obstacles) if contact else None
+        self._place_other_arm()
+
+    def other_arm(self, names: Sequence[str], values: Sequence[float], now: float) -> None:
+        """Take a measured sample of the other arm."""
+        if self._other_arm.update(names, values, now):
+            self._place_other_arm()
+
+    def expire(self, now: float) -> None:
+        """Notice that the other arm has fallen silent."""
+        if self._other_arm.expire(now):
+            self._place_other_arm()
+
+    def near(self, positions: Sequence[float]) -> Proximity | None:
+        """Return the gaps around these positions; None if the guard is off."""
+        if self.guard and not (self._proximity and self._proximity.covers(positions)):
+            self._proximity = self.guard.around(positions)
+        return self._proximity
+
+    def squeezes(self, command: Sequence[float], measured: Sequence[float]) -> bool:
+        """Whether the arm may be holding something against the other arm."""
+        near = self.near(measured) if self._other_arm.pose else None
+        return near is not None and near.squeezes(list(map(sub, command, measured)))
 
     def observe(self, measured: Sequence[float], now: float) -> None:
         """Take a measured sample that is believed."""
-        if self._contact is None:
-            return
-        if not self._shadow:
-            self.follow(measured, now)
         if not self._misfit and not 0.0 <= now - self._judged_at < JUDGING_PERIOD:
-            near = self.proximity
-            near = near if near and near.covers(measured) else self._contact.around(measured)
-            self._judged_at, self._misfit = now, near.misfit(measured)
+            near = self.near(measured)
+            self._judged_at, self._misfit = now, near.misfit(measured) if near else ""
             self._events += [Event(EventKind.CONTACT, self._misfit)] * bool(self._misfit)
-        if self._shadow:
-            return
-        before, then = self._sample
-        if not 0.0 <= now - then < SPEED_WINDOW:
-            self.velocity = tuple([move / (now - then) for move in map(sub, measured, before)])
-            self._sample = measured, now
-        if not 0.0 <= now - self._clamped_at < PRESSING:
-            self._pressing, self._standing_since = "", now
+        moved = not self._stood or math.dist(measured, self._stood) > MOVING
+        if moved or not 0.0 <= now - self._clamped_at < PRESSING:
+            self._pressing, self._stood, self._standing_since = "", measured, now
 
     def commanded(self, clamps: Sequence[Clamp], now: float) -> None:
         """Note the limits that a step has met, of an arm that obeys us."""
@@ -82,11 +92,16 @@ class Contacts:
         if not 0.0 <= now - self._clamped_at < ONE_CONTACT:
             self._reported = False
         self._clamped_at = now
-        if self.proximity and not self._pressing and now - self._standing_since >= PRESSING:
-            self._pressing = _describe(bodies, *self.proximity.separation(bodies))
+        if self._proximity and not self._pressing and now - self._standing_since >= PRESSING:
+            self._pressing = _describe(bodies, *self._proximity.separation(bodies))
             if not self._reported:
                 self._reported = True
                 self._events.append(Event(EventKind.CONTACT, self._pressing))
+
+    def _place_other_arm(self) -> None:
+        if self.guard and self._other_arm.pose and self._config.settings.other_arm.given:
+            self.guard = self.guard.beside(*self._other_arm.pose)
+        self._proximity = None
 
 
 def _describe(bodies: str, distance: float, may_touch: bool) -> str:

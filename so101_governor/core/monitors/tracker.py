@@ -82,6 +82,7 @@ class Tracker:
     """Gives the interval in which one joint's command may be.
 
     Attributes:
+        grip: The lead with which it may hold something, in its jaws or against the other arm.
         carry: The lead with which it last rested.
         block: What it stands against, if anything.
         displaced: Whether it is away from its command because something else has moved it.
@@ -91,7 +92,7 @@ class Tracker:
     """
 
     def __init__(self, row: Row, load: Load) -> None:
-        self.row, self._gravity = row, load
+        self.row, self.grip, self._gravity = row, row.grip, load
         self._borne = 0.0  # a lead that gravity does not explain, and that it was found to need
         self.carry = self.strayed = 0.0
         self.block: Block | None = None
@@ -158,7 +159,7 @@ class Tracker:
         if abs(lead) <= SAG or (holds and in_place and self._under_way):
             return command
         side = math.copysign(1.0, lead)
-        most = max(self.row.grip, self._load(side) if holds or laden else 0.0)
+        most = max(self.grip, self._load(side) if holds or laden else 0.0)
         if not in_place:
             most = clamp(side * self.carry, 0.0, most)
         return command if abs(lead) <= most + STIRRING else at + side * most
@@ -234,7 +235,7 @@ class Tracker:
         self.displaced = False
         if (strayed := abs(at - trail)) > STIRRING:
             lead, side = abs(command - at), math.copysign(1.0, command - at)
-            if lead > max(self.row.grip, self._load(side)):
+            if lead > max(self.grip, self._load(side)):
                 most = self._gravity(side) + max(self.row.standing_lead, DISPLACED)
                 beyond_any_command = lead > most
                 self.displaced = strayed > (NUDGED if beyond_any_command else DISPLACED)
@@ -252,8 +253,8 @@ class Tracker:
             return False
         if block and not block.trying and abs(self._stood - block.stood) <= STANDING:
             return False
-        if self.row.grip:
-            return push > self.row.grip + STIRRING
+        if self.row.grip or push <= self.grip:
+            return push > self.grip + STIRRING
         most, came_with = self._load(side), max(side * self._arrival, 0.0)
         if self._sank and most > SLACK and came_with <= most + PRESSING:
             return push > came_with + PRESSING
@@ -282,8 +283,10 @@ class Tracker:
         most = self._load(side)
         if self._sank and most > SLACK:
             most = max(most, side * self._arrival)
-        kept = min(push, self.row.grip or most + SLACK)
-        least = min(kept, self.row.grip or clamp(side * self.carry, 0.0, most) + SLACK)
+        kept = min(push, self.row.grip or max(self.grip, most + SLACK))
+        least = min(
+            kept, self.row.grip or max(self.grip, clamp(side * self.carry, 0.0, most) + SLACK)
+        )
         block = self.block = Block(at, side, kept, least, lead, self._is_stall(at, side, laden))
         if not self.row.grip:  # a grip gets no second try, and follows nothing back
             untried = push < self._reach(side, laden) - STIRRING

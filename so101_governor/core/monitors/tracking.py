@@ -81,14 +81,20 @@ class Tracking:
 
     # The measured arm
 
-    def observe(self, command: Sequence[float], holds: bool, now: float) -> list[int]:
-        """Take the feedback's new sample. Returns the stalled joints that have come free."""
+    def observe(
+        self, command: Sequence[float], holds: bool, squeezes: bool, now: float
+    ) -> list[int]:
+        """Take the feedback's new sample. Returns the stalled joints that have come free.
+
+        An arm that `squeezes` something against another may keep a grip's lead on each joint.
+        """
+        squeeze = (self._config.settings.max_squeeze or math.inf) if squeezes else 0.0
         feedback, laden = self._feedback, self._laden
         dt, self._time = min(now - self._time, self._config.settings.stall_time / 2), now
         self._laden, displaced = False, None
         samples = zip(self._trackers, feedback.steady, feedback.positions, command, strict=True)
         for tracker, at, latest, to in samples:
-            was_displaced = tracker.displaced
+            was_displaced, tracker.grip = tracker.displaced, tracker.row.grip or squeeze
             tracker.observe(at, latest, to, holds, laden, now, max(dt, 0.0))
             self._laden |= abs(tracker.carry) > PRESSING
             if tracker.displaced and (tracker.moved_at == now or not was_displaced):

@@ -53,13 +53,13 @@ class Parking(Reference):
         self,
         config: Config,
         start: Sequence[float],
-        pose: Sequence[float],
+        waypoints: Sequence[Sequence[float]],
         home: Sequence[float],
         now: float,
     ) -> None:
         super().__init__(config)
         self.live, self.finished, self._interruption = True, False, ""
-        self._waypoints = list(config.contact.route(start, pose) if config.contact else [pose])
+        self._waypoints = list(waypoints)
         self._home = home
         self._headway = start, now  # where and when the command last made any
 

@@ -15,10 +15,7 @@ from so101_governor.kinematics.contact.shapes import TABLE, Body
 from so101_governor.kinematics.contact.skeleton import Array, Mount, Skeleton
 
 UP = np.array([0.0, 0.0, 1.0])
-# Sums and cross products as matrix products, which at this size are several times quicker.
-_ONES = np.ones(3)
-_LEFT, _RIGHT = np.eye(3)[[1, 2, 0, 2, 0, 1]], np.eye(3)[[2, 0, 1, 1, 2, 0]]
-_SIGNS = np.hstack([np.eye(3), -np.eye(3)])
+_ONES = np.ones(3)  # a sum as a product, which at this size is several times quicker
 
 
 class Solid(NamedTuple):
@@ -49,12 +46,12 @@ class Solid(NamedTuple):
 
 
 class Gaps(NamedTuple):
-    """Every gap at one pose, in the base frame.
+    """Every gap at one pose, in the base frame. Each array has a column for each gap.
 
     Attributes:
         distances: In metres; negative where the shapes overlap.
-        gradients: For each gap, the metres by which a radian of each joint opens it.
-        points: Where each gap starts, on the first body's capsule axis or corner.
+        gradients: The metres by which a radian of each joint opens it.
+        points: Where it starts, on the first body.
         normals: The unit direction in which the first body would move to open it.
     """
 
@@ -71,7 +68,6 @@ class Geometry:
         names: The two bodies of each gap, in words.
         over_table: The gaps that are heights. They are from the underside of the base.
         underside: The height of that in the base frame.
-        radii: For each gap, how far the first body's surface is from `Gaps.points`.
     """
 
     def __init__(
@@ -94,9 +90,9 @@ class Geometry:
         ]
         self.names = [f"{a.name} and {b.name}" for a, _, b, _ in pairs]
         self.names += [f"{solid.name} and {TABLE}" for solid, _ in corners]
-        self.over_table = slice(len(pairs), None)
-        self.radii = np.array([first[6] for _, first, _, _ in pairs] + [c[3] for _, c in corners])
-        self._padding = self.radii + np.array(
+        self.over_table = slice(len(pairs), len(self.names))
+        self._radii = np.array([first[6] for _, first, _, _ in pairs] + [c[3] for _, c in corners])
+        self._padding = self._radii + np.array(
             [second[6] for *_, second in pairs] + [self.underside] * len(corners)
         )
         carries = skeleton.carries
@@ -105,36 +101,28 @@ class Geometry:
             + [carries[solid.segment] for solid, _ in corners]
         ).T.copy()
         self._up = np.outer(UP, np.ones(len(corners)))
-        self._slides = [i for i, hinge in enumerate(skeleton.hinges) if hinge.slides]
 
         # Each vector that `at` needs is linear in the segments' frames, so it is one product away.
-        first_axes = [self._direction(a.segment, c[3:6] - c[:3]) for a, c, _, _ in pairs]
-        second_axes = [self._direction(b.segment, c[3:6] - c[:3]) for _, _, b, c in pairs]
-        starts = [self._point(a.segment, c[:3]) for a, c, _, _ in pairs]
-        between = [
-            self._point(a.segment, first[:3]) - self._point(b.segment, second[:3])
-            for a, first, b, second in pairs
+        firsts = [(a.segment, capsule) for a, capsule, _, _ in pairs]
+        seconds = [(b.segment, capsule) for _, _, b, capsule in pairs]
+        starts = [[(segment, (*c[:3], 1.0)) for segment, c in side] for side in (firsts, seconds)]
+        self._parts = [
+            skeleton.columns([(segment, _axis(c)) for segment, c in firsts]),
+            skeleton.columns([(segment, _axis(c)) for segment, c in seconds]),
+            skeleton.columns(starts[0]) - skeleton.columns(starts[1]),
+            skeleton.columns(starts[0] + [(s.segment, (*c[:3], 1.0)) for s, c in corners]),
         ]
-        hinges = list(enumerate(skeleton.hinges, 1))
-        parts = [
-            first_axes,
-            second_axes,
-            between,
-            starts + [self._point(solid.segment, corner[:3]) for solid, corner in corners],
-            [self._direction(segment, hinge.axis) for segment, hinge in hinges],
-            [self._point(segment, np.zeros(3)) for segment, _ in hinges],
-        ]
-        self._parts = [np.reshape(part, (-1, 4 * len(carries))).T.copy() for part in parts]
         self._lengths = [
-            np.array([math.dist(first[:3], first[3:6]) for _, first, _, _ in pairs]),
-            np.array([math.dist(second[:3], second[3:6]) for _, _, _, second in pairs]),
+            np.array([math.dist(c[:3], c[3:6]) for _, c in side]) for side in (firsts, seconds)
         ]
 
     def at(self, positions: Sequence[float]) -> Gaps:
         """Return the gaps at these joint positions."""
-        # Arrays here have a row for each of x, y and z, and a column for each vector.
-        frames = self.skeleton.frames(positions).transpose(1, 0, 2).reshape(4, -1)[:3]
-        u, v, between, points, axes, origins = map(frames.dot, self._parts)
+        return self.among_itself(self.skeleton.stacked(positions))
+
+    def among_itself(self, frames: Array) -> Gaps:
+        """Return the gaps for the skeleton's stacked frames."""
+        u, v, between, points = map(frames.dot, self._parts)
         pairs = self.over_table.start
 
         # The nearest points of two line segments are `s` along u and `t` along v.
@@ -148,13 +136,8 @@ class Geometry:
         apart = np.sqrt(_dots(across, across)) + 1e-12
         distances = np.concatenate([apart, points[2, pairs:]]) - self._padding
         normals = np.concatenate([across / apart, self._up], axis=1)
-
-        # A hinge opens a gap by normal . (axis x (point - origin)), a slide by normal . axis.
-        opening = axes.T.dot(_cross(points, normals)) + _cross(origins, axes).T.dot(normals)
-        if self._slides:
-            opening[self._slides] = axes.T[self._slides].dot(normals)
-        gradients = self.skeleton.drives.T.dot(opening * self._moved_by)
-        return Gaps(distances, gradients.T, points.T, normals.T)
+        gradients = self.skeleton.opening(frames, points, normals, self._moved_by)
+        return Gaps(distances, gradients, points - normals * self._radii, normals)
 
     def _rises(self, solid: Solid) -> bool:
         """Return whether any joint changes a body's height, as a pan joint does not."""
@@ -166,24 +149,15 @@ class Geometry:
             )
         )
 
-    def _point(self, segment: int, point: Array, weight: float = 1.0) -> Array:
-        """Return the column that picks a point of a segment out of the stacked frames."""
-        row = np.zeros((len(self.skeleton.carries), 4))
-        row[segment] = *point, weight
-        return row.ravel()
-
-    def _direction(self, segment: int, vector: Array) -> Array:
-        return self._point(segment, vector / (np.linalg.norm(vector) or 1.0), weight=0.0)
-
 
 def _dots(a: Array, b: Array) -> Array:
     dots: Array = _ONES.dot(a * b)
     return dots
 
 
-def _cross(a: Array, b: Array) -> Array:
-    crosses: Array = _SIGNS.dot(_LEFT.dot(a) * _RIGHT.dot(b))
-    return crosses
+def _axis(capsule: Array) -> tuple[float, ...]:
+    along = capsule[3:6] - capsule[:3]
+    return *(along / (np.linalg.norm(along) or 1.0)), 0.0
 
 
 def _within(values: Array, lengths: Array) -> Array:

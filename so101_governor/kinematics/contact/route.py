@@ -1,22 +1,22 @@
-"""A way between two poses that does not drag the arm over the table, or through itself.
+"""A way between two poses that does not drag the arm over the table, or through anything.
 
 This is no planner. It tries a few ways that a person would take, such as lift, turn, lower, and
 picks the one that spends least of its length near a contact.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from so101_governor.core.config import Workspace
-from so101_governor.core.settings import Settings
-from so101_governor.kinematics.contact.gaps import Geometry
+from so101_governor.kinematics.contact.gaps import Gaps
+from so101_governor.kinematics.contact.proximity import Rules
 from so101_governor.kinematics.contact.skeleton import Array
 
-# What to keep clear of the table, where wrong zeros matter most, and between capsules.
-OVER_TABLE, BETWEEN_LINKS = 0.05, 0.01  # m
+# What to keep clear of the table and of obstacles, where wrong zeros matter most, and of itself.
+AROUND, BETWEEN_LINKS = 0.05, 0.01  # m
 STRIDE = 0.08  # rad, between the poses that are looked at
 MAX_STRIDES = 15  # of lifting
 # A detour of a radian is worth it if it saves a radian at this depth inside the clearance.
@@ -24,16 +24,15 @@ DETOUR = 0.002  # m
 
 
 def plan_route(
-    geometry: Geometry,
-    floor: Array,
-    settings: Settings,
+    gaps_at: Callable[[Sequence[float]], Gaps],
+    rules: Rules,
     workspace: Workspace | None,
     start: Sequence[float],
     goal: Sequence[float],
 ) -> list[list[float]]:
-    """Return the waypoints after `start`. `floor` is the table's height, for each gap over it."""
-    clearance = np.full(len(floor), BETWEEN_LINKS)
-    clearance[geometry.over_table] = OVER_TABLE
+    """Return the waypoints after `start`."""
+    settings, clearance = rules.settings, np.full(len(rules.names), AROUND)
+    clearance[rules.links] = BETWEEN_LINKS
     first, last = np.array(start), np.array(goal)
     # Waypoints stay inside the limits, or no further outside than the two ends are.
     limits = np.array([(j.min_position, j.max_position) for j in settings.joint.values()]).T
@@ -42,10 +41,8 @@ def plan_route(
 
     def lifted(pose: Array) -> Array:
         for _ in range(MAX_STRIDES):
-            gaps = geometry.at(pose.tolist())
-            away = (
-                np.maximum(clearance + floor - gaps.distances, 0.0) ** 2 @ gaps.gradients * is_arm
-            )
+            gaps = gaps_at(pose.tolist())
+            away = gaps.gradients @ np.maximum(clearance - gaps.distances, 0.0) ** 2 * is_arm
             if not away.any():
                 break
             pose = (pose + away * (STRIDE / abs(away).max())).clip(low, high)
@@ -60,9 +57,9 @@ def plan_route(
             count = math.ceil(length / STRIDE)
             for i in range(count):
                 pose = a + (b - a) * (i + 0.5) / count
-                short = (clearance + floor - geometry.at(pose.tolist()).distances).clip(0.0)
-                links, table = np.split(short, [geometry.over_table.start])
-                depth = links.max(initial=0.0) + table.max(initial=0.0)
+                short = (clearance - gaps_at(pose.tolist()).distances).clip(0.0)
+                kinds = np.split(short, [rules.heights.start, rules.heights.stop])
+                depth = sum(kind.max(initial=0.0) for kind in kinds)
                 total += (DETOUR + depth) * length / count
         return total
 
@@ -70,4 +67,7 @@ def plan_route(
     # With its joints at mid-range an arm is stretched out, level and well clear.
     middle = np.where(is_arm, (low + high) / 2, above)
     ways = [[], [up, above], [up, lifted((up + above) / 2), above], [up, middle, above]]
+    if len(rules.names) > rules.heights.stop:  # among obstacles, it may draw in before it turns
+        drawn_in = np.where(np.arange(len(first)) == settings.arm_indices[0], up, above)
+        ways.append([up, drawn_in, above])
     return [*(pose.tolist() for pose in min(ways, key=cost)), list(goal)]

@@ -17,6 +17,9 @@ from so101_governor.model.joints import ONE_AXIS, Joint
 
 Array = NDArray[np.float64]
 _BASE = np.eye(4)
+# Cross products as matrix products, which at this size are several times quicker.
+_LEFT, _RIGHT = np.eye(3)[[1, 2, 0, 2, 0, 1]], np.eye(3)[[2, 0, 1, 1, 2, 0]]
+_SIGNS = np.hstack([np.eye(3), -np.eye(3)])
 
 
 class Mount(NamedTuple):
@@ -72,7 +75,7 @@ class Skeleton:
             mount = Mount(segment, transform @ compose(joint.xyz, euler2mat(*joint.rpy), [1] * 3))
             if joint.kind in ONE_AXIS:
                 axis = np.array(joint.axis) / math.hypot(*joint.axis)
-                self.hinges.append(Hinge(joint, mount, axis, *_drive(joint, joints, commanded)))
+                self.hinges.append(Hinge(joint, mount, axis, *drive(joint, joints, commanded)))
                 mount = Mount(len(self.hinges), np.eye(4))
             self.mounts[joint.child] = mount
         count = len(self.hinges)
@@ -88,6 +91,9 @@ class Skeleton:
         self._terms = terms.reshape(count * 3, count * 16)
         self._motions = [(h.driver, h.gain, h.offset, h.slides) for h in self.hinges]
         self._parents = [hinge.mount.segment for hinge in self.hinges]
+        self._slides = [i for i, hinge in enumerate(self.hinges) if hinge.slides]
+        self._axes = self.columns([(i, (*h.axis, 0.0)) for i, h in enumerate(self.hinges, 1)])
+        self._origins = self.columns([(i + 1, (0.0, 0.0, 0.0, 1.0)) for i in range(count)])
 
     def frames(self, positions: Sequence[float]) -> Array:
         """Return each segment's 4 x 4 transform in the base frame."""
@@ -101,13 +107,40 @@ class Skeleton:
             frames.append(frames[parent].dot(transform))
         return np.array(frames)
 
+    def stacked(self, positions: Sequence[float]) -> Array:
+        """Return the frames side by side, with a row for each of x, y and z."""
+        return self.frames(positions).transpose(1, 0, 2).reshape(4, -1)[:3]
+
+    def columns(self, vectors: Sequence[tuple[int, Sequence[float]]]) -> Array:
+        """Return the matrix that takes `stacked` frames to these vectors in the base frame.
+
+        Each is a segment, and in its frame a point (x, y, z, 1) or a direction (x, y, z, 0).
+        """
+        matrix = np.zeros((len(self.carries), 4, len(vectors)))
+        for column, (segment, vector) in enumerate(vectors):
+            matrix[segment, :, column] = vector
+        return matrix.reshape(4 * len(self.carries), -1)
+
+    def opening(self, frames: Array, points: Array, normals: Array, moved_by: Array) -> Array:
+        """Return how far a radian of each joint moves each point along its normal.
+
+        That is normal . (axis x (point - origin)) for a hinge, and normal . axis for a slide.
+        `moved_by[i, k]` is 1 if `hinges[i]` carries point `k`, -1 if it carries what that meets.
+        """
+        axes, origins = frames.dot(self._axes), frames.dot(self._origins)
+        opening = axes.T.dot(_cross(points, normals)) + _cross(origins, axes).T.dot(normals)
+        if self._slides:
+            opening[self._slides] = axes.T[self._slides].dot(normals)
+        gradients: Array = self.drives.T.dot(opening * moved_by)
+        return gradients
+
     def adjacent(self, first: int, second: int) -> bool:
         """Return whether two segments are the same, or share a joint."""
         low, high = sorted((first, second))
         return low == high or self._parents[high - 1] == low
 
 
-def _drive(
+def drive(
     joint: Joint, joints: Mapping[str, Joint], commanded: Sequence[str]
 ) -> tuple[int, float, float]:
     """Return the index, gain and offset of the commanded joint that `joint` is, or mimics."""
@@ -115,7 +148,7 @@ def _drive(
     for _ in joints:  # no more rounds than joints, should they mimic in a ring
         if joint.name in commanded:
             return commanded.index(joint.name), gain, offset - gain * joint.zero
-        if joint.mimic is None:
+        if joint.mimic is None or joint.mimic[0] not in joints:
             break
         name, multiplier, shift = joint.mimic
         joint, gain, offset = joints[name], gain * multiplier, offset + gain * shift
@@ -131,3 +164,8 @@ def _terms(hinge: Hinge) -> Array:
         generator[:3, :3] = np.cross(np.eye(3), hinge.axis)
     square = generator @ generator
     return hinge.mount.transform @ np.array([np.eye(4) + square, generator, -square])
+
+
+def _cross(a: Array, b: Array) -> Array:
+    crosses: Array = _SIGNS.dot(_LEFT.dot(a) * _RIGHT.dot(b))
+    return crosses

@@ -4,13 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from so101_governor.core.geometry import Pose, Vector
+from so101_governor.core.geometry import Pose, Vector, turn_between
 from so101_governor.kinematics.chain import Chain, Frames
 from so101_governor.kinematics.ik.roll import Roll
 from so101_governor.kinematics.ik.step import Constraint, Step, Task, TurnLimits, constrained_step
 from so101_governor.kinematics.ik.structure import Structure
-from so101_governor.kinematics.ik.vectors import across, dot, minus, rotated, swing, turn_between
-from so101_governor.kinematics.workspace.boundaries import STANDOFF, Boundary
+from so101_governor.kinematics.ik.vectors import across, dot, minus, rotated, swing
+from so101_governor.kinematics.workspace.boundaries import STANDOFF
+from so101_governor.kinematics.workspace.limits import NEARBY, Workspace
 
 # A position is met within this, which is less than one encoder tick at full reach.
 MET = 5e-4  # m
@@ -30,8 +31,6 @@ TURN_DAMPING = 0.05
 LEAST_TURN = 0.02  # rad
 # Keeps a step defined when the error is zero.
 LEAST_DAMPING = 1e-8
-# Boundaries further than this from a point are left out of its step.
-NEARBY = 0.08  # m
 # A constraint is a little nearer to a boundary than a sliding target is, so as not to fight it.
 CONSTRAINT_STANDOFF = 0.75 * STANDOFF  # m
 PAN_AXIS = "pan axis"
@@ -76,10 +75,10 @@ class Outcome(NamedTuple):
 class Descent:
     """Descends for one chain, among its boundaries."""
 
-    def __init__(self, chain: Chain, structure: Structure, boundaries: Sequence[Boundary]) -> None:
+    def __init__(self, chain: Chain, structure: Structure, workspace: Workspace | None) -> None:
         self._chain = chain
         self.structure = structure
-        self._boundaries = boundaries
+        self._workspace = workspace
 
     def posture(self, positions: list[float]) -> Posture:
         """Return `positions` with their frames."""
@@ -110,7 +109,7 @@ class Descent:
                 damping * self.structure.reach * error + LEAST_DAMPING,
             )
             turn = self._turn_task(frames, target) if first and turning else None
-            constraints = self._constraints(start.frames, frames, task.columns, limits.front, 0.0)
+            constraints = self._constraints(start, posture, task.columns, limits.front, 0.0)
             posture, step = self._step(posture, task, turn, limits, constraints)
             if first and roll:
                 posture, saturated = self._rolled(posture, target, roll, limits)
@@ -124,7 +123,7 @@ class Descent:
     def lift(self, start: Posture, end: Posture, limits: Limits, climb: float) -> Posture:
         """Move `end` off the boundaries, until it is `climb` metres clearer than `start` is."""
         columns = self._placing(self._chain.linear_jacobian(end.frames))
-        constraints = self._constraints(start.frames, end.frames, columns, limits.front, climb)
+        constraints = self._constraints(start, end, columns, limits.front, climb)
         stay = Task(columns, (0.0, 0.0, 0.0), LIGHT * self.structure.reach * STANDOFF)
         return self._step(end, stay, None, limits, constraints)[0]
 
@@ -170,25 +169,19 @@ class Descent:
         return self.posture(positions), step
 
     def _constraints(
-        self, start: Frames, frames: Frames, columns: Sequence[Vector], front: float, climb: float
+        self, start: Posture, at: Posture, columns: Sequence[Vector], front: float, climb: float
     ) -> list[Constraint]:
-        """Return the pan axis and the boundaries nearby, as seen from `frames`."""
+        """Return the pan axis and the boundaries nearby, as seen from `at`."""
         constraints = []
         if front >= 0.0:
-            facing, ahead = self.structure.front(frames)
+            facing, ahead = self.structure.front(at.frames)
             if ahead < front + NEARBY:
                 row = [dot(facing, column) for column in columns]
                 row[self.structure.placing.index(self.structure.pan)] = 0.0
                 constraints.append(Constraint(row, front - ahead, PAN_AXIS))
-        for boundary in self._boundaries:
-            for point in self._chain.guarded:
-                if boundary.clearance(frames.points[point]) < NEARBY:
-                    face = boundary.facing(start.points[point])
-                    level = min(
-                        face.clearance(start.points[point]) + climb, max(CONSTRAINT_STANDOFF, climb)
-                    )
-                    moves = self._placing(self._chain.linear_jacobian(frames, point))
-                    row = [face.sign * column[face.axis] for column in moves]
-                    least = level - face.clearance(frames.points[point])
-                    constraints.append(Constraint(row, least, boundary.name))
+        nearby = self._workspace.nearby(start.positions, at.positions) if self._workspace else ()
+        for name, before, now, gradient in nearby:
+            level = min(before + climb, max(CONSTRAINT_STANDOFF, climb))
+            row = [gradient[i] for i in self.structure.placing]
+            constraints.append(Constraint(row, level - now, name))
         return constraints

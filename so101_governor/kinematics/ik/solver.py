@@ -55,7 +55,7 @@ class Solver:
         self._names = settings.joints
         self._turning = settings.follow_orientation
         self._structure = Structure(chain, settings)
-        self._descent = Descent(chain, self._structure, workspace.boundaries if workspace else ())
+        self._descent = Descent(chain, self._structure, workspace)
         self._scaler = StepScaler(self._descent, settings.joints, workspace)
         self._escape = Escape(self._descent, self._scaler, self._turning)
 

@@ -2,7 +2,7 @@
 
 import math
 
-from so101_governor.core.geometry import Quaternion, Vector
+from so101_governor.core.geometry import Pose, Quaternion, Vector
 
 
 def minus(a: Vector, b: Vector) -> Vector:
@@ -52,15 +52,10 @@ def rotation_between(start: Quaternion, end: Quaternion) -> Quaternion:
     )
 
 
-def turn_between(start: Quaternion, end: Quaternion) -> Vector:
-    """Return the same as a rotation vector: its axis times its angle."""
-    q = rotation_between(start, end)
-    return _with_angle(q[:3], q[3], 2.0)
-
-
 def swing(start: Vector, end: Vector) -> Vector:
     """Return the rotation vector of the shortest turn between two unit vectors."""
-    return _with_angle(cross(start, end), dot(start, end), 1.0)
+    length = math.hypot(*(sine := cross(start, end)))
+    return scaled(sine, math.atan2(length, dot(start, end)) / length) if length else sine
 
 
 def twist(q: Quaternion, axis: Vector) -> float:
@@ -68,6 +63,8 @@ def twist(q: Quaternion, axis: Vector) -> float:
     return 2.0 * math.atan2(dot(q[:3], axis), q[3])
 
 
-def _with_angle(sine: Vector, cosine: float, factor: float) -> Vector:
-    length = math.hypot(*sine)
-    return scaled(sine, factor * math.atan2(length, cosine) / length) if length else sine
+def composed(outer: Pose, inner: Pose) -> Pose:
+    """Return the pose that is `inner` in the frame at `outer`."""
+    (x, y, z), (u, v, w) = outer.position, rotated(inner.position, outer.orientation)
+    i, j, k, s = inner.orientation
+    return Pose((x + u, y + v, z + w), rotation_between((-i, -j, -k, s), outer.orientation))

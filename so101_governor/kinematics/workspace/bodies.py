@@ -1,61 +1,115 @@
 """The workspace under `workspace.whole_bodies`: each link, and the open jaw, stays inside."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
+from itertools import compress
 
 import numpy as np
 
-from so101_governor.kinematics.contact.gaps import Geometry, Solid
-from so101_governor.kinematics.contact.skeleton import Array
+from so101_governor.core.config import Obstacle
+from so101_governor.core.geometry import Pose
+from so101_governor.kinematics.contact.gaps import Solid
+from so101_governor.kinematics.contact.obstacles import Obstacles
+from so101_governor.kinematics.contact.skeleton import Array, Skeleton
+from so101_governor.kinematics.contact.spheres import Spheres
 from so101_governor.kinematics.workspace.boundaries import Boundary
-from so101_governor.kinematics.workspace.limits import Workspace
+from so101_governor.kinematics.workspace.limits import NEARBY, ROUNDING, Clearance, Workspace
 
 # A step is looked at each time that a point may have used up its clearance, or moved this far.
 STRIDE = 0.005  # m
 # It ends this far from a boundary, which is more than a path can curve between two looks.
 MIN_CLEARANCE = 2e-4  # m
-# Lets a link in violation move level, although model files round their right angles (1.5708).
-TILT = 3e-5  # m deeper for each metre moved
 BISECTIONS = 6
+MOST_NEARBY = 24  # clearances of the bodies in a linear model
+ENDLESS = 10.0  # m
 
 
 class BodyWorkspace(Workspace):
     """Checks the bodies as well as the points. A body in violation may not go deeper."""
 
-    def __init__(self, points: Workspace, geometry: Geometry) -> None:
-        super().__init__(points.chain, points.boundaries)
-        self._skeleton = skeleton = geometry.skeleton
-        moving = [solid for solid in geometry.solids if solid.segment]
+    def __init__(self, points: Workspace, skeleton: Skeleton, solids: Sequence[Solid]) -> None:
+        self.chain, self._skeleton = points.chain, skeleton
         # A plane meets a corner first, but a box can poke in between corners.
-        self._probes = [_Probes(moving, len(boundary.faces) > 1) for boundary in self.boundaries]
-        # No point is further from a hinge than all the lengths between the two together.
-        reach = np.zeros(len(skeleton.carries))
-        for solid in moving:
-            ends = np.linalg.norm(solid.capsules[:, :6].reshape(-1, 2, 3), axis=2).max(axis=1)
-            reach[solid.segment] = max(reach[solid.segment], *(ends + solid.capsules[:, 6]))
-        for segment, hinge in reversed(list(enumerate(skeleton.hinges, 1))):
-            parent, placement = hinge.mount
-            travel = max(map(abs, hinge.joint.limits or (0.0,))) * hinge.slides
-            onward = reach[segment] + math.hypot(*placement[:3, 3]) + travel
-            reach[parent] = max(reach[parent], onward)
-        levers = np.where([hinge.slides for hinge in skeleton.hinges], 1.0, reach[1:])
-        self._levers = levers @ abs(skeleton.drives)
+        self._corners = Spheres(skeleton, solids, corners=True)
+        self._filling = Spheres(skeleton, solids)
+        self._levers = _levers(skeleton, solids)
+        self._keep_to(points.boundaries)
+
+    def around(self, positions: Sequence[float], known: Collection[str] | None) -> Collection[str]:
+        """Return the boxes that hold the middle of a link, and those `known` that it still meets.
+
+        No step takes the arm that far in, so such a box has appeared around it. With None for
+        `known`, the boxes are new, and all count that it meets.
+        """
+        if not (names := self._boxes.names):
+            return ()
+        clearances = self._filling.clearances(self._skeleton.stacked(positions), self._boxes)
+        rows = zip(
+            names,
+            clearances.min(axis=1),
+            (clearances + self._filling.radii).min(axis=1),
+            strict=True,
+        )
+        return [
+            n for n, skin, core in rows if (skin if known is None or n in known else core) < 0.0
+        ]
+
+    def leaving(
+        self, boxes: Collection[str], start: Sequence[float], goal: Sequence[float]
+    ) -> Workspace:
+        """Return the workspace without those of `boxes` that the arm is less deep in at `goal`.
+
+        Any way out of a box that is around it takes some part deeper.
+        """
+        here, there = (
+            self._filling.clearances(self._skeleton.stacked(at), self._boxes)
+            .clip(max=0.0)
+            .sum(axis=1)
+            for at in (start, goal)
+        )
+        left = set(compress(self._boxes.names, there > here)).intersection(boxes)
+        without = copy(self)
+        without._keep_to([boundary for boundary in self.boundaries if boundary.name not in left])
+        return without
+
+    def nearby(self, start: Sequence[float], positions: Sequence[float]) -> list[Clearance]:
+        """Return the clearances that matter at `positions`, on a step from `start`."""
+        found, frames = (
+            super().nearby(start, positions),
+            map(self._skeleton.stacked, (start, positions)),
+        )
+        first, last = frames
+        for spheres, shapes in self._pairs:
+            before, (now, gradients, *_) = (
+                spheres.gaps(first, shapes).distances,
+                spheres.gaps(last, shapes),
+            )
+            spare = now - np.minimum(before, 0.0)
+            for k in spare.argsort()[:MOST_NEARBY]:
+                if spare[k] < NEARBY:
+                    name = shapes.names[k // len(spheres.names)]
+                    found.append(
+                        Clearance(name, before.item(k), now.item(k), gradients[:, k].tolist())
+                    )
+        return found
 
     def limit_step(self, start: Sequence[float], end: Sequence[float]) -> tuple[float, str]:
         """Return the share of a straight joint step that is allowed, and what ends it."""
         most, name = super().limit_step(start, end)
         first, step = np.array(start), np.subtract(end, start)
-        if not (travel := float(self._levers @ abs(step))):
+        if not (self._pairs and (travel := float(self._levers @ abs(step)))):
             return most, name
         clearances = self._clearances(first)
-        levels = [np.minimum(clearance, MIN_CLEARANCE) for clearance in clearances]
+        levels = [np.minimum(clearance, MIN_CLEARANCE) - ROUNDING for clearance in clearances]
 
         def spare(share: float) -> tuple[float, str]:
-            found = zip(
-                self._clearances(first + share * step), levels, self.boundaries, strict=True
+            found = zip(self._clearances(first + share * step), levels, self._pairs, strict=True)
+            return min(
+                pair
+                for now, level, (_, shapes) in found
+                for pair in zip((now - level).min(axis=1).tolist(), shapes.names, strict=True)
             )
-            slack = TILT * travel * share
-            return min((float((c - level).min()) + slack, b.name) for c, level, b in found)
 
         share, room = 0.0, min(float(c.min()) for c in clearances) - MIN_CLEARANCE
         while share + room / travel < most:
@@ -69,36 +123,40 @@ class BodyWorkspace(Workspace):
             share = ahead
         return most, name
 
+    def _keep_to(self, boundaries: Sequence[Boundary]) -> None:
+        self.boundaries = boundaries
+        self._boxes = Obstacles.of([as_box(b) for b in boundaries if len(b.faces) > 1])
+        planes = Obstacles.of([as_box(b) for b in boundaries if len(b.faces) == 1])
+        pairs = (self._corners, planes), (self._filling, self._boxes)
+        self._pairs = [(spheres, shapes) for spheres, shapes in pairs if shapes.names]
+
     def _clearances(self, positions: Array) -> list[Array]:
-        frames = self._skeleton.frames(positions.tolist())
-        return [p.clearances(frames, b) for p, b in zip(self._probes, self.boundaries, strict=True)]
+        frames = self._skeleton.stacked(positions.tolist())
+        return [spheres.clearances(frames, shapes) for spheres, shapes in self._pairs]
 
 
-class _Probes:
-    """Spheres on the moving bodies: their corners, or else enough to fill their capsules."""
-
-    def __init__(self, solids: Sequence[Solid], filled: bool) -> None:
-        spheres = [_filling(solid.capsules) if filled else solid.corners for solid in solids]
-        self._segments = np.repeat([solid.segment for solid in solids], list(map(len, spheres)))
-        self._centres = np.vstack(spheres)
-        self._radii = self._centres[:, 3].copy()
-        self._centres[:, 3] = 1.0
-
-    def clearances(self, frames: Array, boundary: Boundary) -> Array:
-        """Return each sphere's clearance from a boundary, as `Boundary.clearance` does."""
-        centres = np.einsum("pij,pj->ip", frames[self._segments], self._centres)
-        by_face = [sign * (centres[axis] - at) for axis, sign, at in boundary.faces]
-        clearances: Array = np.max(by_face, axis=0) - self._radii
-        return clearances
+def as_box(boundary: Boundary, extent: float = ENDLESS, depth: float = ENDLESS) -> Obstacle:
+    """Return the forbidden region. A plane's goes `depth` behind it, and `extent` to each side."""
+    low, high = np.full(3, -extent), np.full(3, extent)
+    for axis, sign, at in boundary.faces:
+        if len(boundary.faces) == 1:
+            low[axis] = high[axis] = at - sign * depth
+        (high if sign > 0.0 else low)[axis] = at
+    x, y, z = ((low + high) / 2).tolist()
+    return Obstacle(
+        boundary.name, Pose((x, y, z), (0.0, 0.0, 0.0, 1.0)), "box", (high - low).tolist()
+    )
 
 
-def _filling(capsules: Array) -> Array:
-    """Return spheres that cover the capsules, as rows of a centre and a radius."""
-    spheres = []
-    for capsule in capsules:
-        start, end, radius = capsule[:3], capsule[3:6], capsule[6]
-        length = math.dist(start, end)
-        gaps = max(math.ceil(length / max(radius / 2, STRIDE)), 1)
-        covering = math.hypot(radius, length / gaps / 2)
-        spheres += [(*centre, covering) for centre in np.linspace(start, end, gaps + 1)]
-    return np.array(spheres)
+def _levers(skeleton: Skeleton, solids: Sequence[Solid]) -> Array:
+    """Return the most that a radian of each joint moves any point: all the lengths beyond it."""
+    reach = np.zeros(len(skeleton.carries))
+    for solid in solids:
+        ends = np.linalg.norm(solid.capsules[:, :6].reshape(-1, 2, 3), axis=2).max(axis=1)
+        reach[solid.segment] = max(reach[solid.segment], *(ends + solid.capsules[:, 6]))
+    for segment, hinge in reversed(list(enumerate(skeleton.hinges, 1))):
+        parent, placement = hinge.mount
+        travel = max(map(abs, hinge.joint.limits or (0.0,))) * hinge.slides
+        reach[parent] = max(reach[parent], reach[segment] + math.hypot(*placement[:3, 3]) + travel)
+    levers: Array = np.where([hinge.slides for hinge in skeleton.hinges], 1.0, reach[1:])
+    return levers @ abs(skeleton.drives)

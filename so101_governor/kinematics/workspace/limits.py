@@ -1,8 +1,9 @@
 """Keeps the tool, wrist and elbow inside the workspace, by checking the path of each step."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from so101_governor.core.geometry import Vector
 from so101_governor.core.settings import Settings
@@ -23,6 +24,17 @@ RESOLUTION = 1e-5  # rad
 MAX_PIECES = 48
 # Some joints go on without the others only if they get at least this share of their step.
 MIN_PROGRESS = 0.1
+# Boundaries further than this from a part of the arm are left out of its linear model.
+NEARBY = 0.08  # m
+
+
+class Clearance(NamedTuple):
+    """How far one part is from a boundary, at a step's start and now, and the joints' effect."""
+
+    boundary: str
+    before: float
+    now: float
+    gradient: Sequence[float]
 
 
 def build_workspace(joints: Mapping[str, Joint], settings: Settings) -> "Workspace | None":
@@ -34,7 +46,7 @@ def build_workspace(joints: Mapping[str, Joint], settings: Settings) -> "Workspa
     boundaries = read_boundaries(settings)
     if not boundaries:
         return None
-    return Workspace(Chain({n: _squared(j) for n, j in joints.items()}, settings), boundaries)
+    return Workspace(Chain(squared(joints), settings), boundaries)
 
 
 class Workspace:
@@ -43,6 +55,38 @@ class Workspace:
     def __init__(self, chain: Chain, boundaries: Sequence[Boundary]) -> None:
         self.chain = chain
         self.boundaries = boundaries
+
+    def around(self, positions: Sequence[float], known: Collection[str] | None) -> Collection[str]:
+        """Return no box: a point can leave any by its nearest face."""
+        return ()
+
+    def leaving(
+        self, boxes: Collection[str], start: Sequence[float], goal: Sequence[float]
+    ) -> "Workspace":
+        """Return the workspace itself."""
+        return self
+
+    def admits(self, positions: Sequence[float]) -> bool:
+        """Return whether the arm is inside at these positions."""
+        points = self.chain.frames(positions).points
+        return all(
+            b.clearance(points[i]) >= 0.0 for i in self.chain.guarded for b in self.boundaries
+        )
+
+    def nearby(self, start: Sequence[float], positions: Sequence[float]) -> list[Clearance]:
+        """Return the clearances that matter at `positions`, on a step from `start`."""
+        before, frames, found = self.chain.frames(start), self.chain.frames(positions), []
+        for boundary in self.boundaries:
+            for i in self.chain.guarded:
+                if boundary.clearance(frames.points[i]) < NEARBY:
+                    face, moves = (
+                        boundary.facing(before.points[i]),
+                        self.chain.linear_jacobian(frames, i),
+                    )
+                    both = face.clearance(before.points[i]), face.clearance(frames.points[i])
+                    gradient = [face.sign * column[face.axis] for column in moves]
+                    found.append(Clearance(boundary.name, *both, gradient))
+        return found
 
     def limit_step(self, start: Sequence[float], end: Sequence[float]) -> tuple[float, str]:
         """Return the share of a straight joint step that is allowed, and the boundary that ends it.
@@ -89,19 +133,15 @@ class Workspace:
         clamp one by one. So the joints that push hardest wait, and the others make room for them.
         Each joint stays between `start` and `end`, where every other limit holds.
         """
-        here, there = self.chain.frames(start), self.chain.frames(goal)
-        pairs = [(point, b) for point in self.chain.guarded for b in self.boundaries]
-        if any(b.clearance(there.points[point]) < 0.0 for point, b in pairs):
+        if not self.admits(goal):
             return None
-        # For each pair, its clearance, and what each joint's step adds to that, to first order.
-        linearised = []
-        for point, boundary in pairs:
-            face = boundary.facing(here.points[point])
-            moves = zip(self.chain.linear_jacobian(here, point), start, end, strict=True)
-            gains = [face.sign * column[face.axis] * (b - a) for column, a, b in moves]
-            linearised.append((max(0.0, face.clearance(here.points[point])), gains))
+        # Each clearance, and what each joint's step adds to that, to first order.
+        linearised = [
+            (max(0.0, now), [g * (b - a) for g, a, b in zip(gradient, start, end, strict=True)])
+            for _, _, now, gradient in self.nearby(start, start)
+        ]
         part, going = list(end), {i for i, at in enumerate(start) if end[i] != at}
-        while len(going) > 1:
+        while linearised and len(going) > 1:
             _, gains = min(linearised, key=lambda o: o[0] + sum(o[1][i] for i in going))
             waiting = min(going, key=gains.__getitem__)
             going.remove(waiting)
@@ -162,10 +202,14 @@ class Workspace:
             yield point, (by_axis[0][point], by_axis[1][point], by_axis[2][point])
 
 
-def _squared(joint: Joint) -> Joint:
+def squared(joints: Mapping[str, Joint]) -> dict[str, Joint]:
+    """Return the joints with their rounded right angles made exact."""
+
     def square(angle: float) -> float:
         off = math.remainder(angle, 0.5 * math.pi)
         return angle - off if abs(off) < RIGHT_ANGLE_TOLERANCE else angle
 
-    roll, pitch, yaw = map(square, joint.rpy)
-    return replace(joint, rpy=(roll, pitch, yaw))
+    return {
+        name: replace(joint, rpy=(square(joint.rpy[0]), square(joint.rpy[1]), square(joint.rpy[2])))
+        for name, joint in joints.items()
+    }

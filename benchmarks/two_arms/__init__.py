@@ -1,0 +1,1 @@
+"""Two arms at one desk, in MuJoCo: wrong streams, and jobs that take both."""

@@ -1,0 +1,74 @@
+"""Follows the measured joints of a second arm, whose last pose stands if it falls silent."""
+
+import math
+from collections.abc import Sequence
+
+from so101_governor.core.config import OTHER_ARM, Config
+from so101_governor.core.monitors.feedback import Feedback
+
+STILL = 0.1  # rad/s, which a tick of its encoders does not reach
+MOVED = 0.01  # rad, which is 4 mm at its hand
+
+
+class OtherArm:
+    """Takes its samples as ours are taken, so that one bad reading changes nothing.
+
+    Attributes:
+        pose: Its joint positions, and their speeds; None until it has been heard.
+    """
+
+    def __init__(self, config: Config) -> None:
+        self.pose: tuple[Sequence[float], Sequence[float]] | None = None
+        self._feedback = Feedback(config)
+        self._heard = False
+        self.configure(config)
+
+    def configure(self, config: Config) -> None:
+        """Take new limits."""
+        self._settings = config.settings
+        self._feedback.configure(config)
+
+    def update(self, names: Sequence[str], values: Sequence[float], now: float) -> bool:
+        """Take a sample, in its controller's space. Returns whether `pose` has changed."""
+        feedback, self._heard = self._feedback, True
+        if not feedback.update(_as_ours(names, self._settings.joints), values, now):
+            return False
+        velocity = [speed * (abs(speed) > STILL) for speed in feedback.velocity]
+        was, speeds = self.pose or ((), ())
+        if was and math.dist(was, feedback.positions) < MOVED and any(velocity) == any(speeds):
+            return False
+        self.pose = feedback.positions, velocity
+        return True
+
+    def expire(self, now: float) -> bool:
+        """Take a silent arm to stand still. Returns whether `pose` has changed."""
+        feedback = self._feedback
+        if feedback.positions and not 0.0 <= now - feedback.time <= self._settings.feedback_timeout:
+            self.pose = feedback.positions, [0.0] * len(feedback.positions)
+            feedback.forget()
+            return True
+        return False
+
+    @property
+    def warning(self) -> str:
+        """Why it is not known where the other arm is, or ""."""
+        if not self._settings.other_arm.given:
+            return f"{OTHER_ARM} is ignored; set other_arm.x, .y, .z and .yaw" * self._heard
+        if self._feedback.positions:
+            return ""
+        cause = f"cannot be used: {problem}" if (problem := self._feedback.problem) else "is silent"
+        return f"{OTHER_ARM} {cause}; " + ("its last pose stands" if self.pose else "it is unseen")
+
+
+def _as_ours(names: Sequence[str], ours: Sequence[str]) -> Sequence[str]:
+    """Give our joints' names to those that differ by a prefix, such as `right_` for `left_`.
+
+    Where one message has both arms, ours lose their names.
+    """
+    own = next((ours[0][:n] for n, c in enumerate(zip(*ours, strict=False)) if len(set(c)) > 1), "")
+    first, *_ = bare = [name.removeprefix(own) for name in ours]
+    for prefix in (name.removesuffix(first) for name in names if name.endswith(first)):
+        theirs = {prefix + name: our for name, our in zip(bare, ours, strict=True)}
+        if prefix != own and theirs.keys() <= set(names):
+            return [theirs.get(name, "") for name in names]
+    return names

@@ -1,0 +1,96 @@
+"""What rqt needs of the node: sliders, refusals that show, numbers to plot, and plain text."""
+
+import json
+
+import pytest
+
+pytest.importorskip("rclpy", reason="needs ROS 2")
+
+from rcl_interfaces.msg import ParameterEvent
+from rcl_interfaces.srv import DescribeParameters
+from rig import STANDING_ARM, UNHURRIED, ZERO
+from scene import JOINTS, LIFT, at
+from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray, UInt8
+
+from so101_governor import GovernorError
+from so101_governor.cli.rqt import perspective
+from so101_governor.ros.diagnostics import _text
+
+
+def notch(arm, name):
+    service = f"{arm.name}/describe_parameters"
+    (described,) = arm.rig.call(DescribeParameters, service, names=[name]).descriptors
+    spans = [*described.floating_point_range, *described.integer_range]
+    return next(((span.to_value - span.from_value) / 100 for span in spans), None)
+
+
+def test_a_notch_is_a_small_change_and_a_value_off_the_slider_is_still_taken(rig):
+    arm = rig.governor({"command_timeout": 600.0, "flight_max_bytes": 10**11})
+    assert notch(arm, "contact.table_height") == pytest.approx(0.002)
+    assert notch(arm, "feedback_timeout") == pytest.approx(0.02, abs=0.001)
+    assert notch(arm, "command_timeout") is notch(arm, "flight_max_bytes") is None
+    for height, slides in ((-2.0, False), (0.004, True), (0.5, False)):
+        assert arm.set({"contact.table_height": height}).successful
+        assert arm.get("contact.table_height") == height
+        assert bool(notch(arm, "contact.table_height")) == slides
+    assert not arm.set({"contact.table_height": 2.5}).successful
+
+
+def test_a_refused_change_shows_in_the_status_and_the_old_value_is_announced(rig):
+    events = rig.collect(ParameterEvent, "/parameter_events")
+    arm = rig.governor()
+    events.clear()
+    assert not arm.set({"shadow": True}).successful
+    arm.wait_message("change refused: shadow cannot change while active")
+    assert arm.status.level == b"\x01"
+    (restated,) = rig.wait(lambda: [p for e in events for p in e.changed_parameters], "an event")
+    assert (restated.name, restated.value.bool_value) == ("shadow", False)
+    assert arm.set({"max_lead": 0.6}).successful
+    rig.wait(lambda: "refused" not in arm.status.message, "the refusal to go")
+
+
+def test_asked_sent_and_measured_plot_at_one_index_with_the_band_and_the_counts(rig):
+    topic = "/so101_governor/{}".format
+    asked, sent, measured = (
+        rig.collect(JointState, topic(f"{name}_joints"))
+        for name in ("asked", "governed", "measured")
+    )
+    bands, counts = (
+        rig.collect(UInt8, topic("band")),
+        rig.collect(Float64MultiArray, topic("counts")),
+    )
+    arm = rig.governor(UNHURRIED | STANDING_ARM)
+    arm.measured = at(LIFT, -0.01)
+    arm.drive(ZERO)
+    flip = at(LIFT, -1.5)
+    arm.send(flip[::-1], names=JOINTS[::-1])
+    rig.wait(lambda: bands[-1].data == 2 and list(asked[-1].position) == flip, "the flip")
+    rig.wait(lambda: list(measured[-1].position) == arm.measured, "the measured arm")
+    assert {tuple(m.name) for m in (*asked, *sent, *measured)} == {tuple(JOINTS)}
+    assert (list(sent[-1].position), bands[-2].data) == (ZERO, 0)
+    rig.wait(lambda: counts and counts[-1].data[2] == 1, "the counts")
+    named = dict(zip(counts[-1].layout.dim[0].label.split(), counts[-1].data, strict=True))
+    assert list(named)[:3] == ["passed", "clamped", "rejected"]
+    assert named["rejected.jump"] == 1
+
+
+@pytest.mark.parametrize("text", ["idle -> following", "a & b", "0.3 > 0.2"])
+def test_ordinary_text_is_shown_as_it_is(text):
+    assert _text(text) == text
+
+
+@pytest.mark.parametrize("text", ["<img src='x'>", "<b>a</b>", "&lt;", "&#60;", "<!-- a"])
+def test_no_text_becomes_markup(text):
+    assert {"<", "&"}.isdisjoint(_text(text))
+    assert len(_text(text)) == len(text)
+
+
+def test_the_perspective_is_for_one_governor_and_one_joint():
+    text = perspective("left", "elbow_flex")
+    assert "/left/so101_governor/asked_joints/position[2]" in text
+    assert "'/so101_governor" not in text
+    assert json.loads(text)["groups"].keys() == {"mainwindow", "pluginmanager"}
+    for space, joint in (("a'b", "0"), ("", "elbow")):
+        with pytest.raises(GovernorError):
+            perspective(space, joint)
