@@ -16,6 +16,7 @@ def wheels(distribution: str, rclpy: str, rmw: str, messages: str) -> list[str]:
 
 
 REQUIRES = ["numpy", "mcap", "pyserial", "PyYAML", "rosbags>=0.11", "transforms3d", "xacro"]
+REQUIRES += ["charset-normalizer"]
 EXTRAS = {
     "ros": wheels("jazzy", rclpy="7.1.6", rmw="8.4.3", messages="5.3.6"),
     "kilted": wheels("kilted", rclpy="9.1.2", rmw="9.3.3", messages="5.5.1"),

@@ -17,25 +17,25 @@ from so101_governor.core.validation import idle_limits, misspellings, read_setti
 from so101_governor.kinematics.contact.shapes import Shapes, read_shapes
 from so101_governor.kinematics.models import Models
 from so101_governor.model.calibration import MID_TURN, Calibration, read_calibration
-from so101_governor.model.dumps import COMMON, ceiling_layer, without_copies
-from so101_governor.model.frames import under_user_names
-from so101_governor.model.from_calibration import direction_layer, limits_layer
-from so101_governor.model.from_urdf import gripper_name, joint_names, soft_limits_layer, urdf_layer
-from so101_governor.model.joints import chain
-from so101_governor.model.layer import Layer
-from so101_governor.model.names import check_name, respell
+from so101_governor.model.dumps import COMMON, capped_speeds, without_copies
+from so101_governor.model.from_calibration import CalibratedArm
+from so101_governor.model.from_urdf import UrdfArm
+from so101_governor.model.joints import chain, under_user_names
+from so101_governor.model.layer import LIMITS, Layer
+from so101_governor.model.names import check_name, match_names, respell
 from so101_governor.model.near_misses import refuse_near_misses
 from so101_governor.model.parameter_file import read_parameters
 from so101_governor.model.transmissions import Transmissions
-from so101_governor.model.units import Conversion, conversions, input_map, input_servos
-from so101_governor.model.unknowns import refuse_unknowns
+from so101_governor.model.units import conversions, input_map, input_servos
 from so101_governor.model.urdf.reader import Urdf, read_urdf
-from so101_governor.model.zero_tick import model_zeros, moved_limits
 
 # Over twice what the most joints have. Each unknown name costs a search for the nearest.
 MAX_PARAMETERS = 2000
-_LIMITS = ("min_position", "max_position")
 _GEARING = ("reduction", ".offset", ".reversed")
+_CAPPED = (
+    "every arm joint has a max_velocity of its own, so max_joint_velocity ({:g}) caps them; delete"
+    " those that should follow it"
+)
 
 
 def load_config(
@@ -61,7 +61,7 @@ def load_config(
 
 def without_limits(parameters: Mapping[str, object]) -> dict[str, object]:
     """Leave out the position limits, which may agree only once a calibration's are beneath them."""
-    return {name: value for name, value in parameters.items() if not name.endswith(_LIMITS)}
+    return {name: value for name, value in parameters.items() if not name.endswith(LIMITS)}
 
 
 @dataclass(frozen=True)
@@ -86,50 +86,50 @@ class Description:
         )
 
     def merged(self, *layers: Mapping[str, object]) -> dict[str, object]:
-        """Return sets of parameters as one, under the joints' own names. A later set wins.
-
-        Raises:
-            GovernorError: If there are too many, or a name could not be shown in a log.
-        """
+        """Return sets of parameters as one, under the joints' own names. A later set wins."""
         everything = _union(layers)
         if len(everything) > MAX_PARAMETERS:
             raise ParameterError(f"there are more than the limit of {MAX_PARAMETERS} parameters")
         for name in everything:
             check_name(name)
-        joints, arm = joint_names(self.urdf, everything), self._arm(everything)
-        gripper = gripper_name(self.urdf, joints, everything)
-        values: dict[str, object] = {}
+        found, values = UrdfArm(self.urdf, everything), dict[str, object]()
         for layer in layers:
-            values = without_copies(values, layer, arm) | respell(layer, joints, gripper)
+            values = without_copies(values, layer, found.arm)
+            values |= respell(layer, found.joints, found.gripper)
         return values
+
+    def arm(self, settings: Settings) -> CalibratedArm:
+        """Return the joints of `settings` with their servos."""
+        return CalibratedArm(self.calibration, self.urdf, settings)
 
     def implied(self, parameters: Mapping[str, object]) -> Layer:
         """Return the values that the files put beneath `parameters`."""
-        urdf, calibration = self.urdf, self.calibration
-        layer = urdf_layer(urdf, parameters)
+        layer = UrdfArm(self.urdf, parameters).layer()
         settings = read_settings(layer.values | without_limits(parameters))
-        if calibration:
-            layer.cover(limits_layer(calibration, urdf, settings))
-        layer.cover(moved_limits(layer.values, calibration, urdf, settings))
-        layer.cover(soft_limits_layer(urdf, settings.joints, layer.values))
+        self.arm(settings).add_limits(layer)
+        for name, own in match_names(settings.joints, self.urdf.joints).items():
+            for end, soft, sign in zip(
+                LIMITS, self.urdf.joints[own].soft_limits, (-1, 1), strict=True
+            ):
+                if sign * soft < sign * layer.values.get(f"joint.{name}.{end}", sign * NO_LIMIT):
+                    layer.set_limit(name, end, soft)
         return layer
 
     def reversals(self, parameters: Mapping[str, object]) -> dict[str, object]:
         """Return the `joint.<name>.reversed` that a driver needs which reverses no servo itself."""
-        values = urdf_layer(self.urdf, parameters).values
-        settings = read_settings(values | without_limits(parameters))
-        needed = direction_layer(settings, (), self.calibration).values
+        values = UrdfArm(self.urdf, parameters).layer().values
+        needed = self.arm(read_settings(values | without_limits(parameters))).directions()
         return {name: value for name, value in needed.items() if values.get(name) != value}
 
     def config(self, parameters: Mapping[str, object]) -> Config:
         """Return the `Config` for `parameters`, without touching a file."""
         parameters = self.merged(parameters)
         implied = self.implied(parameters)
-        ceiling = ceiling_layer(parameters, self._arm(parameters))
-        values = {**implied.values, **parameters, **ceiling.values}
+        capped = capped_speeds(parameters, UrdfArm(self.urdf, parameters).arm)
+        values = {**implied.values, **parameters, **capped}
         settings = read_settings(values)
         refuse_near_misses(parameters, settings, self.urdf.joints)
-        refuse_unknowns(parameters, settings, self.urdf, self.calibration)
+        self.arm(settings).refuse_unknowns(parameters)
         unapplied = list(self._unapplied(settings, parameters, implied))
         if unapplied and "apply_transmissions" not in parameters:
             raise ParameterError(unapplied[0])
@@ -137,12 +137,13 @@ class Description:
         if models.links is None and COMMON not in parameters:
             slower = parameters | {COMMON: UNMODELLED_VELOCITY}
             settings = read_settings(self.implied(slower).values | slower)
-        to_radians = self.conversions(settings.input_units, settings, self.input_calibration)
+        to_radians = conversions(settings.input_units, self.arm(settings), self.input_calibration)
+        pairs = input_map(settings, to_radians)
         transmissions = Transmissions(settings)
         applied = settings.apply_transmissions and not transmissions.is_identity
         return Config(
             settings,
-            input_map=input_map(settings, to_radians),
+            input_map=None if set(pairs) == {(1.0, 0.0)} else pairs,
             transmission=transmissions if applied else None,
             kinematics=models.kinematics,
             no_kinematics=models.no_kinematics,
@@ -154,7 +155,7 @@ class Description:
             warnings=(
                 *misspellings(parameters, settings),
                 *idle_limits(settings),
-                *ceiling.warnings,
+                *[_CAPPED.format(settings.max_joint_velocity)] * bool(capped),
                 *implied.warnings,
                 *models.warnings(settings),
                 *self._missing_limits(settings, values),
@@ -163,26 +164,9 @@ class Description:
             ),
         )
 
-    def conversions(
-        self, units: str, settings: Settings, leader: Calibration | None = None
-    ) -> list[Conversion]:
-        """Return each joint's way from `units` to radians.
-
-        Without a leader's calibration, values are on the follower's scale, as a policy's are.
-        """
-        zeros = model_zeros(self.calibration, self.urdf, settings)
-        calibration = leader or self.calibration
-        return conversions(units, settings, self.urdf, calibration, geared=not leader, zeros=zeros)
-
-    def _arm(self, parameters: Mapping[str, object]) -> list[str]:
-        joints = joint_names(self.urdf, parameters)
-        gripper = gripper_name(self.urdf, joints, parameters)
-        return [name for name in joints if name != gripper]
-
     def _models_for(self, settings: Settings, implied: Layer) -> Models:
         """Return the last models if they still fit, so that a live change is quick."""
-        zeros = model_zeros(self.calibration, self.urdf, settings)
-        joints = under_user_names(self.urdf.joints, settings, zeros)
+        joints = under_user_names(self.urdf.joints, settings, self.arm(settings).model_zeros())
         if not self._models or not self._models[0].fit(joints, settings):
             for name in ("base_frame", "tool_frame"):  # a chain may be missing, but not misnamed
                 if getattr(settings, name) != implied.values.get(name, getattr(Settings, name)):
@@ -192,7 +176,7 @@ class Description:
 
     def _hashes(self) -> dict[str, str]:
         files = {
-            "urdf_file": self.urdf.document.source,
+            "urdf_file": self.urdf.source,
             "calibration_file": self.calibration,
             "input_calibration_file": self.input_calibration,
             "contact.shapes_file": self.shapes and self.shapes.source,
@@ -201,8 +185,7 @@ class Description:
 
     def _missing_limits(self, settings: Settings, values: Mapping[str, object]) -> Iterator[str]:
         for name in settings.joints:
-            missing = [key for end in _LIMITS if (key := f"joint.{name}.{end}") not in values]
-            if missing:
+            if missing := [k for end in LIMITS if (k := f"joint.{name}.{end}") not in values]:
                 yield (
                     f"{name} has no position limit within {NO_LIMIT:g} rad in {self.urdf.label};"
                     f" if it has stops, set {' and '.join(missing)}"

@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+from collections import namedtuple
 from functools import cache
 
 import numpy as np
@@ -10,10 +11,12 @@ import numpy as np
 from so101_governor.cli import main
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.offline import progress
-from so101_governor.offline.readers.reading import joint_frames
-from so101_governor.offline.replay.options import add_reading_arguments
+from so101_governor.offline.readers.reading import open_recordings
+from so101_governor.offline.readers.recording import Kind
+from so101_governor.offline.replay.options import Options, add_reading_arguments
 
 RATE = 30
+Frame = namedtuple("Frame", "time positions measured")
 TYPES = {
     "joints": "sensor_msgs/msg/JointState",
     "array": "std_msgs/msg/Float64MultiArray",
@@ -163,7 +166,14 @@ def read(path, *flags):
     """Return the joint commands of a recording, as read with these flags."""
     parser = argparse.ArgumentParser()
     add_reading_arguments(parser)
-    return list(joint_frames(path, parser.parse_args(list(map(str, flags)))))
+    (recording,) = open_recordings(path, Options.from_args(parser.parse_args(map(str, flags))))
+    found, measured = [], None
+    for message in recording.messages():
+        if message.kind is Kind.JOINT:
+            found.append(Frame(message.time, message.values, measured))
+        else:
+            measured = message.values if message.kind is Kind.FEEDBACK else None
+    return found
 
 
 def run(capsys, *words):

@@ -13,8 +13,9 @@ from benchmarks.scorecard import recordings
 from benchmarks.scorecard.cost import cost
 from benchmarks.scorecard.guards import GUARDS, OURS
 from benchmarks.scorecard.protection import TRIED
+from benchmarks.scorecard.trial import Trial
 from so101_governor.model.servo import LEROBOT
-from so101_governor.offline.replay.injection import Trial, choose_clips
+from so101_governor.offline.replay.injection import choose_clips
 
 DEFAULT, FAST = "ours, no contact guard", "ours, fast.yaml, no contact guard"
 

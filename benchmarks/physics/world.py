@@ -88,7 +88,7 @@ def makers_urdf() -> Path:
 def scene() -> mujoco.MjSpec:
     """Describe the arm and the table. Joints have no stops, since a wrong zero moves them."""
     urdf = read_urdf(makers_urdf())
-    root = urdf.document.root
+    root = urdf.root
     surfaces = read_surfaces(urdf)
     for link in root.findall("link"):
         for part in (*link.findall("visual"), *link.findall("collision")):

@@ -20,8 +20,8 @@ from benchmarks.scorecard.cost import SETTLING_TIME, UNNOTICED, cost
 from benchmarks.scorecard.guards import GUARDS, OURS, UNGUARDED, WITHOUT_CONTACT
 from benchmarks.scorecard.plot import Table, plot
 from benchmarks.scorecard.recordings import Source
+from benchmarks.scorecard.trial import Outcome
 from so101_governor.model.servo import LEROBOT, ROS_DRIVER
-from so101_governor.offline.replay.injection import Outcome
 
 PICTURE = Path(__file__).resolve().parents[2] / "docs" / "images" / "scorecard.png"
 SERVOS = {"the ROS driver's servos": ROS_DRIVER, "LeRobot's servos": LEROBOT}

@@ -7,6 +7,7 @@ from random import Random
 
 from benchmarks.scorecard.guards import GUARDS, NO_CONTACT, OURS
 from benchmarks.scorecard.recordings import Source
+from benchmarks.scorecard.trial import Outcome, Trial
 from so101_governor.model.servo import LEROBOT, ROS_DRIVER, Servo
 from so101_governor.offline.replay.faults import (
     FAULTS,
@@ -17,7 +18,7 @@ from so101_governor.offline.replay.faults import (
     Scene,
     burst,
 )
-from so101_governor.offline.replay.injection import LEAD_IN, Clip, Outcome, Trial, choose_clips
+from so101_governor.offline.replay.injection import LEAD_IN, Clip, choose_clips
 from so101_governor.offline.replay.player import Step
 
 CLIPS, FURTHEST_CLIPS = 10, 4  # from each recording

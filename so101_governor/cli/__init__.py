@@ -7,11 +7,11 @@ import io
 import os
 import sys
 from collections.abc import Sequence
-from contextlib import nullcontext
 
 from so101_governor import __version__
-from so101_governor.cli.output import noting_inputs, say
+from so101_governor.cli.output import say
 from so101_governor.core.errors import GovernorError
+from so101_governor.model import source
 
 VERBS = {
     "run": "run the governor node",
@@ -25,7 +25,6 @@ VERBS = {
     "tune": "fit the limits to your recordings",
 }
 ROS_PACKAGES = ("rclpy", "rcl_interfaces", "std_srvs", "_msgs")
-NODES = ("run", "sim")  # they write no result, and need not pay for noting their inputs
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 BAD_INPUT = 2
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
@@ -67,8 +66,8 @@ def _run(words: list[str]) -> int:
     split = words.index("--ros-args") if "--ros-args" in words else len(words)
     try:
         args = _parse(words[:split], ros_args=words[split:])
-        with nullcontext() if words[0] in NODES else noting_inputs():
-            return int(args.run(args))
+        source.inputs.clear()
+        return int(args.run(args))
     finally:
         try:
             sys.stdout.flush()

@@ -2,11 +2,10 @@
 
 import argparse
 import posixpath
-from collections.abc import Sequence
 
-from so101_governor.contract import live_rules, live_timing
-from so101_governor.contract.document import Contract, bundled_contract, read_contract
-from so101_governor.contract.findings import Finding, failure, parameter_warnings
+from so101_governor.cli.output import print_table
+from so101_governor.contract import live_rules
+from so101_governor.contract.document import Contract, Finding, failure, read_contract
 from so101_governor.contract.rules import judge_contract, with_output
 from so101_governor.core.errors import GovernorError
 from so101_governor.core.text import one_line
@@ -15,16 +14,13 @@ from so101_governor.loader import load_config
 from so101_governor.model.names import respell
 from so101_governor.model.parameter_file import NODE, read_parameters
 
-DURATION = 3.0  # s
-DURATIONS = (0.5, 600.0)  # s
+DURATION, SHORTEST, LONGEST = 3.0, 0.5, 600.0  # s
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Define the flags."""
     add = parser.add_argument
-    add(
-        "contract", nargs="?", metavar="CONTRACT", help="a contract file (default: the bundled one)"
-    )
+    add("contract", nargs="?", metavar="CONTRACT", help="a contract (default: the bundled one)")
     add("--params", metavar="FILE", help="a ROS parameter file (default: the node's defaults)")
     add("--live", action="store_true", help="look at a running governor; nothing is moved")
     add("--namespace", metavar="NS", help="the namespace of the governor, if there are several")
@@ -35,11 +31,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     """Print what was checked and each finding. Returns 1 if any is a failure."""
-    if args.duration is not None and not (
-        args.live and DURATIONS[0] <= args.duration <= DURATIONS[1]
-    ):
-        raise GovernorError("--duration goes with --live, and is {:g} to {:g} s".format(*DURATIONS))
-    contract = read_contract(bundled_contract() if args.contract is None else args.contract)
+    if args.duration is not None and not (args.live and SHORTEST <= args.duration <= LONGEST):
+        raise GovernorError(f"--duration goes with --live, and is {SHORTEST:g} to {LONGEST:g} s")
+    contract = read_contract(args.contract)
     findings = _live(contract, args) if args.live else _offline(contract, args)
     for failed, subject, problem, remedy in findings:
         print(one_line(f"{'FAIL' if failed else 'warn'}  {subject}: {problem}"))
@@ -63,8 +57,9 @@ def _offline(contract: Contract, args: argparse.Namespace) -> list[Finding]:
         rate = f"{e.rate:g}" if e.rate else "on demand"
         deadline = f"{e.deadline:g}" if e.deadline else "none"
         rows.append((name, e.message_type, e.clock, rate, deadline, e.failure_action, e.owner))
-    _print_table(*rows)
-    return judge_contract(contract, config.settings) + parameter_warnings(config.warnings)
+    print_table(rows)
+    warnings = live_rules.warnings_about("parameters", config.warnings)
+    return judge_contract(contract, config.settings) + warnings
 
 
 def _full_name(namespace: str | None, node: str) -> str:
@@ -85,21 +80,10 @@ def _live(contract: Contract, args: argparse.Namespace) -> list[Finding]:
         contract = with_output(contract, settings.controller_type)
     given = {} if args.params is None else read_parameters(args.params, survey.node)
     print(f"{survey.node}\n{survey.message}\n")
-    _print_table(live_timing.HEADINGS, *live_timing.timing_rows(contract, survey))
-    promises = [*judge_contract(contract, settings), *live_timing.judge_timing(contract, survey)]
+    print_table([live_rules.HEADINGS, *live_rules.timing_rows(contract, survey)])
+    promises = [*judge_contract(contract, settings), *live_rules.judge_timing(contract, survey)]
     if args.contract is None:  # the bundled figures are examples, which nobody here has promised
         promises = [finding._replace(failed=False) for finding in promises]
-    return [
-        *live_rules.judge_graph(survey, settings),
-        *live_rules.compare_parameters(
-            respell(given, settings.joints, settings.gripper_joint), settings
-        ),
-        *promises,
-    ]
-
-
-def _print_table(*rows: Sequence[str]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print("  ".join(map(str.ljust, row, widths)).rstrip())
-    print()
+    given = respell(given, settings.joints, settings.gripper_joint)
+    differences = live_rules.compare_parameters(given, settings)
+    return [*live_rules.judge_graph(survey, settings), *differences, *promises]

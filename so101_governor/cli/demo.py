@@ -1,7 +1,6 @@
 """`demo`: a leader, the governor and a simulated follower, over real DDS."""
 
 import argparse
-import itertools
 from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,8 +9,9 @@ from so101_governor.cli.output import deliver
 from so101_governor.core.errors import FileError, GovernorError
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.loader import load_config
-from so101_governor.offline.readers.reading import joint_frames
-from so101_governor.offline.replay.options import add_reading_arguments
+from so101_governor.offline.readers.reading import open_recordings
+from so101_governor.offline.readers.recording import COMMANDS, Kind, episodes
+from so101_governor.offline.replay.options import Options, add_reading_arguments
 from so101_governor.ros.demo.script import ELBOW, ON_TABLE, START, Cue, Scene, script
 from so101_governor.ros.demo.trace import Trace
 
@@ -56,14 +56,20 @@ def _check_plot(path: Path) -> None:
 
 def _recording(args: argparse.Namespace) -> tuple[Sequence[float], list[Scene]]:
     """Return where the recorded arm starts, and a scene for each episode."""
-    frames = list(joint_frames(args.input, args))
-    starts = (frame.measured or frame.positions for frame in frames)
-    start = next((s for s in starts if all(abs(position) < 7.0 for position in s)), None)
-    if start is None:
-        raise FileError(args.input, "no row is a position for the arm to start at; check --units")
-    scenes: list[Scene] = []
-    for episode, group in itertools.groupby(frames, lambda frame: frame.episode):
-        cues = [Cue(frame.time, frame.positions) for frame in group]
-        story = f"{len(cues)} frames, {cues[-1].time:.1f} s"
-        scenes.append(Scene(f"episode {episode}", story, cues, pause=bool(scenes)))
-    return start, scenes
+    recording, *others = open_recordings(args.input, Options.from_args(args))
+    if others:
+        raise FileError(args.input, f"it has several arms; choose one, as --arm {recording.arm}")
+    starts, scenes = [], list[Scene]()
+    for number, episode in enumerate(map(list, episodes(recording.messages()))):
+        frames = [m for m in episode if m.kind in (*COMMANDS, Kind.TRAJECTORY)]
+        if any(frame.kind not in (Kind.JOINT, Kind.ARRAY) for frame in frames):
+            raise FileError(
+                args.input, "it has poses or trajectories, and this needs joint positions"
+            )
+        starts += [m.values for m in episode if len(m.values) == len(SO101_JOINTS)]
+        if cues := [Cue(frame.time, frame.values) for frame in frames]:
+            story = f"{len(cues)} frames, {cues[-1].time:.1f} s"
+            scenes.append(Scene(f"episode {number}", story, cues, pause=bool(scenes)))
+    for start in (start for start in starts if all(abs(position) < 7.0 for position in start)):
+        return start, scenes
+    raise FileError(args.input, "no row is a position for the arm to start at; check --units")

@@ -3,25 +3,20 @@
 import argparse
 import json
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from so101_governor.cli.output import deliver, refuse_to_overwrite
+from so101_governor.cli.output import check_output, deliver, print_table
 from so101_governor.core.errors import FileError
+from so101_governor.core.text import one_line
 from so101_governor.offline.progress import with_progress
-from so101_governor.offline.readers.files import check_writable
 from so101_governor.offline.readers.reading import open_recordings
-from so101_governor.offline.replay import fault_results, results
-from so101_governor.offline.replay.options import (
-    Options,
-    add_governing_arguments,
-    add_reading_arguments,
-)
-from so101_governor.offline.replay.player import Step
+from so101_governor.offline.replay import options, results
+from so101_governor.offline.replay.injection import BROKEN, FOLLOWED, inject
+from so101_governor.offline.replay.player import Step, replay
 from so101_governor.offline.replay.summary import Summary
-from so101_governor.offline.replay.trace import Trace
-from so101_governor.offline.report import page
-
-FAILED = 1
+from so101_governor.offline.report.page import render
+from so101_governor.offline.report.trace import Trace
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,55 +27,57 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--report", metavar="FILE.html", help="write a page with plots")
     add("--inject", action="store_true", help="also add faults, and show what becomes of each")
     add("--seed", type=int, default=0, help="where the faults strike (default: 0)")
-    add(
-        "--fail-on-reject",
-        action="store_true",
-        help=f"exit with {FAILED} if a frame is rejected, or an injected fault is not",
-    )
-    add_reading_arguments(parser)
-    add_governing_arguments(parser)
+    add("--fail-on-reject", action="store_true", help="exit with 1 if a frame or a trial fails")
+    options.add_reading_arguments(parser)
+    options.add_governing_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     """Replay each arm, and print the results."""
+    recordings = open_recordings(args.path, options.Options.from_args(args))
     if args.report:
-        check_writable(args.report)
-        refuse_to_overwrite(args.report, args.path, *(args.params or ()), args.calibration)
-    options = Options.from_args(args)
-    arms, faults = [], []
-    for recording in open_recordings(args.path, options):
+        check_output(args.report)
+    summaries, faults = list(map(Summary, recordings)), list[dict[str, Any]]()
+    traces = [Trace(summary) for summary in summaries if args.report]
+    for i, (recording, summary) in enumerate(zip(recordings, summaries, strict=True)):
         if args.inject and recording.trajectories:
             raise FileError(args.path, "--inject needs a stream of commands, not trajectories")
-        summary = Summary(recording)
-        trace = Trace(summary)
-        arms.append(trace)
-        steps = summary.play(options.relative)
-        if args.report:
-            steps = _traced(steps, trace)
-        steps = with_progress(steps, f"replaying {recording.arm}".strip(), recording.position)
+        steps = with_progress(
+            replay(recording, args.relative), f"replaying {recording.arm}".strip()
+        )
+        steps = _shown_to([summary, *traces[i : i + 1]], steps)
         if args.inject:
-            faults += fault_results.inject(recording, steps, args.seed)
-        else:
-            deque(steps, maxlen=0)
+            faults += inject(recording, steps, args.seed)
+        deque(steps, maxlen=0)  # plays whatever is left
         if not summary.frames:
             raise FileError(args.path, "it has no commands")
 
-    found = results.gather([trace.summary for trace in arms])
+    found = results.gather(summaries)
     if args.report:
-        deliver(page.render(arms).encode(errors="replace"), (), args.report)
+        deliver("\n".join(render(traces, found)).encode(errors="replace"), (), args.report)
     if args.json:
         print(json.dumps({**found, "faults": faults} if args.inject else found, indent=2))
     else:
-        print(results.as_text(found))
+        print(*results.as_lines(found), sep="\n")
         if args.inject:
-            print(f"\n{results.printable(fault_results.as_text(faults, args.seed))}")
+            _print_faults(faults, args.seed, recordings[0].servo.driver)
         if args.report:
             print(f"\nWrote {args.report}.")
-    failed = found["rejected"] or fault_results.has_failed(faults)
-    return FAILED if args.fail_on_reject and failed else 0
+    got_through = any(fault["verdict"].startswith((FOLLOWED, BROKEN)) for fault in faults)
+    return int(args.fail_on_reject and bool(found["rejected"] or got_through))
 
 
-def _traced(steps: Iterator[Step], trace: Trace) -> Iterator[Step]:
+def _shown_to(watchers: Sequence[Summary | Trace], steps: Iterable[Step]) -> Iterator[Step]:
     for step in steps:
-        trace.add(step)
+        for watcher in watchers:
+            watcher.add(step)
         yield step
+
+
+def _print_faults(faults: Sequence[dict[str, Any]], seed: int, driver: str) -> None:
+    print(f"\nInjected faults (seed {seed}), on a simulated arm as fast as under {driver}:")
+    rows = [("fault", "frames", "moved (rad)", "verdict", "reasons")]
+    for f in faults:
+        name, moved = one_line(f"{f['arm']} {f['fault']}".strip()), f"{f['moved']:.3f}"
+        rows.append((name, str(f["frames"]), moved, f["verdict"], results.listed(f["reasons"])))
+    print_table(rows, "  ")

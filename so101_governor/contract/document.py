@@ -1,48 +1,49 @@
-"""Finding and reading a contract file."""
+"""Reading a contract file, and what a check has to say about one."""
 
 import math
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import yaml
-
-from so101_governor.contract.findings import Finding, failure
-from so101_governor.core.errors import GovernorError, nearest
-from so101_governor.model.source import read_source, yaml_errors
+from so101_governor.core.errors import nearest
+from so101_governor.model.source import config_file, load_yaml, read_source, reading
 
 VERSION = "1"
 _UNDECIDED = re.compile(r"\b(TBD|TBC|TODO)\b|^(~|null|\?*)$", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Edge:
-    """One edge's promises. `rate` is in Hz, None on demand; `deadline` in s, None for none."""
+class Finding(NamedTuple):
+    """One thing that is wrong with `subject`, and what to do. Only failures fail the check."""
+
+    failed: bool
+    subject: str
+    problem: str
+    remedy: str
+
+
+failure, warning = partial(Finding, True), partial(Finding, False)
+
+
+class Edge(NamedTuple):
+    """One edge's promises."""
 
     owner: str
     message_type: str
     clock: str
-    rate: float | None
-    deadline: float | None
+    rate: float | None  # Hz; None for on demand
+    deadline: float | None  # s
     failure_action: str
 
 
-@dataclass(frozen=True)
-class Contract:
-    """A contract file.
-
-    Attributes:
-        names: Every edge that it lists.
-        edges: Those that are complete.
-        findings: What the others lack.
-    """
+class Contract(NamedTuple):
+    """A contract file."""
 
     path: Path
-    names: list[str]
-    edges: dict[str, Edge]
-    findings: list[Finding]
+    names: list[str]  # of every edge that it lists
+    edges: dict[str, Edge]  # those that are complete
+    findings: list[Finding]  # what the others lack
 
 
 def _choice(*words: str) -> tuple[Callable[[str], str], str]:
@@ -71,87 +72,54 @@ _FIELDS: dict[str, tuple[Callable[[str], Any], str]] = {
 }
 
 
-def bundled_contract() -> Path:
-    """Return the package's own contract: beside a checkout, or in an installation's `share`."""
-    package = Path(__file__).parents[1]
-    shares = (prefix / "share" / package.name for prefix in package.parents)
-    for folder in (package.resolve().parent, *shares):
-        if (path := folder / "config" / "contract.yaml").is_file():
-            return path
-    raise GovernorError("the bundled contract.yaml is not installed; give a contract's path")
-
-
-def read_contract(path: str | Path) -> Contract:
-    """Read a contract. Fields that are missing, undecided or wrong become its `findings`.
-
-    Raises:
-        FileError: If the file is no contract, or one of an unknown version.
-    """
-    source = read_source(path)
-    with yaml_errors(source.path):
-        listed = _edges(yaml.compose(source.text, yaml.BaseLoader))
-        fields = {name: _mapping(node) for name, node in listed.items()}
+def read_contract(path: str | Path | None) -> Contract:
+    """Read a contract, by default the bundled one. Fields that will not do become `findings`."""
+    source = read_source(config_file("contract.yaml") if path is None else path)
+    with reading(source.path):
+        listed = {name: _mapping(edge, name) for name, edge in _edges(load_yaml(source)).items()}
     contract = Contract(source.path, list(listed), {}, [])
-    for name, given in fields.items():
-        values: dict[str, Any] = {}
-        contract.findings.extend(_read_fields(name, given, values))
+    for edge, given in listed.items():
+        for name in sorted(given.keys() - _FIELDS.keys()):
+            remedy = f"did you mean {nearest(name, _FIELDS)}?"
+            contract.findings.append(failure(edge, f"{name} is no field", remedy))
+        values = {}
+        for name, (read, allowed) in _FIELDS.items():
+            try:
+                values[name] = _field(given.get(name, ""), read)
+            except ValueError as fault:
+                contract.findings.append(failure(edge, f"{name} is {fault}", f"give {allowed}"))
         if len(values) == len(_FIELDS):
-            contract.edges[name] = Edge(**values)
+            contract.edges[edge] = Edge(**values)
     return contract
 
 
-def _edges(root: yaml.Node | None) -> dict[str, yaml.Node]:
-    top = _mapping(root) if isinstance(root, yaml.MappingNode) else {}
-    if "version" not in top:
+def _edges(top: object) -> dict[str, object]:
+    top = top if isinstance(top, dict) else {}
+    if not isinstance(version := top.get("version"), str):
         hint = "" if "edges" in top else "; a parameter file goes after --params"
         raise ValueError(f"has no version, and a contract starts with `version: {VERSION}`{hint}")
-    if (version := _text(top["version"])) not in (VERSION, f"{VERSION}.0"):
+    if version not in (VERSION, f"{VERSION}.0"):
         raise ValueError(f"has the unknown version {version!r}; this release reads {VERSION}")
     if unknown := top.keys() - {"version", "edges"}:
         raise ValueError(f"has {min(unknown)!r} beside `version` and `edges`; indent or remove it")
     if "edges" not in top:
         raise ValueError("has no `edges`")
-    return _mapping(top["edges"])
+    return _mapping(top["edges"], "edges")
 
 
-def _mapping(node: yaml.Node, merging: tuple[yaml.Node, ...] = ()) -> dict[str, yaml.Node]:
-    """Return a mapping's items, with those of `<<: *anchor`. A repeated key would hide a value."""
-    if isinstance(node, yaml.ScalarNode) and _UNDECIDED.search(node.value):
-        return {}
-    if not isinstance(node, yaml.MappingNode) or node in merging:
-        raise ValueError(f"line {node.start_mark.line + 1}: expected `name: value` lines")
-    items: dict[str, yaml.Node] = {}
-    for key, value in node.value:
-        if items.setdefault(name := _text(key), value) is not value:
-            raise ValueError(f"line {key.start_mark.line + 1}: {name} is given twice")
-    return {**_mapping(items.pop("<<"), (*merging, node)), **items} if "<<" in items else items
+def _mapping(entry: object, name: str) -> dict[str, object]:
+    if not (isinstance(entry, dict) or (isinstance(entry, str) and _UNDECIDED.search(entry))):
+        raise ValueError(f"{name}: expected `name: value` lines")
+    return entry if isinstance(entry, dict) else {}
 
 
-def _text(node: yaml.Node) -> str:
-    if not isinstance(node, yaml.ScalarNode):
-        raise ValueError(f"line {node.start_mark.line + 1}: expected one value")
-    return " ".join(node.value.split())
-
-
-def _read_fields(
-    edge: str, given: dict[str, yaml.Node], values: dict[str, Any]
-) -> Iterator[Finding]:
-    """Put each good field into `values`, and yield a failure for every other."""
-    for name in sorted(given.keys() - _FIELDS.keys()):
-        yield failure(edge, f"{name} is no field", f"did you mean {nearest(name, _FIELDS)}?")
-    for name, (read, allowed) in _FIELDS.items():
-        node = given.get(name)
-        text = _text(node) if isinstance(node, yaml.ScalarNode) else None
-        if node is None or text == "":
-            problem = "missing"
-        elif text is None:
-            problem = "not a single value"
-        elif _UNDECIDED.search(text):
-            problem = f"undecided ({text})"
-        else:
-            try:
-                values[name] = read(text)
-                continue
-            except ValueError:
-                problem = repr(text)
-        yield failure(edge, f"{name} is {problem}", f"give {allowed}")
+def _field(given: object, read: Callable[[str], Any]) -> Any:
+    """Return a field's value, or raise a `ValueError` that says what it is instead."""
+    if not isinstance(given, str):
+        raise ValueError("not a single value")
+    if _UNDECIDED.search(text := " ".join(given.split())):
+        raise ValueError(f"undecided ({text})" if text else "missing")
+    try:
+        return read(text)
+    except ValueError:
+        raise ValueError(repr(text)) from None

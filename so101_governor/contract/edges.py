@@ -9,18 +9,12 @@ BOOL = "std_msgs/msg/Bool"
 
 
 class Port(NamedTuple):
-    """One of the governor's topics.
-
-    Attributes:
-        stamped: Whether the governor goes by the message's stamp.
-        timeout: The parameter that bounds a silence; "" where nothing does.
-        failure_action: What the arm does after a silence.
-    """
+    """One of the governor's topics."""
 
     message_type: str
-    stamped: bool = False
-    timeout: str = ""
-    failure_action: str = "hold"
+    stamped: bool = False  # whether the governor goes by the message's stamp
+    timeout: str = ""  # the parameter that bounds a silence, if any does
+    failure_action: str = "hold"  # what the arm does after one
 
 
 PORTS = {

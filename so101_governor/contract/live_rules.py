@@ -1,23 +1,11 @@
 """What a survey of a running graph means: why the arm does not move, or does so unguarded."""
 
 import statistics
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
-from so101_governor.contract.edges import (
-    JOINT_STATE,
-    OUTPUT_TYPES,
-    PLANS,
-    PORTS,
-    SOURCES,
-    live_ports,
-)
-from so101_governor.contract.findings import (
-    Finding,
-    failure,
-    parameter_warnings,
-    split_remedy,
-    warning,
-)
+from so101_governor.contract import edges
+from so101_governor.contract.document import Contract, Finding, failure, warning
+from so101_governor.contract.edges import BUS, JOINT_STATE, OUTPUT_TYPES, PLANS, SOURCES
 from so101_governor.contract.recovery import activate_controller, is_leader, revive_driver
 from so101_governor.contract.survey import Survey, Traffic
 from so101_governor.core.decision import State
@@ -28,39 +16,88 @@ _READY = (State.IDLE, State.ENGAGING, State.FOLLOWING)
 _AT_LAUNCH = " (with governor.launch.py, by its *_topic argument)"
 _CANDIDATES_SHOWN = 4
 _TO_ACTIVE = {"unconfigured": "configure, then activate", "inactive": "activate"}
+# A few seconds of a healthy stream on a busy machine stay above this share of its rate.
+RATE_SHARE = 0.8
+# Jitter counts when it is this share of the period, and more than one cycle of a controller.
+JITTER_SHARE = 0.5
+MIN_JITTER = 0.01  # s
+
+HEADINGS = ("edge", "topic", "contract Hz", "measured Hz", "age ms", "jitter ms", "max gap ms")
 
 
-def judge_graph(survey: Survey, settings: Settings) -> Iterator[Finding]:
-    """Yield what is wrong whatever the contract says, causes before their symptoms."""
-    findings = list(_graph(survey, settings))
-    yield from findings
-    if not findings:  # the governor may know of more than can be seen from outside
-        for message in survey.message.split(" | ")[1:]:
-            yield warning("governor", *split_remedy(message))
-
-
-def _graph(survey: Survey, settings: Settings) -> Iterator[Finding]:
+def judge_graph(survey: Survey, settings: Settings) -> list[Finding]:
+    """Return what is wrong whatever the contract says, causes before their symptoms."""
+    findings, ports = [], edges.live_ports(settings.controller_type)
     if survey.copies > 1:
         problem = f"{survey.copies} nodes have this name, and their answers are mixed here"
-        yield failure(survey.node, problem, "stop one, or give each arm its own namespace")
+        findings.append(
+            failure(survey.node, problem, "stop one, or give each arm its own namespace")
+        )
     for edge, traffic in survey.traffic.items():
-        yield from _peers(edge, traffic, live_ports(settings.controller_type)[edge].message_type)
-    yield from _feedback(survey, settings)
-    yield from _sources(survey, settings)
-    yield from _output(survey, settings)
-    yield from _governor(survey)
+        findings += _peers(edge, traffic, ports[edge].message_type)
+    for rule in (_feedback, _sources, _output):
+        findings += rule(survey, settings)
+    findings += _governor(survey)
+    # The governor may know of more than can be seen from outside.
+    return findings or warnings_about("governor", survey.message.split(" | ")[1:])
+
+
+def warnings_about(subject: str, messages: Iterable[str]) -> list[Finding]:
+    """Return a finding for each of the governor's own warnings."""
+    return [warning(subject, *_split(message)) for message in messages if message]
 
 
 def compare_parameters(given: Mapping[str, object], settings: Settings) -> Iterator[Finding]:
     """Yield a failure for each parameter of a file that the running node has otherwise."""
     running, definitions = settings.values(), settings.definitions()
-    yield from parameter_warnings(misspellings(given, settings))
-    for name in given:
-        if name not in running:
-            continue
+    yield from warnings_about("parameters", misspellings(given, settings))
+    for name in (name for name in given if name in running):
         if (wanted := definitions[name].coerce(name, given[name])) != running[name]:
             problem = f"the node runs with {running[name]!r}, and the file says {wanted!r}"
             yield failure(name, problem, "start the node with this file, or update the file")
+
+
+def judge_timing(contract: Contract, survey: Survey) -> Iterator[Finding]:
+    """Yield each way in which the traffic falls short of `contract`."""
+    for name, traffic in survey.traffic.items():
+        edge, timing = contract.edges.get(name), traffic.timing
+        if traffic.arrivals and name not in (*contract.names, PLANS):
+            yield warning(name, "it is in use, and not in the contract", "add this edge")
+        if not (edge and edge.rate and traffic.arrivals):
+            continue
+        gap = timing.longest_gap if timing else traffic.silence
+        if edge.deadline and gap > edge.deadline:
+            problem = f"it was silent for {gap:.2f} s, past its deadline of {edge.deadline:g} s"
+            yield failure(name, problem, f"look at the load and the link of {edge.owner}")
+        if timing and timing.rate < RATE_SHARE * edge.rate:
+            problem = f"it runs at {timing.rate:.1f} Hz, and the contract says {edge.rate:g}"
+            yield failure(name, problem, "speed it up, or put the real rate in your contract")
+        if timing and timing.jitter > max(JITTER_SHARE / timing.rate, MIN_JITTER):
+            problem = f"it comes in bursts, with {1000 * timing.jitter:.0f} ms of jitter"
+            yield warning(name, problem, "publish from a timer, and use a cable")
+    bus = contract.edges.get(BUS)
+    for rate in (controller.update_rate for controller in survey.controllers):
+        if bus and bus.rate and rate and rate < bus.rate:
+            problem = f"update_rate is {rate:g} Hz, and the contract says {bus.rate:g}"
+            yield failure(
+                BUS, problem, "raise it in the controller manager, or lower the contract's"
+            )
+
+
+def timing_rows(contract: Contract, survey: Survey) -> Iterator[tuple[str, ...]]:
+    """Yield a row under `HEADINGS` for each of the governor's topics."""
+    for name, traffic in survey.traffic.items():
+        edge, timing = contract.edges.get(name), traffic.timing
+        used = traffic.publishers or name == "commands"
+        yield (
+            name,
+            traffic.topic,
+            "-" if edge is None else f"{edge.rate:g}" if edge.rate else "on demand",
+            f"{timing.rate:.1f}" if timing else "silent" if used and not traffic.arrivals else "-",
+            f"{1000 * statistics.median(traffic.ages):.1f}" if traffic.ages else "-",
+            f"{1000 * timing.jitter:.1f}" if timing else "-",
+            f"{1000 * timing.longest_gap:.1f}" if timing else "-",
+        )
 
 
 def _peers(edge: str, traffic: Traffic, wanted: str) -> Iterator[Finding]:
@@ -108,20 +145,16 @@ def _sources(survey: Survey, settings: Settings) -> Iterator[Finding]:
             problem = f"{silent} sent nothing, and a leader reports even while it lies still"
             yield failure("sources", problem, revive_driver("leader"))
         else:
-            yield warning(
-                "sources", f"{silent} sent nothing", "start the policy, or the teleoperation"
-            )
+            yield warning("sources", f"{silent} sent nothing", "start the policy or the leader")
     wanted = [joint.input_name or name for name, joint in settings.joint.items()]
     if missing := _missing(survey.traffic["joint_command"], wanted):
         yield failure("joint_command", missing, "send every joint, or set joint.<name>.input_name")
     for edge in SOURCES:
-        if PORTS[edge].stamped and settings.max_age:
+        if edges.PORTS[edge].stamped and settings.max_age and survey.traffic[edge].ages:
             yield from _ages(edge, survey.traffic[edge].ages, settings)
 
 
 def _ages(edge: str, ages: list[float], settings: Settings) -> Iterator[Finding]:
-    if not ages:
-        return
     usual, limit = statistics.median(ages), f"max_age = {settings.max_age:g} s"
     if settings.synced_clocks and abs(usual) > settings.max_age:
         problem = f"stamps are {usual:+.3f} s old by this machine's clock, beyond {limit}"
@@ -156,10 +189,8 @@ def _output(survey: Survey, settings: Settings) -> Iterator[Finding]:
     for controller in survey.controllers:
         order = list if forward else sorted  # a trajectory controller goes by names
         if order(controller.joints) != order(joints):
-            problem = (
-                f"joint order: {controller.node} has [{', '.join(controller.joints)}], and the"
-                f" governor [{', '.join(joints)}]"
-            )
+            theirs, ours = ", ".join(controller.joints), ", ".join(joints)
+            problem = f"joint order: {controller.node} has [{theirs}], and the governor [{ours}]"
             yield finding("commands", problem, "give both the same `joints`")
         if controller.state not in ("", "active"):
             problem = f"{controller.node} is {controller.state}"
@@ -173,15 +204,21 @@ def _output(survey: Survey, settings: Settings) -> Iterator[Finding]:
 def _governor(survey: Survey) -> Iterator[Finding]:
     first, last = survey.first, survey.last
     if last["state"] not in _READY:
-        problem, remedy = split_remedy(survey.message.partition(" | ")[0])
+        problem, remedy = _split(survey.message.partition(" | ")[0])
         if last["state"] == State.INACTIVE and problem.startswith(State.INACTIVE):
             steps = _TO_ACTIVE.get(last["lifecycle"])
             remedy = f"ros2 lifecycle set {survey.node} {steps}" if steps else "start it again"
         yield failure("governor", problem, remedy)
     elif rejected := int(last["rejected"]) - int(first["rejected"]):
-        problem, remedy = split_remedy(last["last_rejection"])
+        problem, remedy = _split(last["last_rejection"])
         yield warning("governor", f"it rejected {rejected} frames, the last as {problem}", remedy)
-    yield from parameter_warnings(filter(None, last.get("parameter_warnings", "").split(" | ")))
+    yield from warnings_about("parameters", last.get("parameter_warnings", "").split(" | "))
+
+
+def _split(message: str) -> tuple[str, str]:
+    """Part one of the governor's own messages into the problem and its remedy, if it has one."""
+    problem, _, remedy = message.rpartition("; ")
+    return (problem, remedy) if problem else (message, "")
 
 
 def _missing(traffic: Traffic, wanted: list[str]) -> str:

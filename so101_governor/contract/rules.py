@@ -1,12 +1,10 @@
 """Whether a governor with given parameters would keep a contract."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from difflib import get_close_matches
 
-from so101_governor.contract.document import Contract, Edge
+from so101_governor.contract.document import Contract, Edge, Finding, failure, warning
 from so101_governor.contract.edges import BUS, OUTPUT_TYPES, PORTS, SOURCES, Port, ports
-from so101_governor.contract.findings import Finding, failure, warning
 from so101_governor.core.settings import Settings
 
 # Lets a deadline equal one period, although the period is rounded.
@@ -19,7 +17,9 @@ def judge_contract(contract: Contract, settings: Settings) -> list[Finding]:
     """Return all that is wrong with `contract`, in itself or beside `settings`."""
     findings = [*contract.findings, *_coverage(contract.names, settings)]
     for name, edge in contract.edges.items():
-        findings += _consistency(name, edge)
+        if edge.rate and edge.deadline and edge.deadline < 1 / edge.rate - ROUNDING:
+            late = f"at {edge.rate:g} Hz every message misses the deadline of {edge.deadline:g} s"
+            findings.append(failure(name, late, "raise the rate or the deadline"))
         if port := ports(settings.controller_type).get(name):
             findings += _message(name, edge, port, settings)
             findings += _silence(name, edge, port, settings)
@@ -32,8 +32,8 @@ def judge_contract(contract: Contract, settings: Settings) -> list[Finding]:
 
 def with_output(contract: Contract, controller_type: str) -> Contract:
     """Return the bundled contract as it reads for this kind of controller."""
-    commands = replace(contract.edges["commands"], message_type=OUTPUT_TYPES[controller_type])
-    return replace(contract, edges={**contract.edges, "commands": commands})
+    commands = contract.edges["commands"]._replace(message_type=OUTPUT_TYPES[controller_type])
+    return contract._replace(edges={**contract.edges, "commands": commands})
 
 
 def _coverage(names: list[str], settings: Settings) -> Iterator[Finding]:
@@ -51,25 +51,17 @@ def _coverage(names: list[str], settings: Settings) -> Iterator[Finding]:
             yield warning(name, problem, f"did you mean {like[0]}?")
 
 
-def _consistency(name: str, edge: Edge) -> Iterator[Finding]:
-    if edge.rate and edge.deadline and edge.deadline < 1 / edge.rate - ROUNDING:
-        problem = f"at {edge.rate:g} Hz every message misses the deadline of {edge.deadline:g} s"
-        yield failure(name, problem, "raise the rate or the deadline")
-
-
 def _message(name: str, edge: Edge, port: Port, settings: Settings) -> Iterator[Finding]:
     if edge.message_type.replace("/msg/", "/") != port.message_type.replace("/msg/", "/"):
         problem = f"message_type is {edge.message_type}, which the governor does not use here"
         yield failure(name, problem, f"use {port.message_type}")
-    if not port.stamped:
-        if edge.clock != "receiver":
-            problem = f"clock is {edge.clock}, but this edge goes by arrival"
-            yield failure(name, problem, "write `clock: receiver`")
-    elif (edge.clock == "synced") != settings.synced_clocks:
-        problem = (
-            f"clock is {edge.clock}, but synced_clocks is {str(settings.synced_clocks).lower()}"
-        )
-        fitting = "synced" if settings.synced_clocks else "sender"
+    synced = settings.synced_clocks
+    if not port.stamped and edge.clock != "receiver":
+        problem = f"clock is {edge.clock}, but this edge goes by arrival"
+        yield failure(name, problem, "write `clock: receiver`")
+    elif port.stamped and (edge.clock == "synced") != synced:
+        problem = f"clock is {edge.clock}, but synced_clocks is {str(synced).lower()}"
+        fitting = "synced" if synced else "sender"
         yield failure(name, problem, f"change the parameter, or write `clock: {fitting}`")
 
 
@@ -96,12 +88,9 @@ def _silence(name: str, edge: Edge, port: Port, settings: Settings) -> Iterator[
 
 def _rates(edges: dict[str, Edge], settings: Settings) -> Iterator[Finding]:
     rates = {name: edge.rate for name, edge in edges.items() if edge.rate}
-    if "joint_states" in rates and 0.0 < settings.max_age < 1 / rates["joint_states"]:
-        problem = (
-            f"at {rates['joint_states']:g} Hz it is often older than max_age ="
-            f" {settings.max_age:g} s, and then no motion can start"
-        )
-        yield failure("joint_states", problem, "raise the rate or max_age")
+    if (rate := rates.get("joint_states")) and 0.0 < settings.max_age < 1 / rate:
+        old = f"at {rate:g} Hz it is often older than max_age = {settings.max_age:g} s"
+        yield failure("joint_states", f"{old}, so no motion can start", "raise the rate or max_age")
     output = settings.output_rate
     if output and rates.get("commands", output) != output:
         problem = f"rate is {rates['commands']:g} Hz, but output_rate is {output:g}"

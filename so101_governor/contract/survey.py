@@ -24,23 +24,15 @@ class Timing(NamedTuple):
 
 @dataclass
 class Traffic:
-    """One of the governor's topics.
-
-    Attributes:
-        publishers: Without the governor's own; likewise `subscribers`.
-        arrivals: When each message came, in seconds.
-        ages: Its arrival less its stamp or, without one, less its time of sending, in seconds.
-        names: The joints that its messages named.
-        silence: Seconds from the last message to the end of the survey.
-    """
+    """One of the governor's topics, without the governor's own ends of it. Times are seconds."""
 
     topic: str
     publishers: list[Peer] = field(default_factory=list)
     subscribers: list[Peer] = field(default_factory=list)
     arrivals: list[float] = field(default_factory=list)
-    ages: list[float] = field(default_factory=list)
-    names: set[str] = field(default_factory=set)
-    silence: float = 0.0
+    ages: list[float] = field(default_factory=list)  # since the stamp, or else the sending
+    names: set[str] = field(default_factory=set)  # of the joints in its messages
+    silence: float = 0.0  # from the last message to the end of the survey
 
     @property
     def timing(self) -> Timing | None:
@@ -53,43 +45,27 @@ class Traffic:
 
 @dataclass
 class Controller:
-    """A subscriber to the commands that has a `joints` parameter.
-
-    Attributes:
-        state: Its lifecycle state, as its controller manager gives it; "" if there is none to ask.
-        update_rate: That manager's, in Hz.
-    """
+    """A subscriber to the commands that has a `joints` parameter."""
 
     node: str
     joints: list[str]
-    state: str = ""
-    update_rate: float | None = None
+    state: str = ""  # of its lifecycle, if it has a controller manager to ask
+    update_rate: float | None = None  # that manager's, in Hz
 
 
 @dataclass
 class Survey:
-    """A governor and its surroundings.
+    """A governor and its surroundings."""
 
-    Attributes:
-        node: The governor's full name.
-        copies: How many nodes have that name.
-        parameters: Its parameters.
-        message: The text of its latest diagnostics.
-        first: The values of its diagnostics at the start; `last` at the end.
-        traffic: By edge.
-        action_clients: Whether anyone, such as MoveIt, is ready to send it goals.
-        sent_elsewhere: By message type, the other topics that someone publishes.
-        heard_elsewhere: By message type, the other topics that someone subscribes to.
-    """
-
-    node: str
-    copies: int = 1
+    node: str  # its full name
+    copies: int = 1  # how many nodes have that name
     parameters: dict[str, object] = field(default_factory=dict)
-    message: str = ""
-    first: dict[str, str] = field(default_factory=dict)
+    message: str = ""  # of its latest diagnostics
+    first: dict[str, str] = field(default_factory=dict)  # their values at the start
     last: dict[str, str] = field(default_factory=dict)
-    traffic: dict[str, Traffic] = field(default_factory=dict)
-    action_clients: bool = False
+    traffic: dict[str, Traffic] = field(default_factory=dict)  # by edge
+    action_clients: bool = False  # whether anyone, such as MoveIt, is ready to send it goals
     controllers: list[Controller] = field(default_factory=list)
+    # By message type, the other topics that someone publishes, and that someone subscribes to.
     sent_elsewhere: dict[str, list[str]] = field(default_factory=dict)
     heard_elsewhere: dict[str, list[str]] = field(default_factory=dict)

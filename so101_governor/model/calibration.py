@@ -7,14 +7,13 @@ at the shut end of it.
 import json
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from so101_governor.core.errors import FileError
 from so101_governor.model.names import check_name, match_names, role
-from so101_governor.model.source import TOO_DEEP, read_source
+from so101_governor.model.source import read_source, reading
 
 TICKS_PER_TURN = 4096
 LAST_TICK = TICKS_PER_TURN - 1
@@ -32,25 +31,21 @@ MIN_SPAN = 200  # ticks
 # A joint that crosses from 4095 to 0 is seen close to both. The longest real travel, the wrist
 # roll's, is under 3900.
 WRAPPED_SPAN = 4000  # ticks
+BOUNDS = {"range_min": (0, LAST_TICK), "range_max": (0, LAST_TICK), "id": (0, 253)}
+BOUNDS |= {"drive_mode": (0, 1), "homing_offset": (-LAST_TICK, LAST_TICK)}
 
 _AGAIN = "calibrate the arm again with lerobot-calibrate"
 
 
-@dataclass(frozen=True)
-class Servo:
-    """One entry of a calibration. The fields are LeRobot's, in ticks.
-
-    Attributes:
-        drive_mode: 1 where ticks fall as the joint's position rises.
-        homing_offset: The servo applies this itself, so it enters no sum. None if not recorded.
-    """
+class Servo(NamedTuple):
+    """One entry of a calibration. The fields are LeRobot's, in ticks."""
 
     name: str
     id: int
     range_min: int
     range_max: int
-    drive_mode: int = 0
-    homing_offset: int | None = None
+    drive_mode: int = 0  # 1 where ticks fall as the joint's position rises
+    homing_offset: int | None = None  # the servo applies this itself, so it enters no sum
 
     @property
     def travel(self) -> float:
@@ -72,13 +67,11 @@ class Servo:
         """Whether this is a gripper, whose range is counted from its shut end."""
         return role(self.name) == "gripper"
 
-    def zero(self, shut: float = SHUT, reduction: float | None = None, opens: float = 1.0) -> float:
+    def zero(self, shut: float = SHUT, opens: float = 1.0, reduction: float = 0.0) -> float:
         """Return the tick at which the joint is at 0 rad.
 
-        Args:
-            shut: The limit at which a gripper is shut, in radians.
-            reduction: Servo radians for each joint radian, signed. None for `sign`.
-            opens: -1 for a gripper that shuts at its upper limit.
+        A gripper is shut at `shut` radians, and `opens` with that sign. `reduction` is the servo's
+        radians for each of the joint's, signed; 0 for those of `drive_mode`.
         """
         if not (self.is_gripper and self.has_stops):
             return (self.range_min + self.range_max) / 2
@@ -86,9 +79,7 @@ class Servo:
         end = self.range_min if reduction * opens > 0 else self.range_max
         return end - reduction * shut / TICK
 
-    def limits(
-        self, shut: float = SHUT, reduction: float = 1.0, opens: float = 1.0
-    ) -> tuple[float, float]:
+    def limits(self, shut: float, opens: float, reduction: float) -> tuple[float, float]:
         """Return the joint's position limits, in radians: the range, less a margin at each end."""
         gear = abs(reduction)
         if self.is_gripper:
@@ -98,47 +89,35 @@ class Servo:
         return -reach, reach
 
 
-@dataclass(frozen=True)
-class Calibration:
+class Calibration(NamedTuple):
     """One arm's calibration, with its servos by the file's own names."""
 
     path: Path
     servos: dict[str, Servo]
     sha256: str = ""
 
-    def match(self, joints: Iterable[str], gripper: str = "") -> dict[str, Servo]:
+    def match(self, joints: Collection[str], gripper: str = "") -> dict[str, Servo]:
         """Return the servo of each of `joints` that has one, whichever way they are named.
 
-        The joint `gripper` has the gripper's servo, even if its name does not say so.
-
-        Raises:
-            FileError: If none has, or two joints come to the same servo or the same id.
+        The joint `gripper` has the gripper's servo, even if its name does not say so. It is a
+        `FileError` if no joint has one, or two come to the same servo or the same id.
         """
-        joints = list(joints)
         found = match_names(joints, self.servos)
         spare = [n for n, s in self.servos.items() if s.is_gripper and n not in found.values()]
         if found and gripper in joints and not role(gripper) and len(spare) == 1:
             found.setdefault(gripper, spare[0])
         if not found:
-            raise FileError(
-                self.path,
-                f"calibrates {', '.join(self.servos)}; none of them is among the joints"
-                f" {', '.join(joints)}",
-            )
-        for servo in _repeated(found.values()):
-            rivals = " and ".join(joint for joint in found if found[joint] == servo)
-            raise FileError(
-                self.path, f"{servo} could be {rivals}; run one governor for each calibrated arm"
-            )
+            lack = f"none of them is among the joints {', '.join(joints)}"
+            raise FileError(self.path, f"calibrates {', '.join(self.servos)}; {lack}")
+        for name in _repeated(found.values()):
+            rivals = " and ".join(joint for joint in found if found[joint] == name)
+            raise FileError(self.path, f"{name} could be {rivals}; run one governor for each arm")
         servos = {joint: self.servos[name] for joint, name in found.items()}
         # A robot with two buses, such as XLeRobot, has both in one file, each with ids from 1.
         for number in _repeated(servo.id for servo in servos.values()):
             names = " and ".join(servo.name for servo in servos.values() if servo.id == number)
-            raise FileError(
-                self.path,
-                f"{names} have the same id, {number}; give each servo its own, or list the joints"
-                " of one bus",
-            )
+            remedy = "give each servo its own, or list the joints of one bus"
+            raise FileError(self.path, f"{names} have the same id, {number}; {remedy}")
         return servos
 
     def warnings(self, servos: Iterable[Servo]) -> list[str]:
@@ -150,13 +129,8 @@ class Calibration:
             if not servo.has_stops and role(servo.name) != "wrist_roll"
         ]
 
-    def driver_offsets(self, joints: Iterable[str], shut: float = SHUT) -> dict[str, int]:
-        """Return, for each of `joints`, the tick that a driver must take for 0 rad.
-
-        Raises:
-            FileError: If a joint is not calibrated.
-        """
-        joints = list(joints)
+    def driver_offsets(self, joints: Collection[str], shut: float = SHUT) -> dict[str, int]:
+        """Return, for each of `joints`, the tick that a driver must take for 0 rad."""
         servos = self.match(joints)
         if missing := [joint for joint in joints if joint not in servos]:
             raise FileError(self.path, f"has no entry for {', '.join(missing)}; {_AGAIN}")
@@ -164,63 +138,36 @@ class Calibration:
 
 
 def read_calibration(path: str | Path) -> Calibration:
-    """Read the JSON file that LeRobot writes for one arm.
-
-    Raises:
-        FileError: With the joint and the cause, if the file cannot be trusted.
-    """
+    """Read the JSON file that LeRobot writes for one arm, or raise `FileError`."""
     source = read_source(path)
-    try:
-        entries = json.loads(source.text, object_pairs_hook=_without_repeats)
+    with reading(source.path):
+        entries = json.loads(source.data, object_pairs_hook=_without_repeats)
         if not isinstance(entries, dict) or not entries:
             raise ValueError("is not a LeRobot calibration, which has an entry for each joint")
         if isinstance(entries.get("homing_offset"), list) or "motor_names" in entries:
             raise ValueError(f"is in LeRobot's old format, which records no ranges; {_AGAIN}")
         servos = {name: _servo(name, entry) for name, entry in entries.items()}
-    except json.JSONDecodeError as error:
-        cause = f"{error.msg.removesuffix(' at')} at line {error.lineno}, column {error.colno}"
-        raise FileError(source.path, f"is not valid JSON: {cause}") from None
-    except RecursionError:
-        raise FileError(source.path, TOO_DEEP) from None
-    except ValueError as error:
-        raise FileError(source.path, str(error)) from None
     return Calibration(source.path, servos, source.sha256)
 
 
 def _servo(name: str, entry: object) -> Servo:
     if not isinstance(entry, dict):
         raise ValueError(f"is not a LeRobot calibration: {name!r} has no range_min and range_max")
-
-    def whole(key: str, least: int, most: int) -> int:
-        if key not in entry:
-            raise ValueError(f"{name}: {key} is missing; {_AGAIN}")
-        value = entry[key]
+    given = {key: entry[key] for key in BOUNDS if key in entry}
+    for key in (key for key in ("range_min", "range_max", "id") if key not in given):
+        raise ValueError(f"{name}: {key} is missing; {_AGAIN}")
+    for key, value in given.items():
+        least, most = BOUNDS[key]
         if type(value) not in (int, float) or not least <= value <= most or value % 1:
-            raise ValueError(
-                f"{name}: {key} is {value!r:.40}; it must be a whole number from {least} to {most}"
-            )
-        return int(value)
-
-    low, high = whole("range_min", 0, LAST_TICK), whole("range_max", 0, LAST_TICK)
-    servo = Servo(
-        name,
-        whole("id", 0, 253),
-        low,
-        high,
-        whole("drive_mode", 0, 1) if "drive_mode" in entry else 0,
-        whole("homing_offset", -LAST_TICK, LAST_TICK) if "homing_offset" in entry else None,
-    )
-    whole_turn = (low, high) == (0, LAST_TICK) or role(name) == "wrist_roll"
-    if low > high or not (servo.has_stops or whole_turn):
-        raise ValueError(
-            f"{name}: the range {low}..{high} wraps past the encoder's end; {_AGAIN},"
-            " starting with this joint in the middle of its travel"
-        )
+            rule = f"it must be a whole number from {least} to {most}"
+            raise ValueError(f"{name}: {key} is {value!r:.40}; {rule}")
+    servo = Servo(name, **{key: int(value) for key, value in given.items()})
+    low, high = servo.range_min, servo.range_max
+    fault, whole_turn = f"{name}: the range {low}..{high}", (low, high) == (0, LAST_TICK)
+    if low > high or not (servo.has_stops or whole_turn or role(name) == "wrist_roll"):
+        raise ValueError(f"{fault} wraps past the encoder's end; {_AGAIN}, starting in mid-travel")
     if high - low < MIN_SPAN:
-        raise ValueError(
-            f"{name}: the range {low}..{high} is too narrow to be real (under {MIN_SPAN} ticks);"
-            f" {_AGAIN}, moving this joint from stop to stop"
-        )
+        raise ValueError(f"{fault} is too narrow to be real; {_AGAIN}, from stop to stop")
     return servo
 
 

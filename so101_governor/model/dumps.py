@@ -15,7 +15,6 @@ from so101_governor.core.settings import (
     JointSettings,
     Settings,
 )
-from so101_governor.model.layer import Layer
 
 COMMON = "max_joint_velocity"
 
@@ -36,28 +35,20 @@ def without_copies(
     return {name: value for name, value in values.items() if name not in copies}
 
 
-def ceiling_layer(values: Mapping[str, object], arm: Sequence[str]) -> Layer:
+def capped_speeds(values: Mapping[str, object], arm: Sequence[str]) -> dict[str, float]:
     """Return the speeds for a dump whose common limit was edited, or overridden beside it."""
-    layer, speeds = Layer(), _dumped_speeds(values, arm)
+    speeds = _dumped_speeds(values, arm)
     common = read_group(Settings, values).get(COMMON, Settings.max_joint_velocity)
-    if common != Settings.max_joint_velocity and common not in speeds.values():
-        layer.values = {name: common for name, speed in speeds.items() if speed > common}
-        if common == UNMODELLED_VELOCITY:  # a default too, so it caps only copies of the other
-            layer.values = {name: common for name in speeds if speeds[name] == SERVO_VELOCITY}
-        if layer.values:
-            layer.warnings.append(
-                f"every arm joint has a max_velocity of its own, so {COMMON} ({common:g}) caps"
-                " them; delete those that should follow it"
-            )
-    return layer
+    if common in (Settings.max_joint_velocity, *speeds.values()):
+        return {}
+    if common == UNMODELLED_VELOCITY:  # a default too, so it caps only copies of the other
+        return {name: common for name, speed in speeds.items() if speed == SERVO_VELOCITY}
+    return {name: common for name, speed in speeds.items() if speed > common}
 
 
 def _dumped_speeds(values: Mapping[str, object], arm: Sequence[str]) -> dict[str, float]:
     """Return each arm joint's speed by its parameter's name, or nothing if this is no dump."""
-    names = [f"joint.{joint}.max_velocity" for joint in arm]
-    if not all(name in values for name in (COMMON, *names)):
+    own = {f"joint.{name}.max_velocity": f"joint.{name}." for name in arm}
+    if not values.keys() >= {COMMON, *own}:
         return {}
-    return {
-        name: read_group(JointSettings, values, f"joint.{joint}.")["max_velocity"]
-        for joint, name in zip(arm, names, strict=True)
-    }
+    return {key: read_group(JointSettings, values, own[key])["max_velocity"] for key in own}

@@ -11,8 +11,7 @@ from transforms3d.euler import euler2mat
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import SO101_JOINTS, Settings
 from so101_governor.model.calibration import SHUT
-from so101_governor.model.frames import is_tool
-from so101_governor.model.joints import Joint
+from so101_governor.model.joints import Joint, above, is_tool
 from so101_governor.model.names import match_names, role
 from so101_governor.model.urdf.reader import Urdf
 
@@ -36,20 +35,18 @@ def find_gripper(names: Sequence[str], joints: Mapping[str, Joint]) -> str:
     found = [name for name in names if role(name) == "gripper"]
     if not found:
         in_urdf = match_names(names, joints)
-        movers = (j for j in joints.values() if j.kind != "fixed" and not j.mimic)
-        carriers = {carrier.name for j in movers for carrier in _moving(j.parent, joints)[:1]}
-        ends = [
-            name
-            for name in names
-            if not (role(name) or _WRIST_WORD.search(name) or in_urdf.get(name) in carriers)
-        ]
-        found = [name for name in ends if _GRIPPER_WORD.search(name)]
-        if not found and sorted(map(role, names)) == sorted((*_ARM, "")):
-            found = [name for name in ends if name not in in_urdf and name == names[-1]]
-        if not found:
-            tools = (j.child for j in joints.values() if is_tool(j.child))
-            wrists = {j.name for tool in tools for j in _moving(tool, joints)[:1]}
-            found = [n for n in ends if n in in_urdf and _grips(joints[in_urdf[n]], joints, wrists)]
+        movers = (j.parent for j in joints.values() if j.kind != "fixed" and not j.mimic)
+        tools = (j.child for j in joints.values() if is_tool(j.child))
+        carriers = {joint.name for link in movers for joint in _moving(link, joints)[:1]}
+        wrists = {joint.name for link in tools for joint in _moving(link, joints)[:1]}
+        ends = [n for n in names if not (role(n) or _WRIST_WORD.search(n))]
+        ends = [name for name in ends if in_urdf.get(name) not in carriers]
+        after_five = sorted(map(role, names)) == sorted((*_ARM, ""))
+        found = (
+            [name for name in ends if _GRIPPER_WORD.search(name)]
+            or [name for name in ends if after_five and name not in in_urdf and name == names[-1]]
+            or [n for n in ends if n in in_urdf and _grips(joints[in_urdf[n]], joints, wrists)]
+        )
     return found[0] if len(found) == 1 else ""
 
 
@@ -71,19 +68,12 @@ def shuts_at(name: str, joints: Mapping[str, Joint]) -> str:
 
 
 def shut_end(settings: Settings, urdf: Urdf, name: str) -> Shut:
-    """Return the shut end of joint `name` in the URDF's angles, taking it for a gripper.
-
-    Raises:
-        ParameterError: If neither the model nor the user has told which end that is.
-    """
-    own = match_names([name], urdf.joints).get(name)
-    lower, upper = (own and urdf.joints[own].limits) or (SHUT, -SHUT)
+    """Return the shut end of joint `name` in the URDF's angles, unless nobody has told which."""
+    lower, upper = urdf.limits(name) or (SHUT, -SHUT)
     end = settings.gripper_shuts_at if name == settings.gripper_joint else "lower"
     if end == "unknown":
-        raise ParameterError(
-            f"{urdf.label} does not show whether {name} shuts at {lower:g} or at {upper:g};"
-            " set gripper_shuts_at to lower or upper"
-        )
+        doubt = f"{urdf.label} does not show whether {name} shuts at {lower:g} or at {upper:g}"
+        raise ParameterError(f"{doubt}; set gripper_shuts_at to lower or upper")
     return Shut(upper, -1.0) if end == "upper" else Shut(lower)
 
 
@@ -105,7 +95,7 @@ def _grips(joint: Joint, joints: Mapping[str, Joint], wrists: Collection[str]) -
 def _opening_sign(jaw: Joint, joints: Mapping[str, Joint]) -> int:
     """Return the sign of the turn that swings a jaw away from the roll's axis; 0 for no jaw."""
     pivot, axis = np.zeros(3), np.array(jaw.axis) / np.linalg.norm(jaw.axis)
-    line = _above(jaw.child, joints)
+    line = above(jaw.child, joints)
     for joint, carrier in pairwise(line):
         turn = euler2mat(*joint.rpy)
         pivot, axis = turn @ pivot + joint.xyz, turn @ axis
@@ -118,14 +108,4 @@ def _opening_sign(jaw: Joint, joints: Mapping[str, Joint]) -> int:
 
 
 def _moving(link: str, joints: Mapping[str, Joint]) -> list[Joint]:
-    return [joint for joint in _above(link, joints) if joint.kind != "fixed"]
-
-
-def _above(link: str, joints: Mapping[str, Joint]) -> list[Joint]:
-    """Return the joints that carry `link`, the nearest first."""
-    by_child = {joint.child: joint for joint in joints.values()}
-    line = []
-    while link in by_child:
-        line.append(by_child[link])
-        link = line[-1].parent
-    return line
+    return [joint for joint in above(link, joints) if joint.kind != "fixed"]

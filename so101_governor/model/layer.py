@@ -1,27 +1,20 @@
-"""A layer: the parameter values that one file implies, and the warnings about them."""
+"""A layer: the parameter values that the files imply, and the warnings about them."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 from so101_governor.core.settings import NO_LIMIT
+
+LIMITS = ("min_position", "max_position")
 
 
 @dataclass
 class Layer:
-    """Values by full parameter name. Those of a higher layer replace them one by one."""
+    """Values by full parameter name. Explicit parameters replace them one by one."""
 
-    values: dict[str, object] = field(default_factory=dict)
+    values: dict[str, Any] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
-    def cover(self, higher: "Layer") -> None:
-        """Take in the values and warnings of a higher layer."""
-        self.values |= higher.values
-        self.warnings += higher.warnings
-
-    def set_joint(self, name: str, **values: object) -> None:
-        """Set `joint.<name>.*` values."""
-        self.values.update({f"joint.{name}.{key}": value for key, value in values.items()})
-
-
-def within_range(limit: float) -> float:
-    """Return the nearest position limit that a parameter can hold."""
-    return max(-NO_LIMIT, min(limit, NO_LIMIT))
+    def set_limit(self, joint: str, end: str, limit: float) -> None:
+        """Set one of a joint's `LIMITS` to the nearest value that a parameter can hold."""
+        self.values[f"joint.{joint}.{end}"] = max(-NO_LIMIT, min(limit, NO_LIMIT))

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import SO101_JOINTS
-
-MAX_NAME = 256  # characters
+from so101_governor.core.text import one_line
 
 _JAW_NAMES = ("gripper_jaw", "moving_jaw", "gripper_finger", "claw")
 SO100_NAMES = ("rotation", "pitch", "elbow", "wrist_pitch", "wrist_roll", "jaw")
@@ -27,10 +26,8 @@ _PATTERNS = (
 
 def check_name(name: str) -> str:
     """Return `name`, or raise `ParameterError` if it could forge or flood a line of a log."""
-    if len(name) > MAX_NAME:
-        raise ParameterError(f"the name {name[:40]!r}... has more than {MAX_NAME} characters")
-    if not name.isprintable():
-        raise ParameterError(f"the name {name!r} has a character that cannot be printed")
+    if one_line(name) != name:
+        raise ParameterError(f"the name {name[:40]!r} is too long, or cannot be printed")
     return name
 
 
@@ -57,6 +54,13 @@ def match_names(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
         elif len(candidates) == 1:
             found[name] = candidates[0]
     return found
+
+
+def one_to_one(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """Return the user's name for each of `known` that exactly one of `names` stands for."""
+    found = match_names(names, known)
+    claims = list(found.values())
+    return {own: name for name, own in found.items() if claims.count(own) == 1 or name == own}
 
 
 def respell(

@@ -4,10 +4,11 @@ ROS does not follow YAML's own rules for values: `1e-4` is a number, `y` is true
 So PyYAML finds the structure here, and the values are read by ROS's rules.
 """
 
-import json
 import math
 import re
+import textwrap
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
 
@@ -15,13 +16,12 @@ import yaml
 
 from so101_governor.core.errors import FileError
 from so101_governor.core.settings import Settings
+from so101_governor.core.text import one_line
 from so101_governor.model.near_misses import ALIKE, COMMON_NAMES
-from so101_governor.model.source import MAX_DEPTH, TOO_DEEP, read_source, yaml_errors
+from so101_governor.model.source import config_file, read_source, reading
 
 NODE = "so101_governor"
 PROFILES = ("slow", "fast")
-# Names and values, for all of a file's nodes. A navigation stack's file has about 2,000.
-MAX_ITEMS = 20_000
 _MARKER = "ros__parameters"
 _BOOLEANS = {
     spelling: value
@@ -32,7 +32,6 @@ _BOOLEANS = {
 _INTEGERS = {16: r"[-+]?0[xX][0-9a-fA-F]+", 8: r"[-+]?0[0-7]*", 10: r"[-+]?[1-9][0-9]*"}
 _NODE_PART = re.compile(r"\*\*?|[A-Za-z_][A-Za-z0-9_]*")
 _GROUPS = {"joint", "transmission"}  # which `Settings()` has none of
-_TEXT_TAG = "tag:yaml.org,2002:str"
 
 _Sections = dict[str, dict[str, object]]
 
@@ -42,32 +41,32 @@ class _Loader(yaml.BaseLoader):
 
     DEFAULT_SCALAR_TAG = "?"  # type: ignore[misc]
 
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        """Refuse an alias, as ROS does."""
+        if isinstance(event := self.peek_event(), yaml.AliasEvent):
+            raise ValueError(f"{_line(event)}: ROS does not read aliases (*{event.anchor})")
+        return super().compose_node(parent, index)
+
 
 def read_parameters(path: str | Path, node: str | None = None) -> dict[str, object]:
-    """Return the parameters that ROS would give the governor from this file, by their full names.
+    """Return the parameters that ROS would give the governor from a file or a bundled profile.
 
-    Args:
-        path: A ROS parameter file, or the name of a bundled profile, such as `slow`.
-        node: The node's full name, such as `/left/so101_governor`. None takes the one governor
-            that the file describes, in whatever namespace.
-
-    Raises:
-        FileError: If ROS would refuse the file, or it is not for exactly one governor.
+    `node` is its full name, such as `/left/so101_governor`. None takes the one governor that the
+    file describes, in whatever namespace. A file that ROS would refuse is a `FileError`.
     """
-    if path in PROFILES and not Path(path).is_file():
-        path = _profile(str(path))
+    if str(path).lower() in PROFILES and not Path(path).is_file():
+        path = config_file(f"{str(path).lower()}.yaml")
     sections = _sections(path)
-    with yaml_errors(Path(path)):
-        return _select(sections, node)
+    with reading(path):
+        return _select(sections, ["/" + node.strip("/")] if node else _governors(sections))
 
 
 def refuse_unused_file(path: str | Path, node: str) -> None:
     """Raise `FileError` if a file that ROS gave `node` has its parameters under another name."""
-    try:
+    sections: _Sections = {}
+    with suppress(FileError):  # ROS has read it already, so it is gone since, or past our limit
         sections = _sections(path)
-    except FileError:  # ROS has read it already, so it is gone since, or past a limit of ours
-        return
-    with yaml_errors(Path(path)):
+    with reading(path):
         _check_reach(sections, "/" + node.strip("/"))
 
 
@@ -78,10 +77,8 @@ def format_parameters(
 ) -> str:
     """Return a parameter file that gives `values` to a node of any name, in any namespace.
 
-    Args:
-        values: By full dotted name, in the order to print them.
-        comments: Text to put above a parameter, by its name. That for "" heads the file.
-        withheld: Values to put last and commented out, each under its reason.
+    Each of `comments` goes above the parameter of its name, and that for "" heads the file. The
+    values that are `withheld` go last and commented out, each under its reason.
     """
     comments = comments or {}
     lines = [*_comment(comments.get("", ""), ""), "/**:", f"  {_MARKER}:{'' if values else ' {}'}"]
@@ -89,7 +86,7 @@ def format_parameters(
         lines += _comment(comments.get(name, ""), "    ")
         lines.append(f"    {_entry(name, value)}")
     for name, (value, reason) in (withheld or {}).items():
-        lines += ["", *_comment(f"{reason}\n{_entry(name, value)}", "    ")]
+        lines += ["", *_comment(reason, "    "), f"    # {_entry(name, value)}"]
     return "\n".join(lines) + "\n"
 
 
@@ -102,29 +99,10 @@ def parse_value(text: str) -> object:
         return text
 
 
-def _profile(name: str) -> Path:
-    """Find a bundled file: in a checkout, or under the prefix that pip or colcon installed to."""
-    here = Path(__file__)
-    installed = (prefix / "share" / NODE for prefix in here.parents)
-    files = (folder / "config" / f"{name}.yaml" for folder in (here.parents[2], *installed))
-    return next(filter(Path.is_file, files), Path(name))
-
-
 def _sections(path: str | Path) -> _Sections:
     """Return the parameters under each node name or pattern in the file."""
-    source = read_source(path)
-    sections: _Sections = {}
-    depth = 0
-    with yaml_errors(source.path):
-        for count, event in enumerate(yaml.parse(source.data, _Loader)):
-            depth += isinstance(event, yaml.CollectionStartEvent)
-            depth -= isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_DEPTH:
-                raise ValueError(TOO_DEEP)
-            if count > MAX_ITEMS:
-                raise ValueError(f"has more than the limit of {MAX_ITEMS} names and values")
-            if isinstance(event, yaml.AliasEvent):
-                raise ValueError(f"{_line(event)}: ROS does not read aliases (*{event.anchor})")
+    source, sections = read_source(path), _Sections()
+    with reading(source.path):
         for document in yaml.compose_all(source.data, _Loader):
             _read_sections(document, "", sections)
     return sections
@@ -184,7 +162,7 @@ def _value(node: yaml.Node) -> object:
         return node.value
     if not isinstance(node, yaml.ScalarNode) or not node.value:
         raise ValueError('has no value; write "" for empty text')
-    return node.value if node.tag == _TEXT_TAG else _plain(node.value)
+    return node.value if node.tag == "tag:yaml.org,2002:str" else _plain(node.value)
 
 
 def _plain(text: str) -> object:
@@ -201,40 +179,36 @@ def _plain(text: str) -> object:
     return text
 
 
-def _select(sections: _Sections, node: str | None) -> dict[str, object]:
+def _governors(sections: _Sections) -> list[str]:
+    """Return the full name of each governor that a file describes."""
+    own = set(Settings().definitions()) - COMMON_NAMES
+    examples = {}  # for each pattern that can match a governor, one that it does
+    for name, values in sections.items():
+        namespace, _, last = name.rpartition("/")
+        if last in (NODE, "*", "**"):
+            examples[name] = f"{namespace.replace('/**', '').replace('*', 'any')}/{NODE}"
+        elif any(key in own or key.startswith("joint.") for key in values):
+            fault = f"has a governor's parameters under {name}, which a node called {NODE}"
+            raise ValueError(f"{fault} would ignore; put them under `/**:`")
+    # A wildcard that covers a governor named elsewhere in the file is not a second one.
+    every = list(dict.fromkeys(examples.values()))
+    alone = (
+        e for name, e in examples.items() if not any(_matches(name, n) for n in every if n != e)
+    )
+    return list(dict.fromkeys(alone)) or every
+
+
+def _select(sections: _Sections, nodes: list[str]) -> dict[str, object]:
     """Merge the sections that apply, in the order in which the file first names them."""
-    if node:
-        nodes = ["/" + node.strip("/")]
-    else:
-        own = set(Settings().definitions()) - COMMON_NAMES
-        for name, values in sections.items():
-            marked = any(key in own or key.startswith("joint.") for key in values)
-            if marked and not _example(name):
-                raise ValueError(
-                    f"has a governor's parameters under {name}, which a node called {NODE}"
-                    " would ignore; put them under `/**:`"
-                )
-        examples = {name: example for name in sections if (example := _example(name))}
-        # A wildcard that covers a governor named elsewhere in the file is not a second one.
-        nodes = [
-            example
-            for name, example in examples.items()
-            if not any(_matches(name, other) for other in set(examples.values()) - {example})
-        ] or list(examples.values())
-    merged = [
-        {k: v for name, values in sections.items() if _matches(name, n) for k, v in values.items()}
-        for n in nodes
-    ]
-    if not any(_matches(name, n) for name in sections for n in nodes):
+    parts = [[values for name, values in sections.items() if _matches(name, n)] for n in nodes]
+    if not any(parts):
         others = f", only for {', '.join(sections)}" if sections else ""
-        raise ValueError(f"has no {_MARKER} for {node or NODE}{others}")
+        raise ValueError(f"has no {_MARKER} for {nodes[0] if nodes else NODE}{others}")
     _check_reach(sections, nodes[0])
-    if any(values != merged[0] for values in merged):
-        raise ValueError(
-            f"has different parameters for {' and '.join(dict.fromkeys(nodes))};"
-            " give a file that describes one governor"
-        )
-    return merged[0]
+    first, *rest = ({k: v for values in part for k, v in values.items()} for part in parts)
+    if any(values != first for values in rest):
+        raise ValueError(f"has different parameters for {' and '.join(nodes)}; give a file for one")
+    return first
 
 
 def _check_reach(sections: _Sections, node: str) -> None:
@@ -256,14 +230,6 @@ def _check_reach(sections: _Sections, node: str) -> None:
             raise ValueError(f"has parameters under {name}, and this node is {node}; rename that")
 
 
-def _example(pattern: str) -> str:
-    """Return the full name of a governor that `pattern` matches, or "" if there can be none."""
-    namespace, _, last = pattern.rpartition("/")
-    if last not in (NODE, "*", "**"):
-        return ""
-    return f"{namespace.replace('/**', '').replace('*', 'any')}/{NODE}"
-
-
 def _matches(pattern: str, node: str) -> bool:
     parts = {"*": r"/\w+", "**": r"(/\w+)*"}
     expression = "".join(parts.get(part, f"/{part}") for part in pattern[1:].split("/"))
@@ -275,7 +241,9 @@ def _line(place: yaml.Node | yaml.Event) -> str:
 
 
 def _comment(text: str, indent: str) -> list[str]:
-    return [f"{indent}# {_printable(line)}".rstrip() for line in text.splitlines()]
+    folder = textwrap.TextWrapper(94, break_long_words=False, break_on_hyphens=False)
+    lines = (part for line in text.splitlines() for part in folder.wrap(line) or [""])
+    return [f"{indent}# {one_line(line)}".rstrip() for line in lines]
 
 
 def _entry(name: str, value: object) -> str:
@@ -284,14 +252,9 @@ def _entry(name: str, value: object) -> str:
 
 
 def _format(value: object) -> str:
+    """Write a value so that both ROS and `ros2 param load`, which follows YAML's rules, read it."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_format, value))}]"
-    if isinstance(value, float) and math.isfinite(value):
-        # `ros2 param load` follows YAML's rules, by which 1e-05 is text and 1.0e-05 a number.
-        return re.sub(r"^(-?\d+)e", r"\1.0e", repr(float(value)))
-    return _printable(json.dumps(value, ensure_ascii=False))
-
-
-def _printable(text: str) -> str:
-    """Escape the characters that YAML does not allow in a file."""
-    return "".join(c if c.isprintable() else f"\\U{ord(c):08x}" for c in text)
+    if isinstance(value, str):
+        return yaml.safe_dump(value, default_style='"', allow_unicode=True, width=math.inf).strip()
+    return yaml.safe_dump(float(value) if isinstance(value, float) else value).split()[0]

@@ -1,4 +1,4 @@
-"""A simulated arm: STS3215 servos as the Feetech driver runs them, in motor positions."""
+"""A simulated arm: STS3215 servos as a driver runs them, in motor positions."""
 
 import math
 from collections import deque
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from so101_governor.model.calibration import TICK
 
-# The driver sends speed 2400 and acceleration 50 with every goal.
+# The ROS driver sends speed 2400 and acceleration 50 with every goal.
 SPEED = 2400 * TICK  # rad/s
 ACCELERATION = 50 * 100 * TICK  # rad/s^2
 # From a command to the first motion: a controller cycle, the bus and the servo's own loop.
@@ -21,22 +21,20 @@ class Servo(NamedTuple):
 
     speed: float
     acceleration: float
+    driver: str = ""
 
 
-ROS_DRIVER = Servo(SPEED, ACCELERATION)
-LEROBOT = Servo(5.2, 39.0)  # fitted to recordings of real followers
+ROS_DRIVER = Servo(SPEED, ACCELERATION, "the ROS driver")
+LEROBOT = Servo(5.2, 39.0, "LeRobot")  # fitted to recordings of real followers
+SERVOS = {"lerobot": LEROBOT, "ros-driver": ROS_DRIVER}
 
 
 class SimulatedArm:
-    """Servos that each head for their goal as fast as speed and acceleration allow.
-
-    Attributes:
-        obstacles: By joint index, the lowest and highest position that something lets it reach.
-    """
+    """Servos that each head for their goal as fast as speed and acceleration allow."""
 
     def __init__(self, positions: Sequence[float], now: float, servo: Servo = ROS_DRIVER) -> None:
         self._servo = servo
-        self.obstacles: dict[int, tuple[float, float]] = {}
+        self.obstacles: dict[int, tuple[float, float]] = {}  # the ends of a joint's way, by index
         self._positions = list(positions)
         self._velocities = [0.0] * len(positions)
         self._goals = list(positions)
@@ -69,7 +67,7 @@ class SimulatedArm:
     def _step(self, dt: float) -> bool:
         """Move each servo on by `dt`. Returns whether any has moved."""
         positions, velocities = self._positions, self._velocities
-        speed, acceleration = self._servo
+        speed, acceleration, _ = self._servo
         gain = acceleration * dt
         moved = False
         for i, goal in enumerate(self._goals):
@@ -78,9 +76,7 @@ class SimulatedArm:
                 velocity, position = 0.0, goal
             else:
                 # The fastest speed from which it can still brake in time, a step at a time.
-                wanted = (
-                    math.sqrt(0.25 * gain * gain + 2.0 * acceleration * abs(error)) - 0.5 * gain
-                )
+                wanted = math.sqrt(gain * gain / 4 + 2.0 * acceleration * abs(error)) - gain / 2
                 change = math.copysign(wanted if wanted < speed else speed, error) - velocity
                 velocity += gain if change > gain else -gain if change < -gain else change
                 position = positions[i] + velocity * dt

@@ -1,45 +1,37 @@
-"""Reading a small text file of the user's, with errors that name the file and the cause."""
+"""Reading the user's files, with errors that name the file and the cause."""
 
 import hashlib
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import yaml
 
-from so101_governor.core.errors import FileError
+from so101_governor.core.errors import FileError, GovernorError
+from so101_governor.core.text import one_line
 
-MEGABYTE = 1_000_000
-# Real files nest under ten deep. The limit keeps parsers quick, and off the end of the stack.
-MAX_DEPTH = 64
-MAX_CAUSE = 1000  # characters of a message that quotes the file
-TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
-# What a failed download leaves in place of the file.
-_IMPOSTORS = {
-    "version https://git-lfs": "is a Git LFS pointer; fetch the file with `git lfs pull`",
-    "<!doctype html": "is a web page; download the raw file",
-    "<html": "is a web page; download the raw file",
-}
+# The limits on a file that is read whole, in MB. URDFs and recordings' metadata may be large.
+SMALL_FILE, LARGE_FILE = 1, 10
+# Only names and numbers matter in these files, so Latin-1 serves for every code page.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "latin_1"]
+
+# Every file that was read, so that no result is written over one.
+inputs: set[Path] = set()
 
 
-@dataclass(frozen=True)
-class Source:
-    """A file's bytes. They are UTF-8, unless a byte-order mark says otherwise."""
+class Source(NamedTuple):
+    """A whole file."""
 
     path: Path
     data: bytes
 
     @property
-    def encoding(self) -> str:
-        """The name of the codec."""
-        return json.detect_encoding(self.data)
-
-    @property
     def text(self) -> str:
-        """The text. A stray byte, as in an old file's comment, is replaced."""
-        return self.data.decode(self.encoding, "replace")
+        """The text, for a parser that has refused the bytes, as for a `°` in an old comment."""
+        return self.data.decode(encoding_of(self.data), "replace")
 
     @property
     def sha256(self) -> str:
@@ -47,45 +39,88 @@ class Source:
         return hashlib.sha256(self.data).hexdigest()
 
 
-def read_source(path: str | Path, max_bytes: int = MEGABYTE) -> Source:
-    """Read a text file. `~` is the home folder.
-
-    Raises:
-        FileError: If the file is unreadable, larger than `max_bytes`, empty or not text.
-    """
-    try:
-        path = Path(path).expanduser()
-        with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
-    except (OSError, RuntimeError, ValueError) as error:
-        raise FileError(path, f"cannot be read: {getattr(error, 'strerror', error)}") from None
-    if len(data) > max_bytes:
-        raise FileError(path, f"is larger than the limit of {max_bytes / MEGABYTE:g} MB")
-    source = Source(path, data)
-    text = source.text
-    start = text.lstrip()[:40].lower()
-    if not start:
-        raise FileError(path, "is empty")
-    if "\0" in text:
-        raise FileError(path, "is not text; save it as UTF-8")
-    for opening, cause in _IMPOSTORS.items():
-        if start.startswith(opening):
-            raise FileError(path, cause)
-    return source
-
-
 @contextmanager
-def yaml_errors(path: Path) -> Iterator[None]:
-    """Turn PyYAML's errors, and a reader's own `ValueError`, into one line that names the file."""
+def reading(path: object) -> Iterator[None]:
+    """Turn a parser's error, or a reader's own `ValueError`, into one line that names the file."""
     try:
         yield
+    except OSError as error:
+        raise FileError(path, f"cannot be read: {error.strerror or error}") from None
+    except RecursionError:
+        raise FileError(path, "is nested too deeply") from None
+    except json.JSONDecodeError as error:
+        raise FileError(path, f"is not valid JSON: {error}") from None
     except yaml.MarkedYAMLError as error:
         where = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise FileError(path, f"is not valid YAML: {error.problem}{where}") from None
+    except (UnicodeError, yaml.reader.ReaderError):
+        raise FileError(path, "is not UTF-8 text; save it so") from None
+    except ValueError as error:
+        raise FileError(path, one_line(str(error))) from None
+
+
+def read_start(path: Path, count: int = 1024) -> bytes:
+    """Return a file's first bytes, unless it is empty or what a failed download leaves."""
+    with reading(path), path.open("rb") as file:
+        inputs.add(path.absolute())
+        data = file.read(count)
+    start = data[:1024].lstrip().lower()
+    if len(data) < count and not data.strip():
+        raise FileError(path, "the file is empty")
+    if start.startswith(b"version https://git-lfs"):
+        raise FileError(path, "this is a Git LFS pointer; fetch the file with `git lfs pull`")
+    if start.startswith((b"<!doctype html", b"<html")):
+        raise FileError(path, "this is a web page; download the raw file")
+    return data
+
+
+def read_source(path: str | Path, megabytes: int = SMALL_FILE) -> Source:
+    """Read a whole file. `~` is the home folder."""
+    path = Path(os.path.expanduser(path))
+    data = read_start(path, megabytes * 10**6 + 1)
+    if len(data) > megabytes * 10**6:
+        raise FileError(path, f"is larger than the limit of {megabytes} MB")
+    return Source(path, data)
+
+
+def encoding_of(data: bytes) -> str:
+    """Return the codec of some text."""
+    try:
+        from charset_normalizer import from_bytes
+    except ImportError:  # rosdep has no key for it
+        return "utf_8"
+    # A table of numbers is as messy as mojibake to it, so no amount of mess rules a codec out.
+    best = from_bytes(data, threshold=1e9, cp_isolation=ENCODINGS).best()
+    return best.encoding if best else "utf_8"
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every value as text, so that `1e-3` is a number and a link may be called `1`."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[str, object]:  # type: ignore[override]
+        """Take in `<<: *anchor`, and refuse a repeated name, which would hide a value."""
+        items: dict[str, object] = {}
+        for key, value in node.value:
+            if (name := self.construct_scalar(key)) in items:
+                raise ValueError(f"line {key.start_mark.line + 1}: {name} is given twice")
+            items[name] = self.construct_object(value, deep=True)
+        merged = items.pop("<<", {})
+        return {**merged, **items} if isinstance(merged, dict) else {"<<": merged, **items}
+
+
+def load_yaml(source: Source) -> object:
+    """Return a YAML file of the governor's own as dicts, lists and strings."""
+    try:
+        return yaml.load(source.data, _TextLoader)
     except yaml.reader.ReaderError:
-        raise FileError(path, "is not UTF-8 text, so ROS cannot read it; save it so") from None
-    except RecursionError:
-        raise FileError(path, TOO_DEEP) from None
-    except (ValueError, yaml.YAMLError) as error:
-        cause = str(error).splitlines()[0][:MAX_CAUSE]
-        raise FileError(path, cause if cause.isprintable() else repr(cause)) from None
+        return yaml.load(source.text, _TextLoader)
+
+
+def config_file(name: str) -> Path:
+    """Return a file of `config/`: in a checkout, or under the prefix of pip or colcon."""
+    package = Path(__file__).parents[1]
+    shares = (prefix / "share" / package.name for prefix in package.parents)
+    for folder in (package.resolve().parent, *shares):
+        if (path := folder / "config" / name).is_file():
+            return path
+    raise GovernorError(f"the bundled {name} is not installed; give a file's path")

@@ -1,24 +1,17 @@
 """Between radians and the units that leaders, recordings and LeRobot use."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from so101_governor.core.config import Config
 from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.settings import UNITS, Settings
-from so101_governor.model.calibration import (
-    MID_TURN,
-    TICK,
-    Calibration,
-    Servo,
-    read_calibration,
-)
-from so101_governor.model.from_calibration import slides_ungeared
+from so101_governor.model.calibration import MID_TURN, TICK, Calibration, Servo, read_calibration
+from so101_governor.model.from_calibration import CalibratedArm
 from so101_governor.model.gripper import Shut, shut_end
 from so101_governor.model.names import match_names, role
-from so101_governor.model.urdf.reader import Urdf, read_urdf
-from so101_governor.model.zero_tick import model_zeros
+from so101_governor.model.urdf.reader import read_urdf
 
 Conversion = tuple[float, float]  # radians = scale * value + offset
 
@@ -38,11 +31,10 @@ class Units:
     """
 
     def __init__(self, config: Config, units: str) -> None:
-        settings = without_leader(config.settings)
-        urdf, path = read_urdf(settings.urdf_file), settings.calibration_file
+        settings, path = without_leader(config.settings), config.settings.calibration_file
         calibration = read_calibration(path) if path else None
-        zeros = model_zeros(calibration, urdf, settings)
-        self._pairs = conversions(units, settings, urdf, calibration, geared=True, zeros=zeros)
+        arm = CalibratedArm(calibration, read_urdf(settings.urdf_file), settings)
+        self._pairs = conversions(units.lower().replace("normalized", "normalised"), arm)
 
     def to_radians(self, values: Sequence[float]) -> list[float]:
         """Return the joint positions for these values."""
@@ -54,54 +46,40 @@ class Units:
 
 
 def conversions(
-    units: str,
-    settings: Settings,
-    urdf: Urdf,
-    calibration: Calibration | None = None,
-    *,
-    geared: bool = False,
-    zeros: Mapping[str, float] | None = None,
+    units: str, arm: CalibratedArm, leader: Calibration | None = None
 ) -> list[Conversion]:
-    """Return `(scale, offset)` for each of `settings.joints`: radians = scale * value + offset.
+    """Return each joint's way from `units` to the controller's coordinates.
 
     Normalised values are -100..100 over an arm joint's range and 0..100 over the gripper's. As in
     LeRobot, the gripper is 0..100 under `degrees` too, and shut at 0. Ranges and zero ticks are the
-    calibration's.
-    Without one the ranges are the URDF's, never the limit parameters, and 0 rad is tick 2048.
-    With `geared`, the calibrated servos turn the joints through the reductions in `settings`.
-    `zeros` moves the results into the controller's coordinates, under `zero_tick`.
-
-    Raises:
-        GovernorError: If a joint needs a range, and neither file has it.
+    `leader`'s, else the follower's, whose servos alone turn the joints through their reductions.
+    With neither, the ranges are the URDF's, never the limit parameters, and 0 rad is tick 2048.
     """
+    settings, urdf, calibration = arm.settings, arm.urdf, leader or arm.calibration
     if units not in UNITS:
         raise ParameterError(f"the units are {units!r}; they must be one of {', '.join(UNITS)}")
     if units == "radians":
         return [(1.0, 0.0)] * len(settings.joints)
-    in_urdf = match_names(settings.joints, urdf.joints)
     servos = input_servos(settings, calibration) if calibration else {}
-    found = []
-    for name in settings.joints:
-        limits = urdf.joints[in_urdf[name]].limits if name in in_urdf else None
-        servo = None if slides_ungeared(name, urdf, settings) else servos.get(name)
+    found, zeros = [], arm.model_zeros()
+    for name, joint in settings.joint.items():
+        limits, shut = urdf.limits(name), None
+        servo = None if arm.slides(name) else servos.get(name)
         gripper = name == settings.gripper_joint or role(name) == "gripper"
-        shut = None
         if servo.is_gripper if servo else gripper and units != "ticks":
             shut = shut_end(settings, urdf, name)
-            if shut.opens < 0 and settings.joint[name].input_reversed:  # that is the same turn
+            if shut.opens < 0 and joint.input_reversed:  # that is the same turn
                 shut = Shut(limits[0]) if limits else Shut()
         if servo:
-            gear = abs(settings.joint[name].reduction) if geared else 1.0
-            found.append(_calibrated(units, servo, shut or Shut(), gear))
+            gear = 1.0 if leader else abs(joint.reduction)
+            scale, offset = _calibrated(units, servo, shut or Shut(), gear)
         elif (shut or units == "normalised") and not (limits and limits[0] < limits[1]):
-            raise ParameterError(
-                f"{name} has no range in {urdf.label}, so its {units} values have no meaning;"
-                " give a calibration, or a URDF with its limits"
-            )
+            lack = f"{name} has no range in {urdf.label}, so its {units} values have no meaning"
+            raise ParameterError(f"{lack}; give a calibration, or a URDF with its limits")
         else:
-            found.append(_nominal(units, shut, *(limits or (0.0, 0.0))))
-    moves = [(zeros or {}).get(name, 0.0) for name in settings.joints]
-    return [(scale, offset + move) for (scale, offset), move in zip(found, moves, strict=True)]
+            scale, offset = _nominal(units, shut, *(limits or (0.0, 0.0)))
+        found.append((scale, offset + zeros.get(name, 0.0)))
+    return found
 
 
 def without_leader(settings: Settings) -> Settings:
@@ -110,14 +88,13 @@ def without_leader(settings: Settings) -> Settings:
     return replace(settings, joint=joints)
 
 
-def input_map(settings: Settings, to_radians: list[Conversion]) -> list[Conversion] | None:
-    """Follow `to_radians` with each joint's input scale, sign and offset. None for no change."""
+def input_map(settings: Settings, to_radians: list[Conversion]) -> list[Conversion]:
+    """Follow `to_radians` with each joint's input scale, sign and offset."""
     found = []
-    for name, (scale, offset) in zip(settings.joints, to_radians, strict=True):
-        joint = settings.joint[name]
+    for joint, (scale, offset) in zip(settings.joint.values(), to_radians, strict=True):
         gain = -joint.input_scale if joint.input_reversed else joint.input_scale
         found.append((gain * scale, gain * offset + joint.input_offset))
-    return None if all(conversion == (1.0, 0.0) for conversion in found) else found
+    return found
 
 
 def input_servos(settings: Settings, calibration: Calibration) -> dict[str, Servo]:
@@ -135,15 +112,11 @@ def _calibrated(units: str, servo: Servo, shut: Shut, gear: float) -> Conversion
     # LeRobot applies `drive_mode` to normalised values, and not to degrees or ticks.
     reduction, travel = servo.sign * shut.opens * gear, servo.travel / gear
     if units == "ticks":
-        return TICK / reduction, -TICK / reduction * servo.zero(
-            shut.position, reduction, shut.opens
-        )
+        return TICK / reduction, -TICK / reduction * servo.zero(*shut, reduction)
     if servo.is_gripper:
         opening = shut.opens * travel
         return opening / 100, shut.position if servo.has_stops else -opening / 2
-    if units == "degrees":
-        return math.pi / 180 / reduction, 0.0
-    return travel / 200, 0.0
+    return math.pi / 180 / reduction if units == "degrees" else travel / 200, 0.0
 
 
 def _nominal(units: str, shut: Shut | None, lower: float, upper: float) -> Conversion:

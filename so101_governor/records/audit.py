@@ -1,10 +1,14 @@
-"""The audit log on disk: JSON Lines that rotate within a size, and survive a crash."""
+"""The audit log on disk: JSON Lines that rotate within a size, and survive a crash.
+
+`logging`'s rotation would not do. It renames and deletes files that are not ours, swallows a full
+disk, and gives a new file no header.
+"""
 
 import json
 import os
 import re
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -26,34 +30,27 @@ MAX_MESSAGE = 4000  # characters
 
 
 class AuditLog:
-    """Collects lines, and writes them when asked to.
-
-    Attributes:
-        context: What the first line of each file says: version, node, parameters and hashes.
-    """
+    """Collects lines, and writes them when asked to."""
 
     def __init__(self, max_bytes: int, context: Mapping[str, Any], wall: float) -> None:
-        self.context = context
-        self._max_bytes = max_bytes
-        self._waiting: deque[bytes] = deque()
+        self.context = context  # for each file's first line: version, node, parameters and hashes
+        self._max_bytes = self._file_bytes = max_bytes
+        self._waiting: deque[bytes] = deque(maxlen=MAX_WAITING)
         self._start = self._header("start", wall)
         self._dropped = 0
 
-    @property
-    def has_news(self) -> bool:
-        """Whether `flush` has anything to write."""
-        return bool(self._start or self._waiting)
-
     def add(self, note: Note) -> None:
         """Queue one line."""
-        if len(self._waiting) == MAX_WAITING:
-            self._waiting.popleft()
-            self._dropped += 1
+        self._dropped += len(self._waiting) == MAX_WAITING
         self._waiting.append(_line(note))
 
-    def flush(self, folder: Path, wall: float) -> None:
-        """Write the queue. What an `OSError` or a `FileError` leaves unwritten stays queued."""
-        path = folder / CURRENT
+    def flush(self, claim: Callable[[], Path], wall: float) -> None:
+        """Write any news into the folder that `claim` gives. What an error leaves stays queued."""
+        if not (self._start or self._waiting):
+            return
+        path, header = claim() / CURRENT, self._header("continued", wall)
+        # A file rotates at this size, and is never so small that it is mostly header.
+        self._file_bytes = min(max(self._max_bytes // FILES, 2 * len(header)), self._max_bytes)
         if os.path.lexists(path):
             if not _is_ours(path):
                 raise FileError(path, "this is not the governor's log; move it away")
@@ -62,11 +59,9 @@ class AuditLog:
         if self._start:
             self._append(path, self._start, header=b"")
             self._start = b""
-            self._prune(folder)
-        header = self._header("continued", wall)
+            self._prune(path.parent)
         if self._dropped:
-            message = "lines were dropped while the log could not be written"
-            lost = Note(0.0, wall, "lost", message, {"lines": self._dropped})
+            lost = Note(0.0, wall, "lost", "the log could not be written", {"lines": self._dropped})
             self._append(path, _line(lost), header)
             self._dropped = 0
         while self._waiting:
@@ -78,12 +73,6 @@ class AuditLog:
     def _header(self, kind: str, wall: float) -> bytes:
         head = {"log": "so101_governor", "format": FORMAT, "time": iso_time(wall)}
         return _encode({**head, "actor": "governor", "kind": kind, **self.context})
-
-    @property
-    def _file_bytes(self) -> int:
-        """The size at which a file rotates: never so small that it is mostly header."""
-        header = len(self._header("continued", 0.0))
-        return min(max(self._max_bytes // FILES, 2 * header), self._max_bytes)
 
     def _append(self, path: Path, line: bytes, header: bytes) -> None:
         """Add a whole line or nothing. A new file gets `header` first."""
@@ -142,9 +131,8 @@ def _is_ours(path: Path) -> bool:
         return False
     with path.open("rb") as file:
         start = file.read(len(SIGNATURE))
-    return start == SIGNATURE or (
-        path.name == CURRENT and SIGNATURE.startswith(start.rstrip(b"\0"))
-    )
+    is_torn = path.name == CURRENT and SIGNATURE.startswith(start.rstrip(b"\0"))
+    return start == SIGNATURE or is_torn
 
 
 def _cut_torn_line(path: Path) -> str:

@@ -1,10 +1,10 @@
 """A `Flight` as a rosbag2 folder with one MCAP file. Only this module imports `rosbags`."""
 
 import json
-import math
 import pickle
 from array import array
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -50,30 +50,33 @@ class _Message(NamedTuple):
 
 
 class Bag:
-    """A flight, serialised. To fit `max_bytes` it loses what is furthest from the trigger.
-
-    Attributes:
-        size: An upper bound on the bytes that `write` takes. It is over `max_bytes` only where
-            the trigger alone does not fit.
-    """
+    """A flight, serialised. To fit `max_bytes` it loses what is furthest from the trigger."""
 
     def __init__(self, flight: Flight, max_bytes: int) -> None:
-        self.flight = flight
-        context = flight.context
+        self.flight, context = flight, flight.context
+        self._trigger_time = max(round(flight.note.wall * 1e9), 0)
         self._custom_data = {
             "format": FORMAT,
             "trigger": flight.trigger,
             "triggers": json.dumps(flight.triggers),
-            "trigger_time": str(self._log_time(flight.note.now)),
+            "trigger_time": str(self._trigger_time),
             "rank": flight.rank.name.lower(),
             "node": context["node"],
             "version": context["version"],
             "parameters": json.dumps(context["parameters"]),
             "hashes": json.dumps(context["hashes"]),
         }
-        # The metadata is stored twice, and YAML folds and indents it.
+        # At most what `write` takes. The metadata is stored twice, and YAML folds and indents it.
         self.size = BAG_OVERHEAD + 3 * len(json.dumps(self._custom_data))
-        self._messages = self._fit(list(self._serialise()), max_bytes)
+        self._messages = list(self._serialise())
+        for distance, messages in groupby(
+            sorted(self._messages, key=self._distance), self._distance
+        ):
+            size = sum(len(message.data) + MESSAGE_OVERHEAD for message in messages)
+            if distance and self.size + size > max_bytes:  # the trigger itself always stays
+                self._messages = [m for m in self._messages if self._distance(m) < distance]
+                break
+            self.size += size
         flight.packets.clear()
 
     def write(self, path: Path) -> None:
@@ -88,48 +91,27 @@ class Bag:
             for topic, log_time, data in self._messages:
                 writer.write(connections[topic], log_time, data)
 
-    def _log_time(self, now: float) -> int:
-        """The system's time at the trigger, and the receiver's clock from there, in ns."""
-        note = self.flight.note
-        return max(round(note.wall * 1e9) + round((now - note.now) * 1e9), 0)
+    def _distance(self, message: _Message) -> int:
+        return abs(message.log_time - self._trigger_time)
 
-    def _serialise(self) -> Iterator[list[_Message]]:
-        """Yield the messages of each entry."""
-        context = self.flight.context
-        joints, state = context["parameters"]["joints"], ""
-        for packet in self.flight.packets:
-            entry: Entry = unpack(packet)[1]
-            log_time = self._log_time(entry.now)
-            messages = {}
+    def _serialise(self) -> Iterator[_Message]:
+        """Yield the messages, timed by the receiver's clock from the system's at the trigger."""
+        flight, state = self.flight, ""
+        joints = flight.context["parameters"]["joints"]
+        for _, entry in map(unpack, flight.packets):
+            log_time = max(self._trigger_time + round((entry.now - flight.note.now) * 1e9), 0)
+            messages, topic = {}, entry.topic
             if entry.received:
-                messages[entry.topic] = _as_received(
-                    entry.topic, pickle.loads(entry.received), joints
-                )
+                messages[topic] = _as_received(topic, pickle.loads(entry.received), joints)
             if entry.positions is not None:
-                governed = _joint_state(joints, entry.positions, log_time)
-                if entry.received and entry.topic in ("joint_command", "pose_command"):
-                    governed.header.stamp = messages[entry.topic].header.stamp
-                messages["governed_joints"] = governed
+                messages["governed_joints"] = sent = _joint_state(joints, entry.positions, log_time)
+                if entry.received and topic in ("joint_command", "pose_command"):
+                    sent.header.stamp = messages[topic].header.stamp
             if entry.state != state or entry.reason or entry.events:
-                messages["status"] = _status(entry, context["node"])
+                messages["status"] = _status(entry, flight.context["node"])
             state = entry.state
-            if messages:
-                yield [
-                    _Message(topic, log_time, bytes(STORE.serialize_cdr(message, TYPES[topic])))
-                    for topic, message in messages.items()
-                ]
-
-    def _fit(self, groups: list[list[_Message]], max_bytes: int) -> list[_Message]:
-        trigger_time = self._log_time(self.flight.note.now)
-        reach = math.inf
-        for group in sorted(groups, key=lambda group: abs(group[0].log_time - trigger_time)):
-            distance = abs(group[0].log_time - trigger_time)
-            size = sum(len(message.data) + MESSAGE_OVERHEAD for message in group)
-            if distance and self.size + size > max_bytes:
-                reach = distance
-                break
-            self.size += size
-        return [m for group in groups for m in group if abs(m.log_time - trigger_time) < reach]
+            for topic, message in messages.items():
+                yield _Message(topic, log_time, bytes(STORE.serialize_cdr(message, TYPES[topic])))
 
 
 def _full_name(topic: str) -> str:
@@ -139,13 +121,13 @@ def _full_name(topic: str) -> str:
 def _joint_state(names: Sequence[str], positions: Sequence[float], stamp: int = 0) -> Any:
     """Return a sensor_msgs/JointState. `stamp` is in ns."""
     sec, nanosec = divmod(stamp, 10**9)
-    return SimpleNamespace(
-        header=SimpleNamespace(stamp=SimpleNamespace(sec=sec, nanosec=nanosec), frame_id=""),
-        name=list(names),
-        position=np.array(positions, dtype=float),
-        velocity=np.empty(0),
-        effort=np.empty(0),
-    )
+    header = SimpleNamespace(stamp=SimpleNamespace(sec=sec, nanosec=nanosec), frame_id="")
+    arrays = {
+        "position": np.array(positions, float),
+        "velocity": np.empty(0),
+        "effort": np.empty(0),
+    }
+    return SimpleNamespace(header=header, name=list(names), **arrays)
 
 
 def _as_received(topic: str, message: Any, joints: Sequence[str]) -> Any:

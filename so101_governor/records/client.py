@@ -43,20 +43,15 @@ _WINDOWS_FLAGS = ("CREATE_NEW_PROCESS_GROUP", "BELOW_NORMAL_PRIORITY_CLASS")
 
 
 class RecorderClient:
-    """Keeps the audit log and the flight records of one governor.
-
-    Attributes:
-        problem: Why records are not being written, or "" while they are.
-    """
+    """Keeps the audit log and the flight records of one governor."""
 
     def __init__(self, config: Config, node_name: str) -> None:
-        self.problem = ""
+        self.problem = ""  # why records are not being written
         self._node_name = node_name
         self._setup = pack_setup(config, node_name)
         self._on = bool(config.settings.audit_max_bytes or config.settings.flight_max_bytes)
         self._batch: list[bytes] = []
-        self._batch_bytes = 0
-        self._lost = 0
+        self._batch_bytes = self._lost = 0
         self._writer: _WriterProcess | None = None
         self._next_start = 0.0
         if self._on:
@@ -68,15 +63,7 @@ class RecorderClient:
         return self._batch_bytes + (self._writer.unsent if self._writer else 0)
 
     def add(self, topic: str, message: Any, decision: Decision, now: float) -> None:
-        """Note a decision.
-
-        Args:
-            topic: One of `bag.TYPES`; "" for a tick or a request.
-            message: The ROS message as it was received, or a list of positions in joint order;
-                None for a tick or a request.
-            decision: The governor's answer.
-            now: The receiver's clock, in seconds.
-        """
+        """Note a decision. The arguments are those of `Session.add`."""
         if self._on and self._has_room(reserved=bool(decision.events)):
             self._append(pack_entry(topic, message, decision, now))
             if decision.events:  # rare, and they should outlive a crash before the next poll

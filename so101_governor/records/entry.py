@@ -16,21 +16,12 @@ MAX_TRAJECTORY_BYTES = 1 << 20  # some 4000 points
 
 
 class Entry(NamedTuple):
-    """A `Decision` in plain types, which pickle quickly. Enums are their words, and "" is None.
+    """A `Decision` in plain types, which pickle quickly. Enums are their words, and "" is None."""
 
-    Attributes:
-        now: The receiver's clock, in seconds.
-        wall: The system clock at that moment, in seconds since 1970.
-        received: The ROS message or a list of positions, pickled; None without one.
-        positions: The new command in joint space; None if nothing moved.
-        clamps: Each as `(subject, cause)`.
-        events: Each as `(kind, message, by_operator)`.
-    """
-
-    now: float
-    wall: float
+    now: float  # the receiver's clock
+    wall: float  # the system's at that moment, in seconds since 1970
     topic: str
-    received: bytes | None
+    received: bytes | None  # the ROS message or a list of positions, pickled
     positions: Sequence[float] | None
     state: str
     band: str
@@ -38,30 +29,21 @@ class Entry(NamedTuple):
     reason: str
     message: str
     refused: bool
-    clamps: list[tuple[str, str]]
-    events: list[tuple[str, str, bool]]
+    clamps: list[tuple[str, str]]  # subject and cause
+    events: list[tuple[str, str, bool]]  # kind, message, and whether by an operator
 
 
 def pack_entry(topic: str, message: Any, decision: Decision, now: float) -> bytes:
     """Return the packet of an `Entry`."""
-    received = None if message is None else pickle.dumps(message)
     most = MAX_TRAJECTORY_BYTES if topic == "joint_trajectory" else MAX_MESSAGE_BYTES
-    fields = (
-        now,
-        time.time(),
-        topic,
-        received if received and len(received) <= most else None,
-        decision.positions,
-        str(decision.state),
-        str(decision.band or ""),
-        str(decision.source or ""),
-        str(decision.reason or ""),
-        decision.message,
-        decision.refused,
-        [(subject, str(cause)) for subject, cause in decision.clamps],
-        [(str(event.kind), event.message, event.by_operator) for event in decision.events],
-    )
-    return pack("entry", fields)
+    received = None if message is None or len(data := pickle.dumps(message)) > most else data
+    words = [
+        str(w or "") for w in (decision.state, decision.band, decision.source, decision.reason)
+    ]
+    clamps = [(subject, str(cause)) for subject, cause in decision.clamps]
+    events = [(str(kind), text, by_operator) for kind, text, by_operator in decision.events]
+    answer = decision.positions, *words, decision.message, decision.refused, clamps, events
+    return pack("entry", (now, time.time(), topic, received, *answer))
 
 
 def pack_setup(config: Config, node: str) -> bytes:

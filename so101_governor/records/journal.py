@@ -1,12 +1,11 @@
 """Picks the lines of the audit log from a stream of decisions, and thins out floods of them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator
+from functools import partial
 from typing import Any, NamedTuple
 
 from so101_governor.core.decision import Cause, EventKind
 from so101_governor.records.entry import Entry
-from so101_governor.records.token_bucket import TokenBucket
 
 # An episode is over after this long without one of its frames. It spans a policy's pauses.
 EPISODE_GAP = 2.0  # s
@@ -14,6 +13,11 @@ EPISODE_GAP = 2.0  # s
 # than a hand on a slider uses.
 GOVERNOR_LINES = (50, 1.0)
 OPERATOR_LINES = (500, 0.1)
+# The limits that get a line: its kind, the field that names the subject, and its message.
+LOGGED_LIMITS: dict[str, tuple[str, str, str]] = {
+    Cause.WORKSPACE: ("boundary", "boundary", "motion is limited by"),
+    Cause.CONTACT: ("near_contact", "bodies", "motion is slowed near a contact:"),
+}
 
 
 class Note(NamedTuple):
@@ -27,13 +31,18 @@ class Note(NamedTuple):
     by_operator: bool = False
 
 
-@dataclass
-class _Episode:
-    details: dict[str, Any]
-    start: float
-    last: float = 0.0
-    message: str = ""
-    frames: int = 0
+class TokenBuckets:
+    """Limits how often each kind of log line or flight record is written."""
+
+    def __init__(self) -> None:
+        self._buckets: dict[Hashable, tuple[float, float]] = {}  # tokens, and when
+
+    def admit(self, kind: Hashable, now: float, burst: int, period: float) -> bool:
+        """Admit `burst` at once, then one every `period`. A clock that steps back earns none."""
+        tokens, then = self._buckets.get(kind, (burst, now))
+        tokens = min(tokens + max(now - then, 0.0) / period, burst)
+        self._buckets[kind] = tokens - (tokens >= 1.0), now
+        return tokens >= 1.0
 
 
 class Journal:
@@ -43,45 +52,37 @@ class Journal:
     """
 
     def __init__(self) -> None:
-        self._episodes: dict[tuple[str, ...], _Episode] = {}
+        self._episodes: dict[Hashable, tuple[float, Note, int]] = {}  # start, last frame, count
 
     def read(self, entry: Entry) -> Iterator[Note]:
         """Yield what one decision adds to the log."""
+        note = partial(Note, entry.now, entry.wall)
         if entry.reason:
             details = {"reason": entry.reason, "source": entry.source}
-            yield from self._extend("rejection", details, entry, entry.message)
+            yield from self._extend(note("rejection", entry.message, details))
         for subject, cause in entry.clamps:
-            if cause == Cause.WORKSPACE:
-                message = f"motion is limited by {subject}"
-                yield from self._extend("boundary", {"boundary": subject}, entry, message)
-            elif cause == Cause.CONTACT:
-                message = f"motion is slowed near a contact: {subject}"
-                yield from self._extend("near_contact", {"bodies": subject}, entry, message)
+            if cause in LOGGED_LIMITS:
+                kind, key, text = LOGGED_LIMITS[cause]
+                yield from self._extend(note(kind, f"{text} {subject}", {key: subject}))
         for kind, message, by_operator in entry.events:
             facts: dict[str, Any] = {"state": entry.state} if kind == EventKind.STATE else {}
             if by_operator and entry.refused:
                 facts["refused"] = True
-            yield Note(entry.now, entry.wall, kind, message, facts, by_operator)
+            yield note(kind, message, facts, by_operator)
 
     def expire(self, now: float, wall: float, everything: bool = False) -> Iterator[Note]:
         """End the episodes that have gone quiet by `now`, or else `everything`."""
-        for key, episode in list(self._episodes.items()):
-            if everything or abs(now - episode.last) > EPISODE_GAP:
+        for key, (start, last, frames) in list(self._episodes.items()):
+            if everything or abs(now - last.now) > EPISODE_GAP:
                 del self._episodes[key]
-                duration = round(max(episode.last - episode.start, 0.0), 6)
-                details = {**episode.details, "frames": episode.frames, "duration": duration}
-                yield Note(now, wall, f"{key[0]}_end", episode.message, details)
+                size = {"frames": frames, "duration": round(max(last.now - start, 0.0), 6)}
+                yield Note(now, wall, f"{last.kind}_end", last.message, last.details | size)
 
-    def _extend(
-        self, kind: str, details: dict[str, Any], entry: Entry, message: str
-    ) -> Iterator[Note]:
-        key = (kind, *details.values())
-        if key not in self._episodes:
-            self._episodes[key] = _Episode(details, entry.now)
-            yield Note(entry.now, entry.wall, kind, message, details)
-        episode = self._episodes[key]
-        episode.last, episode.message = entry.now, message
-        episode.frames += 1
+    def _extend(self, note: Note) -> list[Note]:
+        key = (note.kind, *note.details.values())
+        start, _, frames = self._episodes.get(key, (note.now, note, 0))
+        self._episodes[key] = start, note, frames + 1
+        return [] if frames else [note]
 
 
 class Throttle:
@@ -92,25 +93,21 @@ class Throttle:
     """
 
     def __init__(self) -> None:
-        self._buckets: dict[tuple[str, bool], TokenBucket] = {}
+        self._buckets = TokenBuckets()
         self._held: dict[tuple[str, bool], tuple[Note, int]] = {}
 
     def offer(self, note: Note) -> Iterator[Note]:
-        """Yield `note`, unless its kind has used up its allowance."""
+        """Take `note`, and yield it unless its kind has used up its allowance."""
         key = (note.kind, note.by_operator)
-        if key not in self._buckets:
-            allowance = OPERATOR_LINES if note.by_operator else GOVERNOR_LINES
-            self._buckets[key] = TokenBucket(*allowance)
         self._held[key] = (note, self._held[key][1] + 1 if key in self._held else 0)
-        if self._buckets[key].admit(note.now):
-            yield self._let_through(key)
+        return self.release(note.now)
 
     def release(self, now: float | None) -> Iterator[Note]:
         """Yield the notes held back whose turn has come by `now`; all of them for None."""
-        for key in list(self._held):
-            if now is None or self._buckets[key].admit(now):
-                yield self._let_through(key)
-
-    def _let_through(self, key: tuple[str, bool]) -> Note:
-        note, skipped = self._held.pop(key)
-        return note._replace(details={**note.details, "skipped": skipped}) if skipped else note
+        for key, (note, skipped) in list(self._held.items()):
+            allowance = OPERATOR_LINES if note.by_operator else GOVERNOR_LINES
+            if now is None or self._buckets.admit(key, now, *allowance):
+                del self._held[key]
+                yield (
+                    note._replace(details=note.details | {"skipped": skipped}) if skipped else note
+                )

@@ -35,10 +35,9 @@ def main() -> None:
     threading.Thread(target=_receive, args=[batches], daemon=True).start()
     threading.Thread(target=_end_after_the_node, daemon=True).start()
     while writer.closed_at is None:
-        try:
+        batch: list[bytes] | None = []
+        with contextlib.suppress(queue.Empty):
             batch = batches.get(timeout=SAVE_PERIOD)
-        except queue.Empty:
-            batch = []
         if batch is None:  # the node has died
             break
         for packet in batch:

@@ -9,8 +9,7 @@ from typing import Any
 
 from so101_governor.core.decision import Band, EventKind, Reason, State
 from so101_governor.records.entry import Entry
-from so101_governor.records.journal import Note
-from so101_governor.records.token_bucket import TokenBucket
+from so101_governor.records.journal import Note, TokenBuckets
 
 # Some 20 s of commands and feedback at 1 kHz each. A faster flood shortens the record instead.
 MAX_MEMORY = 32_000_000  # bytes
@@ -24,52 +23,36 @@ INCIDENT_RECORDS = (20, 10.0)
 class Rank(IntEnum):
     """How much a record matters when space is short."""
 
-    IDLE = 0
-    """Nothing was driving the arm, as when a stack starts up."""
+    IDLE = 0  # nothing was driving the arm, as when a stack starts up
     REJECTION = 1
-    INCIDENT = 2
-    """A stop or a stall."""
+    INCIDENT = 2  # a stop or a stall
 
 
 @dataclass
 class Flight:
-    """One record, before it is encoded.
+    """One record, before it is encoded."""
 
-    Attributes:
-        trigger: `stop`, `stall` or `rejected.<reason>`: the first of the highest rank.
-        note: What the log says about the trigger, with its time.
-        context: The version, node, parameters and hashes at the trigger.
-        end: When the record is complete, on the receiver's clock.
-        triggers: All that fell into this record.
-        packets: Packed entries, in order of arrival.
-    """
-
-    trigger: str
+    trigger: str  # `stop`, `stall` or `rejected.<reason>`: the first of the highest rank
     rank: Rank
-    note: Note
-    context: Mapping[str, Any]
-    end: float
-    triggers: list[str] = field(default_factory=list)
-    packets: list[bytes] = field(default_factory=list)
+    note: Note  # what the log says about the trigger, with its time
+    context: Mapping[str, Any]  # the version, node, parameters and hashes at the trigger
+    end: float  # when it is complete, on the receiver's clock
+    triggers: list[str]  # all that fell into it
+    packets: list[bytes] = field(default_factory=list)  # entries, in order of arrival
 
 
 class Recorder:
-    """Remembers `before` seconds, and cuts a `Flight` `after` seconds past a trigger.
-
-    Attributes:
-        finished: Flights that wait to be taken and written.
-    """
+    """Remembers `before` seconds, and cuts a `Flight` `after` seconds past a trigger."""
 
     def __init__(self, before: float, after: float) -> None:
-        self.finished: list[Flight] = []
-        self._before = before
-        self._after = after
+        self.finished: list[Flight] = []  # they wait to be taken and written
+        self._before, self._after = before, after
         self._memory: deque[tuple[float, bytes]] = deque()
         self._bytes = 0
         self._now = self._last_accepted = -math.inf
         self._state = self._previous_state = ""
         self._pending: Flight | None = None
-        self._buckets: dict[str, TokenBucket] = {}
+        self._buckets = TokenBuckets()
 
     def add(self, entry: Entry, packet: bytes) -> None:
         """Remember an entry, in its packed form."""
@@ -97,18 +80,13 @@ class Recorder:
 
     def consider(self, note: Note, context: Mapping[str, Any]) -> None:
         """Start or prolong a record, if `note` is a trigger. Its entry was the last one added."""
-        rank = self._rank(note)
-        if rank is None:
+        if (rank := self._rank(note)) is None:
             return
-        rejection = note.kind == "rejection"
+        rejection, flight, end = note.kind == "rejection", self._pending, note.now + self._after
         trigger = f"rejected.{note.details['reason']}" if rejection else note.kind
-        end = note.now + self._after
-        flight = self._pending
         if flight is None:
-            if trigger not in self._buckets:
-                allowance = REJECTION_RECORDS if rejection else INCIDENT_RECORDS
-                self._buckets[trigger] = TokenBucket(*allowance)
-            if self._buckets[trigger].admit(note.now):
+            allowance = REJECTION_RECORDS if rejection else INCIDENT_RECORDS
+            if self._buckets.admit(trigger, note.now, *allowance):
                 self._pending = Flight(trigger, rank, note, context, end, [trigger])
         elif trigger not in flight.triggers or rank > flight.rank:
             # Each trigger prolongs a record only once, so a flood cannot keep it open.
@@ -130,10 +108,8 @@ class Recorder:
             return None
         if note.kind in (EventKind.STOP, EventKind.STALL):
             return Rank.INCIDENT if math.isfinite(self._last_accepted) else Rank.IDLE
-        if note.kind != "rejection":
-            return None
-        reason = note.details["reason"]
-        if reason in (Reason.INACTIVE, Reason.STOPPED):  # as was asked for
+        reason = note.details.get("reason")
+        if note.kind != "rejection" or reason in (Reason.INACTIVE, Reason.STOPPED):  # as asked
             return None
         if note.now - self._last_accepted <= self._before:
             return Rank.REJECTION

@@ -29,11 +29,7 @@ class _Record(NamedTuple):
 
 
 def store(folder: Path, bag: Bag, max_bytes: int) -> Path | None:
-    """Make room in `folder` for `bag`, and write it.
-
-    Returns:
-        The record's folder; None for a record that would push out a better one.
-    """
+    """Make room for `bag` and return where it is written, unless it would push out a better."""
     flight, size = bag.flight, bag.size
     folder.mkdir(exist_ok=True)
     shutil.rmtree(folder / UNFINISHED, ignore_errors=True)

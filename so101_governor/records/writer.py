@@ -18,24 +18,17 @@ RETRY_AFTER = 1.0  # s
 PAUSED_AFTER = 2.0  # s
 # Records that wait in memory for a disk that fails.
 MAX_UNWRITTEN = 3
-NO_ROSBAGS = (
-    "no flight records: they need `pip install 'rosbags>=0.11'`, or set flight_max_bytes to 0"
-)
+NO_ROSBAGS = "no flight records: they need `pip install 'rosbags>=0.11'`, or flight_max_bytes 0"
 
 
 class Writer:
-    """Writes one governor's records.
-
-    Attributes:
-        closed_at: When the client closed them, in seconds since 1970; None until it does.
-    """
+    """Writes one governor's records."""
 
     def __init__(self, wall: float, context: dict[str, Any]) -> None:
-        self.closed_at: float | None = None
+        self.closed_at: float | None = None  # by the client, in seconds since 1970
         self._context, parameters = context, context["parameters"]
         self._folder = Folder(parameters["record_directory"], context["node"])
-        self._journal = Journal()
-        self._throttle = Throttle()
+        self._journal, self._throttle = Journal(), Throttle()
         self._problems: dict[str, str] = {}
         self._retry_at: dict[str, float] = {}
         self._now, self._wall = 0.0, wall  # the node's two clocks, as last heard
@@ -84,13 +77,13 @@ class Writer:
 
     def save(self) -> None:
         """Write what is ready. A failure becomes `problem`, and is tried again later."""
-        self._attempt("the audit log", self._save_log)  # first, as a record takes its time
+        self._save_log()  # first, as a record takes its time
         if self._recorder:
             if time.monotonic() - self._clock_moved > PAUSED_AFTER:
                 self._recorder.finish()
             self._serialise(self._recorder.finished)
             self._attempt("a flight record", self._save_flights)
-            self._attempt("the audit log", self._save_log)
+            self._save_log()
 
     def close(self) -> None:
         """Write all that is pending, and a last line."""
@@ -127,17 +120,15 @@ class Writer:
         try:
             save()
         except (OSError, FileError) as error:
-            cause = (
-                f"{self._folder.path}: {error.strerror}" if isinstance(error, OSError) else error
-            )
-            self._problems[what] = f"cannot write {what}: {cause}"
+            cause = f"{self._folder.path}: {error.strerror}" if isinstance(error, OSError) else ""
+            self._problems[what] = f"cannot write {what}: {cause or error}"
             self._retry_at[what] = time.monotonic() + RETRY_AFTER
         else:
             self._problems.pop(what, None)
 
     def _save_log(self) -> None:
-        if self._log and self._log.has_news:
-            self._log.flush(self._folder.claim(), self._wall)
+        if log := self._log:
+            self._attempt("the audit log", lambda: log.flush(self._folder.claim, self._wall))
 
     def _serialise(self, flights: list[Flight]) -> None:
         while flights:

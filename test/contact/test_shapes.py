@@ -71,7 +71,7 @@ def test_a_live_change_keeps_the_bodies():
         ("  camera:", "  table:", "set contact.table_height"),
         ("extends: so101", "extends: so100", "extends must be so101"),
         ("extends: so101", "version: 2", "version must be 1"),
-        ("    capsules:", "    link: base_link\n    capsules:", "line 4 has a name twice"),
+        ("    capsules:", "    link: base_link\n    capsules:", "line 5: link is given twice"),
         ("      - {", "      {", "a list is expected"),
         ("      - {", "      - {from: [0, 0, 0], radius: 1}\n" * 100 + "      - {", "limit of 100"),
         (CAMERA, "- camera", "the file must have bodies"),

@@ -8,9 +8,10 @@ import yaml
 
 import so101_governor
 from so101_governor.cli import main
-from so101_governor.contract.document import bundled_contract, read_contract
+from so101_governor.contract.document import read_contract
+from so101_governor.model.source import config_file
 
-TEXT = bundled_contract().read_text()
+TEXT = config_file("contract.yaml").read_text()
 SAMPLE = Path(__file__).parents[1] / "samples" / "contract-version-1.yaml"
 FIELDS = ("owner", "message_type", "clock", "rate", "deadline", "failure_action")
 
@@ -41,7 +42,7 @@ def check(tmp_path, capsys):
 
 @pytest.mark.parametrize("profile", [None, "governor.yaml", "slow.yaml"])
 def test_the_bundled_contract_holds_for_the_bundled_parameters(profile, capsys):
-    flags = ["--params", str(bundled_contract().with_name(profile))] if profile else []
+    flags = ["--params", str(config_file(profile))] if profile else []
     assert main(["check", *flags]) == 0
     assert capsys.readouterr().out.endswith("OK (failures: 0, warnings: 0)\n")
 
@@ -76,8 +77,8 @@ def test_a_rate_is_a_positive_number(check, value):
         (TEXT.replace("  bus:", "bus:"), "has 'bus' beside"),
         (TEXT + "    rate: 5\n", "rate is given twice"),
         ("/**:\n  ros__parameters: {shadow: true}", "goes after --params"),
-        ("version: 1\nedges: [a]", "line 2: expected `name: value`"),
-        ("version: 1\nedges: &a {<<: *a}", "line 2: expected `name: value`"),
+        ("version: 1\nedges: [a]", "edges: expected `name: value`"),
+        ("version: 1\nedges: &a {<<: *a}", "recursive node at line 2"),
         ("version: 1", "has no `edges`"),
         ("version: 1\nedges: {", "not valid YAML"),
         ("# nothing", "has no version"),

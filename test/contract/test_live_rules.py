@@ -2,15 +2,19 @@
 
 import pytest
 
-from so101_governor.contract.document import bundled_contract, read_contract
+from so101_governor.contract.document import read_contract
 from so101_governor.contract.edges import JOINT_STATE, PORTS, TRAJECTORY, live_ports
-from so101_governor.contract.live_rules import compare_parameters, judge_graph
-from so101_governor.contract.live_timing import judge_timing, timing_rows
+from so101_governor.contract.live_rules import (
+    compare_parameters,
+    judge_graph,
+    judge_timing,
+    timing_rows,
+)
 from so101_governor.contract.survey import Controller, Peer, Survey, Traffic
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.core.validation import read_settings
 
-CONTRACT = read_contract(bundled_contract())
+CONTRACT = read_contract(None)
 
 
 @pytest.fixture

@@ -225,9 +225,7 @@ def test_a_changed_transmission_keeps_its_actuators_and_interfaces(export, word,
     interface = f"<hardwareInterface>hardware_interface/{word}</hardwareInterface>"
     written = export(robot(*(simple(name, interface=interface) for name in "ab")), change)
     assert written.read_text().count(interface) == 2
-    pairs = (
-        zip(t.gearing.joints, t.actuators, strict=True) for t in read_urdf(written).transmissions
-    )
+    pairs = (t.actuators.items() for t in read_urdf(written).transmissions)
     assert sorted(pair for some in pairs for pair in some) == [("a", "a_servo"), ("b", "b_servo")]
 
 

@@ -14,7 +14,7 @@ from robot_files import (
 )
 
 from so101_governor import GovernorError, Units, load_config
-from so101_governor.cli.printed_config import config_text
+from so101_governor.cli.config import config_text
 from so101_governor.core.settings import SO101_JOINTS
 
 ARM = SO101_JOINTS[:5]

@@ -12,8 +12,7 @@ from so101_governor.loader import Description, load_config
 from so101_governor.model.names import match_names, role
 from so101_governor.model.parameter_file import format_parameters
 from so101_governor.model.urdf.reader import BUNDLED
-from so101_governor.offline.replay.options import Options
-from so101_governor.offline.replay.parameters import Parameters
+from so101_governor.offline.replay.options import Options, Parameters
 
 SLOW = Path(__file__).parents[2] / "config" / "slow.yaml"
 POSE = [0.3, -0.4, 0.5, 0.6, -0.7, 0.2]
@@ -130,7 +129,7 @@ def test_a_later_file_wins_under_either_name_and_a_profile_needs_no_path(tmp_pat
         ({"joints": [f"j{i}" for i in range(65)]}, "joints has 65 names; the limit is 64"),
         ({"joints": ["a\nERROR"]}, "cannot be printed"),
         ({"\x1b[2J": 1}, "cannot be printed"),
-        ({"joints": ["a" * 10_000]}, "more than 256 characters"),
+        ({"joints": ["a" * 10_000]}, "is too long"),
         ({f"p{i}": 1 for i in range(2001)}, "limit of 2000 parameters"),
     ],
     ids=range(5),

@@ -69,8 +69,7 @@ DOUBTFUL = {
     "under /so101_govenor, which a node called": anywhere("a: 1")
     + section("so101_govenor", "max_lead: 1"),
     "no ros__parameters for so101_governor, only for /other": section("other", "a: 1"),
-    "nested deeper than the limit of 64": anywhere("a: " + "[" * 500_000),
-    "limit of 20000 names and values": anywhere(f"a: [{'1,' * 20_000}]"),
+    "nested too deeply": anywhere("a: " + "[" * 500_000),
     r"line 1: a.x1b is not under": '"a\\e": 1',
     "has no ros__parameters": "# nothing\n",
 }

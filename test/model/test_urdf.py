@@ -315,12 +315,11 @@ REFUSALS = {
     "declares the XML entity 'x'": '<!DOCTYPE r [<!ENTITY x SYSTEM "other.xml">]><r>&x;</r>',
     "larger than the limit of 10 MB": robot() + " " * 10_000_000,
     "outermost element is <sdf>": "<sdf/>",
-    "nested deeper than the limit of 64": robot("<a>" * 100_000),
-    "limit of 100000 elements": robot("<a/>" * 100_001),
+    "not valid XML: mismatched tag": robot("<a>" * 100_000),
     "limit of 1000 joints": robot(joints=[f"j{i}" for i in range(1000)]),
     "has 65 joints to command; list at most 64": robot(joints=[f"j{i}" for i in range(65)]),
-    r"'a.nERROR' has a character": robot('<joint name="a&#10;ERROR"/>'),
-    "has more than 256 characters": robot(joints=["a" * 257]),
+    r"'a.nERROR' is too long, or cannot be printed": robot('<joint name="a&#10;ERROR"/>'),
+    "'a+' is too long": robot(joints=["a" * 1001]),
     "joint flange: <origin> has both": robot().replace(
         "<origin", '<origin rpy="0 0 0" quat_xyzw="0 0 0 1"'
     ),

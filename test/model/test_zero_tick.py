@@ -6,7 +6,7 @@ import pytest
 from robot_files import RANGES, TICK, calibration, said, save
 
 from so101_governor import Governor, GovernorError, Units
-from so101_governor.cli.printed_config import config_text
+from so101_governor.cli.config import config_text
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.loader import load_config
 

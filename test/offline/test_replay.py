@@ -14,11 +14,11 @@ from so101_governor.core.token_bucket import TokenBuckets
 from so101_governor.loader import load_config
 from so101_governor.offline import progress
 from so101_governor.offline.readers.reading import open_recordings
-from so101_governor.offline.replay import trace
 from so101_governor.offline.replay.faults import FAULTS
 from so101_governor.offline.replay.options import Options
 from so101_governor.offline.replay.player import replay
 from so101_governor.offline.replay.summary import Summary
+from so101_governor.offline.report import trace
 
 MEASURED = ("time", *SO101_JOINTS, *(f"measured.{joint}" for joint in SO101_JOINTS))
 
@@ -189,9 +189,8 @@ def test_a_failure_leaves_the_old_report_and_the_input(clean, tmp_path, capsys):
 
 
 def test_a_long_trace_keeps_its_spike_in_bounded_memory(tmp_path, monkeypatch):
-    monkeypatch.setattr(trace, "MOST_ROWS", 200)
-    monkeypatch.setattr(trace, "COLUMNS", 50)
-    rows = [row + row[1:] for row in frames(3000)]
+    monkeypatch.setattr(trace, "STRETCHES", 50)
+    rows = [row + row[1:] for row in frames(1200)]
     rows[333][1] = 2.5
     (recording,) = open_recordings(write_csv(tmp_path / "a.csv", rows, MEASURED), Options())
     summary = Summary(recording)
@@ -200,17 +199,17 @@ def test_a_long_trace_keeps_its_spike_in_bounded_memory(tmp_path, monkeypatch):
         for step in replay(recording):
             summary.add(step)
             curves.add(step)
-            if summary.frames == 1200:
+            if summary.frames == 600:
                 tracemalloc.start()
-            if summary.frames in (1800, 3000):
+            if summary.frames in (700, 1200):
                 sizes[summary.frames] = tracemalloc.get_traced_memory()[0]
     finally:
         tracemalloc.stop()
-    assert sizes[3000] - sizes[1800] < 50_000  # the rows themselves would take 500 kB
+    assert sizes[1200] - sizes[700] < 20_000  # the rows themselves would take 200 kB
     overview = curves.overview()
     assert len(overview.times) <= 102
     assert pytest.approx(2.5) == max(v for v in overview.channels[0].input if not math.isnan(v))
-    close_up = curves.close_up(summary.intervals.worst()[0])
+    close_up = curves.close_up(summary.worst()[0])
     assert (close_up.channels[0].name, len(close_up.times) // 10) == ("shoulder_pan", 17)
 
 
@@ -224,7 +223,7 @@ def test_long_work_shows_progress_beside_the_json(clean, capsys, monkeypatch):
 def test_neither_verb_imports_ros(clean):
     code = (
         "import sys; from so101_governor.cli import main;"
-        "import so101_governor.offline.readers.bags.messages;"
+        "import so101_governor.offline.readers.bag;"
         f"assert not main(['replay', {str(clean)!r}]) + main(['tune', {str(clean)!r}]);"
         "assert not {'rclpy', 'pyarrow', 'matplotlib'} & set(sys.modules)"
     )

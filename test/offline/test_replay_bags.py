@@ -249,7 +249,7 @@ def test_the_metadata_may_disagree_with_the_storage_about_qos(storage, tmp_path,
     (path / "metadata.yaml").write_text(yaml.safe_dump(metadata))
     assert "lists 125 messages on these topics and holds 120" in refusal(capsys, path)
     os.truncate(path / "metadata.yaml", 2**31)
-    assert "metadata.yaml: it is over the limit of 10 MB" in refusal(capsys, path)
+    assert "metadata.yaml: is larger than the limit of 10 MB" in refusal(capsys, path)
 
 
 def write_mcap(path, entries, **layout):

@@ -6,9 +6,9 @@ import pytest
 from replay_files import counts, frames, read, refusal, replayed, run, write_dataset
 
 from so101_governor.core.settings import SO101_JOINTS
+from so101_governor.offline.readers.csv_file import LONGEST_LINE
 from so101_governor.offline.readers.reading import open_recordings
 from so101_governor.offline.readers.recording import Kind
-from so101_governor.offline.readers.tables.csv.rows import LONGEST_LINE
 from so101_governor.offline.replay.options import Options
 
 HEADER = ["time", *SO101_JOINTS]
@@ -69,7 +69,7 @@ def test_the_rows_of_a_joined_file_go_by_their_own_header(mark, separator, save,
     second = [[*mark, *HEADER[::-1]], *(row[::-1] for row in ROWS[100:200])]
     path = save(*first, *second, [*mark, *HEADER], *ROWS[200:], separator=separator)
     assert positions(path) == POSITIONS
-    assert "Line 102 is another header" in notes(capsys, path)
+    assert "another header after 1 line (102)" in notes(capsys, path)
 
 
 def test_a_joined_file_that_lacks_a_joint_is_refused(save, capsys):

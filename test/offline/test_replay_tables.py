@@ -310,9 +310,9 @@ def test_a_damaged_dataset_is_refused(episodes, tmp_path, capsys):
     second.write_text(LFS)
     assert "episode_000001.parquet: this is a Git LFS pointer" in refusal(capsys, tmp_path)
     (tmp_path / "meta" / "info.json").write_text("{")
-    assert "info.json: this is not JSON" in refusal(capsys, tmp_path)
+    assert "info.json: is not valid JSON" in refusal(capsys, tmp_path)
     os.truncate(tmp_path / "meta" / "info.json", 2**31)
-    assert "info.json: it is over the limit of 10 MB" in refusal(capsys, tmp_path)
+    assert "info.json: is larger than the limit of 10 MB" in refusal(capsys, tmp_path)
 
 
 @pytest.mark.parametrize("cause", ["No module named 'pyarrow'", "pyarrow requires NumPy 2.0"])

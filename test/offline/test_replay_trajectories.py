@@ -10,7 +10,7 @@ from so101_governor.offline.readers.reading import open_recordings
 from so101_governor.offline.replay.options import Options
 from so101_governor.offline.replay.player import replay
 from so101_governor.offline.replay.summary import Summary
-from so101_governor.offline.replay.trace import Trace
+from so101_governor.offline.report.trace import Trace
 
 pytest.importorskip("rosbags")
 

@@ -10,8 +10,8 @@ from recording import flights, log_lines, read_flight, triggers
 from rig import PATIENCE, UNHURRIED, ZERO, Float64MultiArray, JointState
 
 from so101_governor.cli import main
-from so101_governor.contract.document import bundled_contract
 from so101_governor.core.settings import SO101_JOINTS
+from so101_governor.model.source import config_file
 from so101_governor.ros.checks import live as live_check
 from so101_governor.ros.checks import services as live_check_services
 
@@ -80,7 +80,7 @@ def test_each_fault_of_a_miswired_graph_is_named_with_its_remedy(rig):
     arm.wait_connected()
     arm.trigger("stop")
 
-    status, text = check(rig, str(bundled_contract()), "--node", "so101_governor")
+    status, text = check(rig, str(config_file("contract.yaml")), "--node", "so101_governor")
     assert status == 1
     for expected in (
         "FAIL  commands: QoS mismatch with /forward_position_controller",

@@ -6,7 +6,7 @@ import pytest
 from rig import STANDING_ARM
 from robot_files import TICK, calibration, coupled, robot, save, simple
 
-from so101_governor.cli.printed_config import config_text
+from so101_governor.cli.config import config_text
 from so101_governor.core.settings import SO101_JOINTS
 
 GEARED = {

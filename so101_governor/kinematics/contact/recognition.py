@@ -16,7 +16,7 @@ from transforms3d.axangles import axangle2mat
 from so101_governor.kinematics.contact.shapes import Body, Capsule
 from so101_governor.kinematics.contact.skeleton import Array, Mount, Skeleton
 from so101_governor.model.calibration import SHUT
-from so101_governor.model.frames import is_tool
+from so101_governor.model.joints import is_tool
 
 # How far an axis may be from the SO-101's. Exports from CAD are off by up to a degree.
 SAME_PLACE, SAME_DIRECTION = 0.003, 0.04  # m, rad

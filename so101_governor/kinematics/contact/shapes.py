@@ -4,7 +4,7 @@ Lengths are in metres, in the frame of the link that carries the shape.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ import yaml
 
 from so101_governor.core.errors import nearest
 from so101_governor.core.geometry import Vector
-from so101_governor.model.source import Source, read_source, yaml_errors
+from so101_governor.model.source import Source, load_yaml, read_source, reading
 
 BUNDLED = Path(__file__).with_name("so101.yaml")
 VERSION = 1
@@ -33,46 +33,30 @@ class Capsule(NamedTuple):
 
 
 class Body(NamedTuple):
-    """One rigid part.
-
-    Attributes:
-        capsules: Together they enclose it. They give its distance from other bodies.
-        points: Its outermost corners, which give its height more exactly. Without them the
-            capsules do that too.
-    """
+    """One rigid part."""
 
     name: str
     link: str
-    capsules: tuple[Capsule, ...]
-    points: tuple[Vector, ...] = ()
+    capsules: tuple[Capsule, ...]  # enclose it, and give its distance from other bodies
+    points: tuple[Vector, ...] = ()  # its outermost corners, which give its height more exactly
 
 
-@dataclass(frozen=True)
-class Shapes:
-    """The contents of a shapes file.
-
-    Attributes:
-        never_touch: Pairs of bodies that are not checked against each other.
-        extends_so101: Whether the bodies are in addition to the bundled ones.
-        source: The file, if they are from one.
-    """
+class Shapes(NamedTuple):
+    """The contents of a shapes file."""
 
     bodies: tuple[Body, ...]
-    never_touch: tuple[tuple[str, str], ...] = ()
-    extends_so101: bool = False
+    never_touch: tuple[tuple[str, str], ...] = ()  # pairs that are not checked against each other
+    extends_so101: bool = False  # whether the bodies are in addition to the bundled ones
     source: Source | None = None
 
 
 def read_shapes(path: str | Path) -> Shapes:
-    """Read a shapes file.
-
-    Raises:
-        FileError: With the entry and the cause, if the file cannot be used.
-    """
+    """Read a shapes file, or raise a `FileError` with the entry and the cause."""
     source = read_source(path)
-    with yaml_errors(source.path):
-        top = yaml.load(source.text, _Loader)
-        top = _mapping(top, "the file", ("bodies",), ("version", "extends", "never_touch"))
+    with reading(source.path):
+        top = _mapping(
+            load_yaml(source), "the file", ["bodies"], ["version", "extends", "never_touch"]
+        )
         if top.get("version", str(VERSION)) != str(VERSION):
             raise ValueError(f"version must be {VERSION}, the only one that this release reads")
         if top.get("extends", "so101") != "so101":
@@ -103,17 +87,6 @@ def write_shapes(shapes: Shapes, comment: str) -> str:
     top = {"version": VERSION, "never_touch": [list(p) for p in shapes.never_touch]}
     text = yaml.safe_dump({**top, "bodies": bodies}, sort_keys=False, default_flow_style=None)
     return "".join(f"# {line}\n" for line in comment.splitlines()) + text
-
-
-class _Loader(yaml.BaseLoader):
-    """Leaves every value as text, so that `1e-3` is a number and a link may be called `1`."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        """Refuse a repeated key, which would silently drop a shape."""
-        mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            raise ValueError(f"the entry at line {node.start_mark.line + 1} has a name twice")
-        return mapping
 
 
 def _body(name: str, entry: object) -> Body:
@@ -150,15 +123,12 @@ def _pair(entry: object) -> tuple[str, str]:
 def _mapping(
     entry: object, where: str, required: Sequence[str], optional: Sequence[str]
 ) -> dict[str, Any]:
-    if not isinstance(entry, dict):
-        raise ValueError(f"{where} must have {' and '.join(required)}")
-    known = (*required, *optional)
-    for key in entry:
-        if key not in known:
-            raise ValueError(f"{where} has the unknown key {key!r}; is it {nearest(key, known)}?")
-    if missing := [key for key in required if key not in entry]:
+    fields, known = entry if isinstance(entry, dict) else {}, (*required, *optional)
+    for key in (key for key in fields if key not in known):
+        raise ValueError(f"{where} has the unknown key {key!r}; is it {nearest(key, known)}?")
+    if missing := [key for key in required if key not in fields]:
         raise ValueError(f"{where} must have {' and '.join(missing)}")
-    return entry
+    return fields
 
 
 def _list(entry: object, where: str) -> list[object]:
@@ -177,9 +147,7 @@ def _vector(entry: object, where: str) -> Vector:
 def _length(text: object, where: str) -> float:
     if not isinstance(text, str):
         raise ValueError(f"{where} must be a number")
-    try:
+    with suppress(ValueError):
         if abs(length := float(text)) <= MAX_LENGTH:
             return length
-    except ValueError:
-        pass
     raise ValueError(f"{where} has {text!r}; it must be in metres, and at most {MAX_LENGTH:g}")

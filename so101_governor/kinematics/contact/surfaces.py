@@ -12,32 +12,25 @@ from xml.etree.ElementTree import Element
 import numpy as np
 from transforms3d.euler import euler2mat
 
-from so101_governor.core.errors import FileError, GovernorError
+from so101_governor.core.errors import GovernorError
 from so101_governor.kinematics.contact.shapes import MAX_LENGTH
 from so101_governor.kinematics.contact.skeleton import Array
-from so101_governor.model.source import MEGABYTE
+from so101_governor.model.source import read_start, reading
 from so101_governor.model.urdf.reader import Urdf
-from so101_governor.model.urdf.xml_file import numbers
+from so101_governor.model.urdf.xml_text import numbers
 
-MAX_MESH_BYTES = 100 * MEGABYTE
 # Each part gives its vertices, and this many points on its faces.
 SAMPLES = 20_000
 
 
 def read_surfaces(urdf: Urdf) -> dict[str, list[Array]]:
-    """Return the parts of each link that has any: its `<collision>`s, else its `<visual>`s.
-
-    Raises:
-        GovernorError: With the link and the cause, if a part cannot be read.
-    """
+    """Return the parts of each link that has any: its `<collision>`s, else its `<visual>`s."""
     surfaces = {}
-    for link in urdf.document.root.findall("link"):
+    for link in urdf.root.findall("link"):
         name = link.get("name", "")
-        try:
+        with reading(f"{urdf.label}: link {name}"):
             if parts := link.findall("collision") or link.findall("visual"):
-                surfaces[name] = [_surface(part, urdf.path.parent) for part in parts]
-        except ValueError as error:
-            raise FileError(urdf.label, f"link {name}: {error}") from None
+                surfaces[name] = [_surface(part, urdf.source.path.parent) for part in parts]
     return surfaces
 
 
@@ -90,8 +83,7 @@ def _find(filename: str, folder: Path) -> Path:
     path = next((path for path in _places(filename, folder) if path.is_file()), None)
     if path is None:
         raise ValueError(f"its mesh {filename!r} is neither beside the URDF nor in a ROS package")
-    if path.stat().st_size > MAX_MESH_BYTES:
-        raise ValueError(f"{path} is larger than the limit of {MAX_MESH_BYTES / MEGABYTE:g} MB")
+    read_start(path)
     return path
 
 

@@ -1,11 +1,10 @@
 """A URDF's `<transmission>` elements, in the ROS 1 form and in ros2_control's."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
-from so101_governor.model.urdf.xml_file import numbers
+from so101_governor.model.urdf.xml_text import numbers
 
 KINDS = {
     "simple": "SimpleTransmission",
@@ -23,34 +22,23 @@ IGNORING_PLUGINS = (MOCK_PLUGIN, FEETECH_PLUGIN)
 
 
 class Form(NamedTuple):
-    """How one of the two forms spells things.
-
-    Attributes:
-        geared: The member of a simple transmission that holds its reduction.
-    """
+    """How one of the two forms spells things."""
 
     kind_tag: str
     reduction_tag: str
-    geared: str
+    geared: str  # the member of a simple transmission that holds its reduction
 
 
 ROS1 = Form("type", "mechanicalReduction", "actuator")
 ROS2_CONTROL = Form("plugin", "mechanical_reduction", "joint")
 
 
-@dataclass(frozen=True)
-class Gearing:
-    """What a transmission does, in either form. Each tuple has one entry for each joint.
+class Gearing(NamedTuple):
+    """What a transmission does, in either form. Each tuple has one entry for each joint."""
 
-    Attributes:
-        kind: A key of `KINDS`, or the file's own word for an unknown kind, which has no numbers.
-        reductions: The joints' reductions, signed. A simple transmission's only one is here.
-        actuator_reductions: Empty for a simple transmission.
-    """
-
-    kind: str
+    kind: str  # a key of `KINDS`, or the file's word for an unknown kind, which has no numbers
     joints: tuple[str, ...]
-    reductions: tuple[float, ...] = ()
+    reductions: tuple[float, ...] = ()  # signed; a simple transmission's only one is here
     offsets: tuple[float, ...] = ()
     actuator_reductions: tuple[float, ...] = ()
 
@@ -60,26 +48,18 @@ class Gearing:
         return self.kind == "simple" and self.reductions == (1.0,) and self.offsets == (0.0,)
 
 
-@dataclass(frozen=True)
-class UrdfTransmission:
-    """One `<transmission>`.
-
-    Attributes:
-        actuators: Their names, in the order of the joints. ros2_control lets a simple one omit it.
-        interfaces: For each joint, how it can be commanded: a key of `ROS1_INTERFACES`, or the
-            file's own word.
-        plugin: The hardware plugin, in the ros2_control form.
-        doubts: What the file seems to say, and its form does not take that way.
-    """
+class UrdfTransmission(NamedTuple):
+    """One `<transmission>`."""
 
     name: str
+    label: str  # its name and joints, for a message
     gearing: Gearing
     form: Form
-    element: Element = field(compare=False)
-    actuators: tuple[str, ...] = ()
-    interfaces: tuple[tuple[str, ...], ...] = ()
-    plugin: str = ""
-    doubts: tuple[str, ...] = ()
+    element: Element
+    plugin: str  # the hardware's, in the ros2_control form
+    actuators: dict[str, str]  # by joint; ros2_control lets a simple transmission omit its own
+    interfaces: dict[str, tuple[str, ...]]  # by joint: keys of `ROS1_INTERFACES`, or other words
+    doubts: list[str]  # what the file seems to say, and its form does not take that way
 
     @property
     def applied_by_hardware(self) -> bool:
@@ -87,25 +67,15 @@ class UrdfTransmission:
         return self.form is ROS2_CONTROL and self.plugin not in IGNORING_PLUGINS
 
     @property
-    def label(self) -> str:
-        """Its name and joints, for a message."""
-        return _label(self.name, self.gearing.joints)
+    def is_unusable(self) -> bool:
+        """Whether it is of an unknown kind, and no hardware applies it."""
+        return self.gearing.kind not in KINDS and not self.applied_by_hardware
 
 
 def read_transmissions(robot: Element) -> list[UrdfTransmission]:
-    """Return the transmissions under `<robot>`, then those under each `<ros2_control>`.
-
-    Raises:
-        ValueError: With the transmission, its joints and the cause, if one cannot work.
-    """
-    found = [_read(element, ROS1) for element in robot.findall("transmission")]
-    for block in robot.findall("ros2_control"):
-        commands = command_interfaces(block)
-        for element in block.findall("transmission"):
-            read = _read(element, ROS2_CONTROL)
-            interfaces = tuple(commands.get(joint, ()) for joint in read.gearing.joints)
-            found.append(replace(read, interfaces=interfaces, plugin=hardware_plugin(block)))
-    return found
+    """Return those under `<robot>`, then those under each `<ros2_control>`; or a `ValueError`."""
+    blocks = [robot, *robot.findall("ros2_control")]
+    return [_read(element, block) for block in blocks for element in block.findall("transmission")]
 
 
 def hardware_plugin(block: Element) -> str:
@@ -121,59 +91,47 @@ def command_interfaces(block: Element) -> dict[str, tuple[str, ...]]:
     }
 
 
-def _read(element: Element, form: Form) -> UrdfTransmission:
-    name = element.get("name", "")
+def _read(element: Element, block: Element) -> UrdfTransmission:
+    form, name = ROS1 if block.tag == "robot" else ROS2_CONTROL, element.get("name", "")
     word = (element.findtext(form.kind_tag) or element.get("type", "")).strip()
-    kinds = {text: kind for kind, text in KINDS.items()}
-    kind = kinds.get(word.removeprefix("transmission_interface/"))
-    joints, actuators = element.findall("joint"), element.findall("actuator")
-    if kind is None:
-        # Unknown kinds have members of their own, such as <leftJoint> and <gap_joint>.
-        members = [child for child in element if child.tag.lower().endswith("joint")]
-        gearing = Gearing(repr(word) if word else f"no <{form.kind_tag}>", _names(members))
-        return UrdfTransmission(name, gearing, form, element)
+    kind = next((k for k in KINDS if KINDS[k] == word.removeprefix("transmission_interface/")), "")
+    # Unknown kinds have members of their own, such as <leftJoint> and <gap_joint>.
+    joints = [e for e in element if (e.tag == "joint" if kind else e.tag.lower().endswith("joint"))]
+    gearing = Gearing(repr(word) if word else f"no <{form.kind_tag}>", _names(joints))
+    motors, doubts = element.findall("actuator") if kind else [], []
     try:
-        if kind == "simple":
-            gearing, doubts = _simple(element, form)
-        else:
-            if len(joints) != 2 or len(actuators) != 2 or len(set(_names(joints))) != 2:
+        if kind == "simple" and (len(joints) != 1 or len(motors) > 1):
+            raise ValueError("it must have one joint and one actuator")
+        geared = element.findall(form.geared)
+        if kind and kind != "simple":
+            if len(joints) != 2 or len(motors) != 2 or len(set(_names(joints))) != 2:
                 raise ValueError("it must have two joints and two actuators")
             if form is ROS1:
-                joints, actuators = _by_role(joints, "joint"), _by_role(actuators, "actuator")
-            gearing, doubts = _coupled(kind, joints, actuators, form)
+                joints, motors = _by_role(joints, "joint"), _by_role(motors, "actuator")
+            if joints[0].get("role") == "joint2" or motors[0].get("role") == "actuator2":
+                doubts.append("its members count in the order written, whatever their roles say")
+            geared = joints + motors
+        if kind:
+            gears = tuple(_number(member, form.reduction_tag, 1.0) for member in geared) or (1.0,)
+            if not all(gears):
+                raise ValueError(
+                    f"<{form.reduction_tag}> is 0; it must be another number (1 for none)"
+                )
+            offsets = tuple(_number(joint, "offset", 0.0) for joint in joints)
+            gearing = Gearing(kind, _names(joints), gears[:2], offsets, gears[2:])
+            doubts += _ignored(element, form, geared, joints)
     except ValueError as error:
-        raise ValueError(f"{_label(name, _names(joints))}: {error}") from None
-    interfaces = tuple(_interfaces(joint, actuators) for joint in joints)
-    return UrdfTransmission(
-        name, gearing, form, element, _names(actuators), interfaces, doubts=doubts
-    )
-
-
-def _simple(element: Element, form: Form) -> tuple[Gearing, tuple[str, ...]]:
-    joints = element.findall("joint")
-    if len(joints) != 1 or len(element.findall("actuator")) > 1:
-        raise ValueError("it must have one joint and one actuator")
-    geared = element.find(form.geared)
-    reduction = 1.0 if geared is None else _reduction(geared, form)
-    gearing = Gearing("simple", _names(joints), (reduction,), (_number(joints[0], "offset", 0.0),))
-    return gearing, tuple(_ignored(element, form, [] if geared is None else [geared], joints))
-
-
-def _coupled(
-    kind: str, joints: list[Element], actuators: list[Element], form: Form
-) -> tuple[Gearing, tuple[str, ...]]:
-    gearing = Gearing(
-        kind,
-        _names(joints),
-        tuple(_reduction(joint, form) for joint in joints),
-        tuple(_number(joint, "offset", 0.0) for joint in joints),
-        tuple(_reduction(actuator, form) for actuator in actuators),
-    )
-    members = joints + actuators
-    doubts = [doubt for member in members for doubt in _ignored(member, form, members, joints)]
-    if joints[0].get("role") == "joint2" or actuators[0].get("role") == "actuator2":
-        doubts.append("its members count in the order written, whatever their roles say")
-    return gearing, tuple(doubts)
+        raise ValueError(f"{_label(name, gearing.joints)}: {error}") from None
+    names, commands = gearing.joints, command_interfaces(block)
+    if form is ROS1:
+        commands = {joint.get("name", ""): _interfaces(joint, motors) for joint in joints}
+    interfaces = {joint: commands.get(joint, ()) for joint in names}
+    if kind and not all("position" in kinds for kinds in interfaces.values()):
+        offered = " and ".join(sorted(set().union(*interfaces.values()) - {"position"}))
+        doubts.append(f"it has no position interface{offered and ', only '}{offered}")
+    actuators = dict(zip(names, _names(motors), strict=False))
+    facts = gearing, form, element, hardware_plugin(block), actuators, interfaces, doubts
+    return UrdfTransmission(name, _label(name, names), *facts)
 
 
 def _ignored(
@@ -208,13 +166,6 @@ def _interfaces(joint: Element, actuators: list[Element]) -> tuple[str, ...]:
         if words := [(item.text or "").strip() for item in member.findall("hardwareInterface")]:
             return tuple(kinds.get(word.rpartition("/")[2], word) for word in words)
     return ()
-
-
-def _reduction(member: Element, form: Form) -> float:
-    reduction = _number(member, form.reduction_tag, 1.0)
-    if not reduction:
-        raise ValueError(f"<{form.reduction_tag}> is 0; it must be another number (1 for none)")
-    return reduction
 
 
 def _number(parent: Element, tag: str, default: float) -> float:

@@ -1,4 +1,4 @@
-"""The words by which the name of a column or a topic says what it holds."""
+"""The words by which the name of a column or a topic, or a flag, says what it means."""
 
 import re
 from collections.abc import Sequence
@@ -8,8 +8,20 @@ COMMAND_WORDS |= {"leader"}
 MEASURED_WORDS = {"measured", "observation", "obs", "state", "states", "actual", "present"}
 MEASURED_WORDS |= {"follower", "feedback"}
 ARMS = {"left", "right"}
-MOST_LISTED = 12
-LONGEST_LISTED = 60  # characters of one name
+UNIT_WORDS = {
+    **dict.fromkeys(("rad", "radian", "radians"), "radians"),
+    **dict.fromkeys(("deg", "degree", "degrees", "°"), "degrees"),
+    **dict.fromkeys(("normalised", "normalized"), "normalised"),
+    **dict.fromkeys(("tick", "ticks"), "ticks"),
+}
+TIME_UNIT_WORDS = {
+    **dict.fromkeys(("s", "sec", "secs", "seconds"), "s"),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), "ms"),
+    **dict.fromkeys(("us", "µs", "μs", "usec", "micros", "microseconds"), "us"),
+    **dict.fromkeys(("ns", "nsec", "nanos", "nanoseconds"), "ns"),
+}
+SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
+LISTED, SHOWN = 12, 60  # names in a message, and characters of each
 
 
 def words(name: str) -> list[str]:
@@ -19,5 +31,5 @@ def words(name: str) -> list[str]:
 
 def some_of(names: Sequence[str]) -> str:
     """Return names for a message: quoted, and only the first few."""
-    shown = ", ".join(repr(name[:LONGEST_LISTED]) for name in names[:MOST_LISTED])
-    return shown + (f" and {len(names) - MOST_LISTED} more" if len(names) > MOST_LISTED else "")
+    shown = ", ".join(repr(name[:SHOWN]) for name in names[:LISTED])
+    return shown + (f" and {len(names) - LISTED} more" if len(names) > LISTED else "")

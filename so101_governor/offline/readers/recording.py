@@ -1,103 +1,119 @@
 """A recording of one arm, as the messages that a governor would have received."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from so101_governor.core.config import Config
+from so101_governor.core.geometry import Pose, normalised
+from so101_governor.core.intake.decoder import RANGE_MARGIN
+from so101_governor.core.settings import Settings
+from so101_governor.model.servo import Servo
 
 
 class Kind(Enum):
-    """What a `Message` is, and so what its values are."""
+    """What a `Message` is, and so what its values are. Angles are radians."""
 
-    EPISODE = auto()
-    """Nothing carries over from before. Its stamp is what the senders' clock read at time 0."""
-    JOINT = auto()
-    """A command with names: radians."""
-    ARRAY = auto()
-    """A command in the order of `joints`: radians."""
-    POSE = auto()
-    """A command for the tool: x, y, z in metres, then a quaternion x, y, z, w."""
-    GRIPPER = auto()
-    """A command for the gripper: one value in radians."""
-    TRAJECTORY = auto()
-    """A plan for the joints that it names. It has points and no values, and starts at its stamp."""
-    FEEDBACK = auto()
-    """The measured arm, with names: radians."""
-    STATE = auto()
-    """The state that a recorded governor reported, as the label; its name is a stop's cause."""
-    ENGAGE = auto()
-    """An operator let the arm across a gap."""
-    CANCEL = auto()
-    """A client cancelled the trajectory of the joints that it names."""
+    EPISODE = auto()  # nothing carries over; its stamp is the senders' clock at time 0
+    JOINT = auto()  # a command with names
+    ARRAY = auto()  # a command in the order of `joints`
+    POSE = auto()  # a command for the tool: x, y, z in metres, then a quaternion x, y, z, w
+    GRIPPER = auto()  # a command of one value
+    TRAJECTORY = auto()  # points for the joints that it names, which start at its stamp
+    FEEDBACK = auto()  # the measured arm, with names
+    STATE = auto()  # what a recorded governor reported, as the label; its name is a stop's cause
+    ENGAGE = auto()  # an operator let the arm across a gap
+    CANCEL = auto()  # a client cancelled the trajectory of the joints that it names
 
 
 # The commands that come as a stream of single targets.
 COMMANDS = (Kind.JOINT, Kind.ARRAY, Kind.POSE, Kind.GRIPPER)
-# Seconds from the trajectory's start, positions, and velocities or none.
-Point = tuple[float, Sequence[float], Sequence[float]]
 
 
 class Message(NamedTuple):
-    """One message. A well-formed one is in joint space and in the order of `joints`.
-
-    Attributes:
-        time: Its arrival, in seconds from the start of its episode. It never runs back.
-        stamp: The sender's time in seconds; 0 for none.
-        label: A pose's frame, or an episode's name.
-    """
+    """One message. A well-formed one is in joint space and in the order of `joints`."""
 
     kind: Kind
-    time: float
+    time: float  # of its arrival, in seconds into its episode; it never runs back
     values: Sequence[float] = ()
     names: Sequence[str] = ()
-    stamp: float = 0.0
-    label: str = ""
-    points: Sequence[Point] = ()
+    stamp: float = 0.0  # the sender's time in seconds; 0 for none
+    label: str = ""  # a pose's frame, or an episode's name
+    points: Sequence[tuple[float, Sequence[float], Sequence[float]]] = ()  # time, q, velocities
 
 
-@dataclass
-class Position:
-    """How much of a file has been read, from 0 to 1. Its reader keeps it up to date."""
-
-    share: float = 0.0
-
-
-@dataclass(frozen=True)
-class Recording:
-    """One arm of one recording.
-
-    Attributes:
-        arm: Its name where the recording has several; else empty.
-        config: What to govern it with. It converts nothing, since the messages are in joint space.
-        parameters: Those that were given or stored for it, by their full names.
-        messages: Reads it from the start, in bounded memory. An `EPISODE` comes first.
-        measured: Whether it has `FEEDBACK`.
-        notes: What was assumed in reading it. Reading may add more.
-        trajectories: Whether any of its commands are `TRAJECTORY`.
-    """
+class Recording(NamedTuple):
+    """One arm of one recording."""
 
     path: Path
-    arm: str
-    config: Config
-    parameters: Mapping[str, object]
-    messages: Callable[[], Iterator[Message]]
-    measured: bool
-    notes: list[str]
-    position: Position = field(default_factory=Position)
+    arm: str  # its name, where the recording has several
+    config: Config  # converts nothing, since the messages are in joint space
+    parameters: Mapping[str, object]  # as given or stored
+    messages: Callable[[], Iterator[Message]]  # from the first `EPISODE` on, in bounded memory
+    measured: bool  # whether it has `FEEDBACK`
+    servo: Servo  # for a simulated arm
+    notes: list[str]  # what was assumed; reading the messages may add more
     trajectories: bool = False
+
+
+class Instances:
+    """Counts the rows or episodes that one note is about, and names the first few."""
+
+    NAMED = 5
+
+    def __init__(self, noun: str, note: str) -> None:
+        self._noun, self._note, self._count = noun, note, 0
+        self._first: list[str] = []
+
+    def add(self, name: object) -> None:
+        """Count one."""
+        self._count += 1
+        if self._count <= self.NAMED + 1:
+            self._first.append(str(name) if self._count <= self.NAMED else "...")
+
+    def notes(self) -> list[str]:
+        """Return the note, if there was any."""
+        amount = f"{self._count} {self._noun}{'s' * (self._count > 1)}"
+        return [self._note.format(amount, ", ".join(self._first))] if self._count else []
+
+
+def episodes(messages: Iterable[Message]) -> Iterator[Iterator[Message]]:
+    """Yield the messages of each episode, its `EPISODE` first."""
+    count = 0
+
+    def number(message: Message) -> int:
+        nonlocal count
+        count += message.kind is Kind.EPISODE
+        return count
+
+    return (episode for _, episode in groupby(messages, number))
+
+
+def is_plausible(positions: Sequence[float], settings: Settings) -> bool:
+    """Whether there is a position for each joint, and none is far outside its limits."""
+    return len(positions) == len(settings.joints) and all(
+        joint.min_position - RANGE_MARGIN <= position <= joint.max_position + RANGE_MARGIN
+        for position, joint in zip(positions, settings.joint.values(), strict=True)
+    )
 
 
 def joint_target(message: Message, config: Config) -> Sequence[float] | None:
     """Return the joint positions that a command asks for, if it gives a finite one for each."""
     values = message.values
-    if message.kind is not Kind.JOINT and message.kind is not Kind.ARRAY:
-        return None
     whole = len(values) == len(config.settings.joints) and math.isfinite(sum(values))
-    return values if whole else None
+    return values if whole and message.kind in (Kind.JOINT, Kind.ARRAY) else None
+
+
+def pose_of(message: Message) -> Pose | None:
+    """Return the pose that a message asks for, if it is a sound one."""
+    if message.kind is not Kind.POSE or not math.isfinite(sum(message.values)):
+        return None
+    x, y, z = message.values[:3]
+    orientation = normalised(message.values[3:])
+    return Pose((x, y, z), orientation) if orientation else None
 
 
 def joint_paths(message: Message, config: Config) -> dict[int, list[float]]:

@@ -4,7 +4,7 @@ Each is a function from the frames after its onset to those that arrive instead.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from random import Random
 from typing import NamedTuple
 
@@ -15,11 +15,8 @@ from so101_governor.offline.readers.recording import Kind, Message
 FLIP = math.radians(100.0)  # as when inverse kinematics changes its branch
 POSE_FLIP = 0.3  # m, as when tracking is lost
 FLIP_TIME = 2.0  # s, long enough to outlast the anti-deadlock rule
-BAD_TIME = 0.5  # s of wrong units or frames
-DROP_TIME = 0.1  # s
+BAD_TIME = 0.5  # s of wrong units or frames, or of frames held up
 STALE_TIME = 1.0  # s
-BURST_TIME = 0.5  # s
-SILENCE_TIME = 1.5  # s
 CLOCK_STEP = 5.0  # s
 WRONG_FRAME = "camera_optical_frame"
 CAMERA_POSE = (0.0, 0.1, 0.3, 0.0, 0.0, 0.0, 1.0)
@@ -53,20 +50,13 @@ class Scene(NamedTuple):
 
 
 class Fault(NamedTuple):
-    """One kind of fault.
-
-    Attributes:
-        reasons: Those that are right for its frames; none if they are honest and only ill-timed.
-        all_refused: Whether each of its frames should be rejected.
-        needs_stamps: It is a fault of stamps, or shows only in them.
-    """
+    """One kind of fault."""
 
     name: str
     description: str
     apply: Callable[[Scene], Injection]
-    reasons: tuple[Reason, ...] = ()
-    all_refused: bool = True
-    needs_stamps: bool = False
+    reasons: tuple[Reason, ...] = ()  # to reject each of its frames for; none if some may pass
+    needs_stamps: bool = False  # it is a fault of stamps, or shows only in them
 
 
 def _flip(scene: Scene, seconds: float) -> Injection:
@@ -105,7 +95,7 @@ def _stale(scene: Scene) -> Injection:
     return Injection([lost[0]._replace(time=lost[-1].time)], after)
 
 
-def burst(scene: Scene, seconds: float = BURST_TIME) -> Injection:
+def burst(scene: Scene, seconds: float = BAD_TIME) -> Injection:
     """The link holds frames up, and then delivers them all at once."""
     held, after = scene.split(seconds)
     return Injection([frame._replace(time=held[-1].time) for frame in held], after)
@@ -126,13 +116,11 @@ def _wrong_frame(scene: Scene) -> Injection:
 
 def _wrong_units(scene: Scene) -> Injection:
     during, after = scene.split(BAD_TIME)
-
-    def scaled(frame: Message) -> Sequence[float]:
-        if frame.kind is Kind.POSE:
-            return [*(1000.0 * metres for metres in frame.values[:3]), *frame.values[3:]]
-        return list(map(math.degrees, frame.values))
-
-    return Injection([frame._replace(values=scaled(frame)) for frame in during], after)
+    if during[0].kind is Kind.POSE:
+        wrong = [[*(1000.0 * metres for metres in f.values[:3]), *f.values[3:]] for f in during]
+    else:
+        wrong = [list(map(math.degrees, frame.values)) for frame in during]
+    return Injection([f._replace(values=v) for f, v in zip(during, wrong, strict=True)], after)
 
 
 def _with(frame: Message, i: int, value: float) -> Message:
@@ -140,42 +128,19 @@ def _with(frame: Message, i: int, value: float) -> Message:
 
 
 _FAR = (Reason.JUMP, Reason.UNSETTLED, Reason.GAP)
-_LATE = (Reason.STALE, Reason.FUTURE, Reason.REORDERED)
-
 FAULTS = (
     Fault("spike", "one frame 100 degrees or 0.3 m off", lambda s: _flip(s, 0.0), (Reason.JUMP,)),
-    Fault("flip", f"the same for {FLIP_TIME:g} s", lambda s: _flip(s, FLIP_TIME), _FAR),
+    Fault("flip", "the same for 2 s", lambda s: _flip(s, FLIP_TIME), _FAR),
     Fault("nan", "one value is NaN", _nan, (Reason.NON_FINITE,)),
-    Fault("drop", f"{DROP_TIME:g} s of frames are lost", lambda s: _lose(s, DROP_TIME)),
+    Fault("drop", "0.1 s of frames are lost", lambda s: _lose(s, 0.1)),
     Fault("duplicate", "a frame comes twice", _duplicate, (Reason.DUPLICATE,), needs_stamps=True),
     Fault("reorder", "two frames swap", _reorder, (Reason.REORDERED,), needs_stamps=True),
+    Fault("stale", "an old frame after a pause", _stale, (Reason.STALE,), needs_stamps=True),
+    Fault("burst", "0.5 s of frames come at once", burst),
+    Fault("silence", "nothing for 1.5 s", lambda s: _lose(s, 1.5)),
+    Fault("clock_step", "the sender's clock steps 5 s", _clock_step, needs_stamps=True),
     Fault(
-        "stale",
-        "after a stall, an old frame comes first",
-        _stale,
-        (Reason.STALE,),
-        needs_stamps=True,
+        "wrong_frame", "poses in a camera's frame for 0.5 s", _wrong_frame, (Reason.WRONG_FRAME,)
     ),
-    Fault("burst", f"{BURST_TIME:g} s of frames come at once", burst, (Reason.STALE, *_FAR), False),
-    Fault("silence", f"nothing for {SILENCE_TIME:g} s", lambda s: _lose(s, SILENCE_TIME)),
-    Fault(
-        "clock_step",
-        f"the sender's clock steps {CLOCK_STEP:g} s",
-        _clock_step,
-        (*_LATE, *_FAR),
-        False,
-        True,
-    ),
-    Fault(
-        "wrong_frame",
-        f"poses in a camera's frame for {BAD_TIME:g} s",
-        _wrong_frame,
-        (Reason.WRONG_FRAME,),
-    ),
-    Fault(
-        "wrong_units",
-        f"degrees or mm for {BAD_TIME:g} s",
-        _wrong_units,
-        (Reason.OUT_OF_RANGE, *_FAR),
-    ),
+    Fault("wrong_units", "degrees or mm for 0.5 s", _wrong_units, (Reason.OUT_OF_RANGE, *_FAR)),
 )

@@ -3,68 +3,84 @@
 The simulated follower is the arm in both, since a recorded one cannot answer a fault.
 """
 
-import math
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, takewhile
 from random import Random
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Band, Reason, State
-from so101_governor.core.governor import Governor
-from so101_governor.model.servo import ROS_DRIVER, Servo, SimulatedArm
-from so101_governor.offline.readers.recording import Kind, Message
-from so101_governor.offline.replay.faults import Fault, Scene
-from so101_governor.offline.replay.player import Step, play
+from so101_governor.core.errors import FileError
+from so101_governor.model.servo import Servo, SimulatedArm
+from so101_governor.offline.readers.recording import Kind, Message, Recording
+from so101_governor.offline.replay.faults import FAULTS, Fault, Injection, Scene
+from so101_governor.offline.replay.player import GOVERNOR, MakeGovernor, Step, play
 
+TRIALS = 5  # of each fault
 LEAD_IN = 0.5  # s before the onset, in which the governor engages and the arm gets going
 CLIP_TIME = 3.5  # s: the lead-in, the longest fault, and a second to recover
 SAMPLE_PERIOD = 0.01  # s, at which the two arms are compared
-# After a clip its last command is repeated this long, in which the arm may still come back.
-PATIENCE = 5.0  # s
-BACK = 0.1  # rad from where the command is without the fault
-ROUNDING = 1e-9  # s
+BOUNDED, FOLLOWED, BROKEN = "within the promises", "FOLLOWED", "PROMISE BROKEN"
 
 
 class Clip(NamedTuple):
-    """A stretch of commands that the governor accepted.
+    """A stretch of commands that the governor accepted."""
 
-    Attributes:
-        start: Its episode and the arm's first position.
-        frames: Their times count from the first of them.
-    """
-
-    start: list[Message]
-    frames: list[Message]
+    start: list[Message]  # its episode, and the arm's first position
+    frames: list[Message]  # timed from the first of them
 
 
 class Outcome(NamedTuple):
-    """One trial.
+    """One trial."""
 
-    Attributes:
-        frames: How many the fault made or changed.
-        reasons: For those of them that were rejected.
-        met: Whether the first of them was rejected.
-        stray: The furthest that a joint of the arm went, in radians, outside the range in which it
-            had been, or been sent, since the onset without the fault. Holding is not straying.
-        behind: The furthest that it was from where it would have been, for whatever reason.
-        back_after: The seconds from the fault's end until its command is within `BACK` of the
-            usual one again; infinite if that takes an operator.
-        broken: The promise that the output broke, or "".
-    """
+    answers: list[Reason | None]  # to each frame that the fault made or changed
+    # The furthest that a joint went outside the range in which it had been, or been sent, since
+    # the onset without the fault. So holding still is not straying.
+    stray: float  # rad
+    broken: str  # the promise that the output broke, or ""
 
-    frames: int
-    reasons: Counter[Reason]
-    met: bool
-    stray: float
-    behind: float
-    back_after: float
-    broken: str
+
+def inject(recording: Recording, steps: Iterable[Step], seed: int) -> Iterator[dict[str, Any]]:
+    """Take the clips from `steps`, a replay of `recording`, and yield a result for each fault."""
+    clips = choose_clips(steps, TRIALS, Random(seed))
+    if not clips:
+        lack = f"--inject needs {LEAD_IN:g} s of commands in a row that the governor follows"
+        raise FileError(
+            recording.path, f"{lack}; replay it without --inject to see why it has none"
+        )
+    trials = [Trial(clip, recording.config, GOVERNOR, recording.servo) for clip in clips]
+    stamped = [trial for trial in trials if all(frame.stamp > 0.0 for frame in trial.clip.frames)]
+    for fault in FAULTS:
+        random = Random(f"{seed} {fault.name}")
+        outcomes = [
+            trial.run(fault, random) for trial in (stamped if fault.needs_stamps else trials)
+        ]
+        answers = [answer for outcome in outcomes for answer in outcome.answers]
+        yield {
+            "arm": recording.arm,
+            "fault": fault.name,
+            "description": fault.description,
+            "trials": len(outcomes),
+            "frames": len(answers),
+            "reasons": dict(Counter(map(str, filter(None, answers))).most_common()),
+            "moved": round(max((outcome.stray for outcome in outcomes), default=0.0), 4),
+            "verdict": _verdict(fault, outcomes) if outcomes else "skipped: no stamps",
+        }
+
+
+def _verdict(fault: Fault, outcomes: Sequence[Outcome]) -> str:
+    answers = {answer for outcome in outcomes for answer in outcome.answers}
+    if broken := max(outcome.broken for outcome in outcomes):
+        return f"{BROKEN}: {broken}"
+    if fault.reasons and not all(outcome.answers[0] for outcome in outcomes):
+        return FOLLOWED
+    if not fault.reasons or None in answers:  # it lasted, and was taken for a new target
+        return BOUNDED
+    return "refused" if answers <= set(fault.reasons) else "refused, for another reason"
 
 
 def choose_clips(steps: Iterable[Step], count: int, random: Random) -> list[Clip]:
@@ -82,65 +98,45 @@ class Trial:
     """A clip, played once without a fault. `make_governor` can put another guard on trial."""
 
     def __init__(
-        self,
-        clip: Clip,
-        config: Config,
-        make_governor: Callable[[Config], Governor] = Governor,
-        servo: Servo = ROS_DRIVER,
+        self, clip: Clip, config: Config, make_governor: MakeGovernor, servo: Servo
     ) -> None:
         self.clip, self._make_governor, self._servo = clip, make_governor, servo
         self._config = replace(config, settings=replace(config.settings, shadow=False))
         self._onset = next(i for i, frame in enumerate(clip.frames) if frame.time >= LEAD_IN)
         self._times = np.arange(clip.frames[self._onset - 1].time, CLIP_TIME, SAMPLE_PERIOD)
-        steps, afterwards = self._play(clip.frames)
-        self._usual = goals = self._motion(steps)
-        self._sent = _moves([*steps, *afterwards])
-        self._sent_at = np.array([step.time for step in self._sent])
-        if self._sent:
-            goals = np.array([self._usual_command(time) for time in self._times])
-        self._highest = np.maximum.accumulate(np.maximum(self._usual, goals))
-        self._lowest = np.minimum.accumulate(np.minimum(self._usual, goals))
+        moves = _moves(self.play(clip.frames))
+        self.usual = goals = self.motion(moves)
+        if moves:
+            latest = np.searchsorted([step.time for step in moves], self._times, side="right") - 1
+            goals = np.array([moves[max(i, 0)].decision.positions for i in latest])
+        self._highest = np.maximum.accumulate(np.maximum(self.usual, goals))
+        self._lowest = np.minimum.accumulate(np.minimum(self.usual, goals))
 
     def run(self, fault: Fault, random: Random) -> Outcome:
         """Play the clip with a fault, and compare."""
-        before, rest = self.clip.frames[: self._onset], self.clip.frames[self._onset :]
-        faulty, clean = fault.apply(Scene(rest, self._config.settings, random))
-        steps, afterwards = self._play(sorted([*before, *faulty, *clean], key=lambda f: f.time))
-        made = set(map(id, faulty))
+        frames, (faulty, _) = self.strike(fault, random)
+        steps, made = self.play(frames), set(map(id, faulty))
         answers = [step.decision.reason for step in steps if id(step.message) in made]
-        arm = self._motion(steps)
-        over = (clean or faulty)[0].time
-        later = (step for step in chain(steps, afterwards) if step.time >= over)
-        return Outcome(
-            frames=len(faulty),
-            reasons=Counter(filter(None, answers)),
-            met=any(answers[:1]),
-            stray=max(0.0, float((arm - self._highest).max()), float((self._lowest - arm).max())),
-            behind=float(np.abs(arm - self._usual).max()),
-            back_after=next((step.time - over for step in later if self._is_back(step)), math.inf),
-            broken=_broken_promise(steps, self._config),
-        )
+        arm = self.motion(steps)
+        stray = max(0.0, float((arm - self._highest).max()), float((self._lowest - arm).max()))
+        return Outcome(answers, stray, _broken_promise(_moves(steps), self._config))
 
-    def _usual_command(self, time: float) -> Sequence[float]:
-        latest = max(int(np.searchsorted(self._sent_at, time, side="right")) - 1, 0)
-        return self._sent[latest].decision.positions or ()
+    def strike(self, fault: Fault, random: Random) -> tuple[list[Message], Injection]:
+        """Return the frames that arrive under a fault, and its part in them."""
+        before, rest = self.clip.frames[: self._onset], self.clip.frames[self._onset :]
+        made = fault.apply(Scene(rest, self._config.settings, random))
+        return sorted([*before, *made.faulty, *made.clean], key=lambda frame: frame.time), made
 
-    def _is_back(self, step: Step) -> bool:
-        command = step.decision.positions if self._sent else None
-        return bool(command and np.allclose(command, self._usual_command(step.time), 0.0, BACK))
+    def play(self, frames: list[Message]) -> list[Step]:
+        """Return the guard's steps for `frames`."""
+        messages = [*self.clip.start, *frames]
+        return list(play(messages, self._config, True, self._make_governor, self._servo))
 
-    def _play(self, frames: list[Message]) -> tuple[list[Step], Iterator[Step]]:
-        """Return the steps for `frames`, and those for the last frame held, played on demand."""
-        messages = chain(self.clip.start, frames, _held(frames, frames[-1].time + PATIENCE))
-        steps = play(messages, self._config, True, self._make_governor, self._servo)
-        return list(takewhile(lambda step: step.time <= frames[-1].time, steps)), steps
-
-    def _motion(self, steps: list[Step]) -> NDArray[np.float64]:
+    def motion(self, steps: list[Step]) -> NDArray[np.float64]:
         """Return where the outputs of `steps` take the arm, from the onset on."""
         arm = SimulatedArm(self.clip.start[1].values, 0.0, self._servo)
-        for step in steps:
-            if step.decision.positions is not None:
-                arm.command(step.decision.positions, step.time)
+        for step in _moves(steps):
+            arm.command(step.decision.positions or (), step.time)
         return np.array([arm.advance(time) for time in self._times.tolist()])
 
 
@@ -182,10 +178,10 @@ def _clip(run: Sequence[Step], clock: float) -> Clip:
     frames = [step.message._replace(time=step.time - first.time) for step in run if step.message]
     episode = Message(Kind.EPISODE, 0.0, stamp=clock + first.time)
     arm = Message(Kind.FEEDBACK, 0.0, first.decision.positions or first.measured or ())
-    return Clip([episode, arm], [*frames, *_held(frames, CLIP_TIME)])
+    return Clip([episode, arm], [*frames, *held(frames, CLIP_TIME)])
 
 
-def _held(frames: Sequence[Message], until: float) -> Iterator[Message]:
+def held(frames: Sequence[Message], until: float) -> Iterator[Message]:
     """Yield the last of `frames` again and again, at their rate."""
     last = frames[-1]
     period = last.time / (len(frames) - 1)
@@ -198,14 +194,13 @@ def _moves(steps: Iterable[Step]) -> list[Step]:
     return [step for step in steps if step.decision.positions is not None]
 
 
-def _broken_promise(steps: list[Step], config: Config) -> str:
+def _broken_promise(moves: list[Step], config: Config) -> str:
     """Check the promises that show in the output alone."""
     settings = config.settings
-    moves = _moves(steps)
     if any(step.decision.band is Band.REJECTED for step in moves):
         return "a rejected frame moved the arm"
     # An engage and a back-off go back toward the measured arm at any speed, and start a new run.
-    runs = np.cumsum([bool(d.events) and d.state is not State.FOLLOWING for _, _, d, _ in moves])
+    runs = np.cumsum([bool(d.events) and d.state is not State.FOLLOWING for _, _, d, *_ in moves])
     rows = np.array([(step.time, *(step.decision.positions or ())) for step in moves])
     for run in np.unique(runs):
         times, *paths = rows[runs == run].T
@@ -225,4 +220,4 @@ def _broken_promise(steps: list[Step], config: Config) -> str:
 
 def _overdrawn(spent: NDArray[np.float64], budget: float) -> bool:
     """Whether motion ever took `budget` seconds less than it may. `spent` is the running sum."""
-    return bool((spent - np.minimum.accumulate(spent) > budget + ROUNDING).any())
+    return bool((spent - np.minimum.accumulate(spent) > budget + 1e-9).any())

@@ -10,7 +10,7 @@ from so101_governor.core.decision import Decision, Event, State
 from so101_governor.core.governor import Governor
 from so101_governor.core.remedies import Remedies
 from so101_governor.model.servo import ROS_DRIVER, Servo, SimulatedArm
-from so101_governor.offline.readers.recording import Kind, Message, Recording
+from so101_governor.offline.readers.recording import Kind, Message, Recording, episodes
 from so101_governor.offline.replay.start import with_start
 from so101_governor.session.loop import Loop
 
@@ -21,73 +21,57 @@ LONGEST_PLAN = 600.0  # s
 # A frame that meets one of these states is rejected as `stopped`.
 HELD = (State.STOPPED, State.DISABLED, State.BLOCKED)
 PARKED = (State.PARKING, State.PARKED)
-# Messages say what the node's would have, where that is of use to someone with a recording.
+# Whoever reads these has a recording, perhaps from LeRobot, and nothing to call.
 REMEDIES = Remedies(
-    tool_pose="~/tool_pose",
-    activate="the recorded node was not active",
-    reset="the recorded node was not yet reset",
-    engage="call ~/engage",
+    tool_pose="the tool's pose",
+    activate="the recorded governor was not active",
+    reset="the recorded governor needed a reset",
+    engage="have an operator engage the arm",
     no_feedback="the recording has no measured arm at this time; check --measured",
 )
+MakeGovernor = Callable[[Config], Governor]
+GOVERNOR: MakeGovernor = partial(Governor, remedies=REMEDIES)
 
 
 class Step(NamedTuple):
-    """One decision.
+    """One decision."""
 
-    Attributes:
-        time: Seconds from the start of the episode.
-        message: What it answers; None for a tick.
-        measured: The arm's last positions in radians, recorded or simulated.
-    """
-
-    time: float
-    message: Message | None
+    time: float  # seconds into the episode
+    message: Message | None  # what it answers; None for a tick
     decision: Decision
-    measured: Sequence[float] | None
+    measured: Sequence[float] | None  # the arm's last positions, recorded or simulated
+    warnings: Sequence[str] = ()  # the governor's, at this time
 
 
-def replay(
-    recording: Recording,
-    relative: bool = False,
-    make_governor: Callable[[Config], Governor] = Governor,
-) -> Iterator[Step]:
+def replay(recording: Recording, relative: bool = False) -> Iterator[Step]:
     """Govern a recording. The simulated follower stands in if it has no measured arm."""
-    simulate = not recording.measured
-    messages = recording.messages()
+    simulate, messages = not recording.measured, recording.messages()
     if simulate or relative:
         messages = with_start(messages, recording.config, simulate, relative)
-    return play(messages, recording.config, simulate, make_governor)
+    return play(messages, recording.config, simulate, servo=recording.servo)
 
 
 def play(
     messages: Iterable[Message],
     config: Config,
     simulate: bool,
-    make_governor: Callable[[Config], Governor] = Governor,
+    make_governor: MakeGovernor = GOVERNOR,
     servo: Servo = ROS_DRIVER,
 ) -> Iterator[Step]:
     """Yield each episode's start, each frame, and whatever else moves the arm or is an event.
 
-    Args:
-        messages: They begin with an episode, and each episode gets a new governor.
-        config: For the governor.
-        simulate: A simulated follower obeys the governor. It starts at an episode's first
-            `FEEDBACK`, and later ones are ignored.
-        make_governor: Lets another guard with the same entries take its place.
-        servo: How fast the simulated follower is.
+    Each episode gets a new governor, or another guard with the same entries. To `simulate`, a
+    follower with this `servo` obeys it. That starts at the first `FEEDBACK`, and ignores the rest.
     """
-    episode = None
-    for message in messages:
-        if message.kind is Kind.EPISODE:
-            yield from episode.tick_until(math.inf) if episode else ()
-            episode = _Episode(make_governor(config), config, simulate, message.stamp, servo)
-            yield Step(0.0, message, Decision(), None)
-            continue
-        assert episode is not None
-        yield from episode.tick_until(message.time)
-        if step := episode.take(message):
-            yield step
-    yield from episode.tick_until(math.inf) if episode else ()
+    for rest in episodes(messages):
+        opening = next(rest)
+        episode = _Episode(make_governor(config), config, simulate, opening.stamp, servo)
+        yield Step(0.0, opening, Decision(), None)
+        for message in rest:
+            yield from episode.tick_until(message.time)
+            if step := episode.take(message):
+                yield step
+        yield from episode.tick_until(math.inf) if simulate else ()
 
 
 class _Episode:
@@ -98,6 +82,7 @@ class _Episode:
     ) -> None:
         settings = config.settings
         self._governor, self._joints = governor, settings.joints
+        self._warnings = getattr(governor, "warnings", list)  # another guard may have none
         self._simulate, self._clock, self._servo = simulate, clock, servo
         self._loop = Loop(governor, lambda: self._now, [self._obey], sense=self._sense)
         self._patience = max(settings.command_timeout, settings.feedback_timeout) + SETTLING_TIME
@@ -111,11 +96,10 @@ class _Episode:
 
     def tick_until(self, end: float) -> Iterator[Step]:
         """Tick up to `end`. If that is infinite, play what is left of a plan to a simulated arm."""
-        if end == math.inf and not self._arm:
-            return
         quiet_at = self._commanded_at + self._patience if end < math.inf else -math.inf
         while (now := max(self._governor.next_tick, self._now)) < end:
-            if now >= quiet_at and not self._is_playing(now):
+            playing = self._planned and now < self._commanded_at + LONGEST_PLAN
+            if now >= quiet_at and not (playing and self._governor.moving):
                 if end < math.inf:  # feedback lapses unticked, and needs two samples again
                     self._now = end
                     self._sense()
@@ -124,9 +108,6 @@ class _Episode:
             step = self._step(None, self._loop.tick())
             if step.decision.positions is not None or step.decision.events:
                 yield step
-
-    def _is_playing(self, now: float) -> bool:
-        return self._planned and now < self._commanded_at + LONGEST_PLAN and self._governor.moving
 
     def take(self, message: Message) -> Step | None:
         """Hand one message to the governor."""
@@ -169,9 +150,7 @@ class _Episode:
         decision = self._loop.call(self._governor.feedback, message.names, message.values)
         if message.names == self._joints and len(message.values) == len(self._joints):
             self._measured = message.values
-        if decision.events or decision.positions is not None:
-            return self._step(message, decision)
-        return None
+        return self._step(message, decision) if decision.events or decision.positions else None
 
     def _sense(self) -> None:
         """Show the governor the simulated arm."""
@@ -187,7 +166,7 @@ class _Episode:
     def _step(self, message: Message | None, decision: Decision) -> Step:
         if self._sensed:
             decision.events, self._sensed = [*self._sensed, *decision.events], ()
-        return Step(self._now, message, decision, self._measured)
+        return Step(self._now, message, decision, self._measured, self._warnings())
 
     def _follow(self, state: str, stopped_by: str = "") -> Decision | None:
         """Stop, park, reset, deactivate or activate, as the recorded governor was."""

@@ -2,75 +2,76 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from so101_governor.core.decision import Band, EventKind
 from so101_governor.core.text import one_line
-from so101_governor.offline.replay.intervals import Interval
-from so101_governor.offline.replay.summary import NOTABLE, Summary
+from so101_governor.offline.replay.summary import NOTABLE, Moment, Summary
 
 Results = dict[str, Any]
-LISTED_INTERVALS = 20
-PRINTED_INTERVALS = 5
-WIDTH = 100
+LISTED, PRINTED = 20, 5  # moments
 
 
 def gather(summaries: Sequence[Summary]) -> Results:
     """Return the results of all arms together, with each one's counts if there are several."""
-    frames = sum(summary.frames for summary in summaries)
-    tallies = [summary.tally for summary in summaries]
+    counts, tallies = _counts(summaries), [summary.tally for summary in summaries]
     lag = _total(summary.lag.by_limit for summary in summaries)
-    intervals = sorted((m for s in summaries for m in s.intervals.worst()), key=lambda m: m.rank)
+    moments = sorted((m for summary in summaries for m in summary.worst()), key=Moment.rank)
     events = _total(tally.events for tally in tallies)
     return {
         "path": str(summaries[0].recording.path),
         "episodes": max(summary.episodes for summary in summaries),
         "seconds": round(max(summary.seconds for summary in summaries), 3),
-        **_counts(summaries),
+        **counts,
         "reasons": _total(tally.reasons for tally in tallies),
         "causes": _total(tally.causes for tally in tallies),
-        "events": {
-            kind: count for kind, count in events.items() if kind in (*NOTABLE, EventKind.CONTACT)
-        },
+        "events": {kind: n for kind, n in events.items() if kind in (*NOTABLE, EventKind.CONTACT)},
         "lag": {
-            "mean": round(sum(lag.values()) / max(frames, 1), 6),
+            "mean": round(sum(lag.values()) / max(counts["frames"], 1), 6),
             "max": round(max(summary.lag.worst for summary in summaries), 6),
             "limits": {name: round(s / sum(lag.values()), 3) for name, s in lag.items() if s},
         },
-        "worst": [_interval(interval) for interval in intervals[::-1][:LISTED_INTERVALS]],
+        "worst": [
+            {key: getattr(m, key) for key in ("arm", "episode", "frame", "frames", "what")}
+            | {"time": round(m.start, 3), "end": round(m.end, 3), "explanation": m.explanations[0]}
+            for m in moments[::-1][:LISTED]
+        ],
         "arms": {s.recording.arm: _counts([s]) for s in summaries if len(summaries) > 1},
         "notes": list(dict.fromkeys(note for summary in summaries for note in summary.notes())),
     }
 
 
-def as_text(results: Results) -> str:
-    """Return the short summary for a terminal."""
-    lines = [f"{one_line(results['path'])}: {extent(results)}", ""]
+def as_lines(results: Results) -> Iterator[str]:
+    """Yield the short summary for a terminal."""
+    yield one_line(f"{results['path']}: {extent(results)}") + "\n"
+    for band, share, detail in bands(results):
+        yield f"  {band:<9}{results[band]:>8} {share:>8}   {detail}".rstrip()
+    yield from (one_line(f"  {arm} arm: {listed(n)}") for arm, n in results["arms"].items())
+    yield f"\n{one_line(lag_sentence(results))}"
+    if results["events"]:
+        yield f"Events: {listed(results['events'])}."
+    if results["worst"]:
+        yield "\nWorst moments:"
+    for moment in results["worst"][:PRINTED]:
+        arm = f"{moment['arm']} arm, " if results["arms"] else ""
+        episode = f"episode {moment['episode']}, " if results["episodes"] > 1 else ""
+        when = f"{span(moment['time'], moment['end'])}, frame {moment['frame']}"
+        yield one_line(f"  {arm}{episode}{when}: {moment['what']}")
+        yield wrapped(moment["explanation"], "      ")
+    yield f"\n{notes_text(results['notes'])}"
+
+
+def notes_text(notes: Iterable[str]) -> str:
+    """Return `notes` as a list."""
+    return "\n".join(["Notes:", *(wrapped(note, "  - ") for note in notes)])
+
+
+def bands(results: Results) -> Iterator[tuple[Band, str, str]]:
+    """Yield each band, with its share and its causes or reasons."""
     details = {Band.PASSED: {}, Band.CLAMPED: results["causes"], Band.REJECTED: results["reasons"]}
     for band, detail in details.items():
-        share = percent(results[band], results["frames"])
-        lines.append(f"  {band:<9}{results[band]:>8} {share:>8}   {listed(detail)}".rstrip())
-    lines += [f"  {one_line(arm)} arm: {listed(counts)}" for arm, counts in results["arms"].items()]
-    lines += ["", lag_sentence(results)]
-    if results["events"]:
-        lines.append(f"Events: {listed(results['events'])}.")
-    if results["worst"]:
-        lines += ["", "Worst moments:"]
-    for interval in results["worst"][:PRINTED_INTERVALS]:
-        arm = f"{interval['arm']} arm, " if results["arms"] else ""
-        episode = f"episode {interval['episode']}, " if results["episodes"] > 1 else ""
-        place = (
-            f"{arm}{episode}{span(interval['time'], interval['end'])}, frame {interval['frame']}"
-        )
-        lines.append(one_line(f"  {place}: {interval['what']}"))
-        lines.append(wrapped(interval["explanation"], "      "))
-    return printable("\n".join([*lines, "", *notes_text(results["notes"])]))
-
-
-def notes_text(notes: Iterable[str]) -> list[str]:
-    """Return the lines that list `notes`."""
-    return ["Notes:", *(wrapped(note, "  - ") for note in notes)]
+        yield band, percent(results[band], results["frames"]), listed(detail)
 
 
 def extent(results: Results) -> str:
@@ -83,13 +84,10 @@ def extent(results: Results) -> str:
 def lag_sentence(results: Results) -> str:
     """Say how much lag the governor added, and why."""
     lag = results["lag"]
-    if not lag["limits"]:
-        return "Added lag: none."
-    limit, share = next(iter(lag["limits"].items()))
-    return (
-        f"Added lag: {1000 * lag['mean']:.2f} ms on average and {1000 * lag['max']:.0f} ms at most;"
-        f" {100 * share:.0f} % of it from {one_line(limit)}."
-    )
+    for limit, share in lag["limits"].items():
+        amounts = f"{1000 * lag['mean']:.2f} ms on average and {1000 * lag['max']:.0f} ms at most"
+        return f"Added lag: {amounts}; {100 * share:.0f} % of it from {limit}."
+    return "Added lag: none."
 
 
 def percent(part: int, whole: int) -> str:
@@ -108,39 +106,17 @@ def span(start: float, end: float) -> str:
     return f"{start:.2f} s" if f"{start:.2f}" == f"{end:.2f}" else f"{start:.2f} to {end:.2f} s"
 
 
-def wrapped(text: str, indent: str, width: int = WIDTH) -> str:
-    """Fold text to the terminal, without breaking a flag."""
-    hanging = " " * len(indent)
-    return textwrap.fill(
-        text, width, initial_indent=indent, subsequent_indent=hanging, break_on_hyphens=False
-    )
-
-
-def printable(text: str) -> str:
-    """Keep control characters that came from a file away from the terminal."""
-    return "".join(c if c.isprintable() or c == "\n" else "?" for c in text)
+def wrapped(text: str, indent: str = "", width: int = 100) -> str:
+    """Fold one line of text to the terminal, without breaking a flag."""
+    margins: dict[str, Any] = {"initial_indent": indent, "subsequent_indent": " " * len(indent)}
+    return textwrap.fill(one_line(text), width, break_on_hyphens=False, **margins)
 
 
 def _counts(summaries: Sequence[Summary]) -> dict[str, int]:
-    bands = {str(band): sum(summary.tally.bands[band] for summary in summaries) for band in Band}
-    return {"frames": sum(bands.values()), **bands}
+    counts = {str(band): sum(summary.tally.bands[band] for summary in summaries) for band in Band}
+    return {"frames": sum(counts.values()), **counts}
 
 
 def _total(counters: Iterable[Mapping[Any, Any]]) -> dict[str, Any]:
-    total: Counter[Any] = Counter()
-    for counter in counters:
-        total.update(counter)
+    total: Counter[Any] = sum(map(Counter, counters), Counter())
     return {str(key): count for key, count in total.most_common()}
-
-
-def _interval(interval: Interval) -> dict[str, object]:
-    return {
-        "arm": interval.arm,
-        "episode": interval.episode,
-        "time": round(interval.start, 3),
-        "end": round(interval.end, 3),
-        "frame": interval.frame,
-        "frames": interval.frames,
-        "what": interval.what,
-        "explanation": interval.explanations[0],
-    }

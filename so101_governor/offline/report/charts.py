@@ -1,30 +1,24 @@
 """Charts as inline SVG, so that a report needs no library to write and no script to read."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from html import escape
 
 import numpy as np
+from numpy.typing import NDArray
 
-from so101_governor.offline.replay.intervals import Interval, Severity
-from so101_governor.offline.replay.trace import Array, Channel, Curves
+from so101_governor.offline.replay.summary import Moment, Severity
+from so101_governor.offline.report.trace import Array, Channel, Curves
 
 WIDTH, LEFT, RIGHT = 1100, 52, 14  # px
 HEIGHT, TOP, BOTTOM = 112, 20, 4
 RULER_HEIGHT = 22
-NARROWEST_BAND = 2.0
 MARKER_RADIUS = 9
 MOST_EPISODE_LINES = 60
 # A rejected input is drawn this far from the output at most, or a glitch would flatten the rest.
 HEADROOM = {"rad": 2.0, "m": 0.4}
 # Without a least span, a joint at rest would show its noise as motion.
 LEAST_SPAN = {"rad": 0.2, "m": 0.02}
-SHADES = {
-    Severity.AT_LIMIT: "limit",
-    Severity.CLAMPED: "clamped",
-    Severity.CONTACT: "contact",
-    Severity.REJECTED: "rejected",
-}
 
 
 class Charts:
@@ -36,7 +30,7 @@ class Charts:
         self._xs = np.array(list(map(self._x, times.tolist())))
         starts = episodes[1:] if len(episodes) <= MOST_EPISODE_LINES else ()
         lines = (f'<path class="episode" d="M{self._x(t):.1f} {TOP}V{HEIGHT}"/>' for t in starts)
-        self._backdrop = "".join([*self._bands(severities), *lines])
+        self._backdrop = "".join([*(self._band(kind, severities) for kind in Severity), *lines])
 
     def chart(self, channel: Channel) -> str:
         """Return input against output."""
@@ -68,17 +62,17 @@ class Charts:
         )
         return _svg(RULER_HEIGHT, "Time", labels)
 
-    def markers(self, intervals: Sequence[tuple[int, str, Interval]]) -> str:
-        """Return a link for each `(number, anchor, interval)`. Of two that overlap, the worse."""
+    def markers(self, moments: Sequence[tuple[int, str, Moment]]) -> str:
+        """Return a link for each `(number, anchor, moment)`. Of two that overlap, the worse."""
         placed: list[float] = []
         parts = []
-        for number, anchor, interval in sorted(intervals, key=lambda m: m[2].rank, reverse=True):
-            x = self._x(interval.offset + interval.start)
+        for number, anchor, moment in sorted(moments, key=lambda m: m[2].rank(), reverse=True):
+            x = self._x(moment.offset + moment.start)
             if all(abs(x - other) >= 2 * MARKER_RADIUS for other in placed):
                 placed.append(x)
                 parts.append(
-                    f'<a href="#{anchor}" class="{SHADES.get(interval.severity, "event")}">'
-                    f"<title>{escape(interval.what)}: {escape(interval.explanations[0])}</title>"
+                    f'<a href="#{anchor}" class="{moment.severity.name.lower()}">'
+                    f"<title>{escape(moment.what)}: {escape(moment.explanations[0])}</title>"
                     f'<circle cx="{x:.1f}" cy="11" r="{MARKER_RADIUS}"/>'
                     f'<text x="{x:.1f}" y="15" text-anchor="middle">{number}</text></a>'
                 )
@@ -87,24 +81,15 @@ class Charts:
     def _x(self, time: float) -> float:
         return LEFT + (time - self._start) / self._span * (WIDTH - LEFT - RIGHT)
 
-    def _bands(self, severities: Array) -> Iterator[str]:
-        for severity, shade in SHADES.items():
-            edges = np.flatnonzero(np.diff(severities == severity, prepend=False, append=False))
-            runs: list[list[float]] = []
-            for first, after in edges.reshape(-1, 2):
-                start = float(self._xs[first])
-                end = max(float(self._xs[after - 1]) + 1.0, start + NARROWEST_BAND)
-                if runs and start <= runs[-1][1]:
-                    runs[-1][1] = end
-                else:
-                    runs.append([start, end])
-            boxes = "".join(f"M{a:.1f} {TOP}H{b:.1f}V{HEIGHT}H{a:.1f}z" for a, b in runs)
-            yield f'<path class="band {shade}" d="{boxes}"/>'
+    def _band(self, severity: Severity, severities: Array) -> str:
+        """Shade the rows of one kind. As parts of one path, boxes that overlap get no darker."""
+        ends = ((self._xs[run][0], self._xs[run][-1]) for run in _runs(severities == severity))
+        boxes = (f"M{a:.1f} {TOP}H{max(b + 1, a + 2):.1f}V{HEIGHT}H{a:.1f}z" for a, b in ends)
+        return f'<path class="band {severity.name.lower()}" d="{"".join(boxes)}"/>'
 
 
 def _range(channel: Channel) -> tuple[float, float]:
-    output, asked = (values[np.isfinite(values)] for values in (channel.output, channel.input))
-    every = np.concatenate([output, asked, channel.measured[np.isfinite(channel.measured)]])
+    output, every = (v[np.isfinite(v)] for v in (channel.output, np.concatenate(channel[2:])))
     if not len(every):
         return -1.0, 1.0
     core = output if len(output) else np.clip(every, -1e6, 1e6)
@@ -124,12 +109,13 @@ def _ticks(low: float, high: float, most: int) -> list[float]:
 
 def _path(xs: Array, ys: Array) -> str:
     """Return a line through the points, broken at each NaN."""
-    parts, pen_down = [], False
-    for x, y in zip(xs.tolist(), ys.tolist(), strict=True):
-        if not math.isnan(y):
-            parts.append(f"{' ' if pen_down else 'M'}{x:.1f},{y:.1f}")
-        pen_down = not math.isnan(y)
-    return "".join(parts)
+    pieces = (zip(xs[run], ys[run], strict=True) for run in _runs(~np.isnan(ys)))
+    return "".join("M" + " ".join(f"{x:.1f},{y:.1f}" for x, y in piece) for piece in pieces)
+
+
+def _runs(marked: NDArray[np.bool_]) -> list[slice]:
+    edges = np.flatnonzero(np.diff(marked, prepend=False, append=False))
+    return [slice(first, after) for first, after in edges.reshape(-1, 2)]
 
 
 def _svg(height: int, label: str, content: str) -> str:

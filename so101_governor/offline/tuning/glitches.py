@@ -9,11 +9,9 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from so101_governor.core.intake.decoder import RANGE_MARGIN
 from so101_governor.core.monitors.shaking import WINDOW, Reversals
 from so101_governor.core.settings import Settings
-from so101_governor.offline.readers.recording import COMMANDS, Kind, Message
-from so101_governor.offline.replay.start import pose_of
+from so101_governor.offline.readers.recording import COMMANDS, Kind, Message, is_plausible, pose_of
 
 # No hand is this fast, over a step too large to come from a jittery stamp.
 FASTEST, JITTER_STEP = 20.0, 0.35  # rad/s, rad
@@ -34,26 +32,15 @@ LEVER = 0.25  # m
 
 @dataclass(slots=True)
 class Frame:
-    """One command.
+    """One command."""
 
-    Attributes:
-        number: Counts all commands of the recording, from 0.
-        episode: Counts from 0.
-        time: Its stamp if it has one, else its arrival, in seconds.
-        point: What it asks for, in radians or their equivalent; None if it is unsound.
-        measured: The last sound sample of the recorded arm, if there is one.
-        before: The sound frame before it, of the same kind.
-        shaking: The joints that reverse faster than any hand.
-    """
-
-    number: int
+    number: int  # among all commands of the recording, from 0
     episode: int
     message: Message
-    time: float
-    point: Sequence[float] | None
-    measured: Sequence[float] | None
-    before: "Frame | None" = None
-    shaking: Sequence[str] = ()
+    point: Sequence[float] | None  # in radians or their equivalent; None if it is unsound
+    measured: Sequence[float] | None  # the last sample of the recorded arm, if that is sound
+    before: "Frame | None" = None  # the sound frame before it, of the same kind
+    shaking: Sequence[str] = ()  # the joints that reverse faster than any hand
     honest: bool = True
 
 
@@ -66,7 +53,7 @@ def sift(messages: Iterable[Message], settings: Settings) -> Iterator[Frame]:
             yield from sieve.drain(math.inf)
             sieve, episode = _Sieve(settings), episode + 1
         elif message.kind is Kind.FEEDBACK:
-            sieve.measure(message)
+            sieve.measured = message.values if is_plausible(message.values, settings) else None
         elif message.kind in COMMANDS:
             if message.kind is not Kind.GRIPPER:
                 sieve.add(number, episode, message)
@@ -80,45 +67,33 @@ class _Sieve:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._ranges = [
-            (joint.min_position - RANGE_MARGIN, joint.max_position + RANGE_MARGIN)
-            for joint in settings.joint.values()
-        ]
         self._judged: deque[Frame] = deque()
         self._waiting: deque[Frame] = deque()
         self._last: Frame | None = None
-        self._measured: Sequence[float] | None = None
+        self.measured: Sequence[float] | None = None
         self._reversals = {name: Reversals() for name in settings.joints}
         self._guarded_until = -math.inf
         self._has_settled = False
         self._away: dict[int, tuple[float, float, float]] = {}  # from where, how far, until when
 
-    def measure(self, message: Message) -> None:
-        self._measured = self._point(message)
-
     def add(self, number: int, episode: int, message: Message) -> None:
-        last, time = self._last, message.stamp or message.time
-        frame = Frame(number, episode, message, time, self._point(message), self._measured)
+        last, frame = (
+            self._last,
+            Frame(number, episode, message, self._point(message), self.measured),
+        )
         if frame.point is not None:
             self._last = frame
             frame.before = last if last and last.message.kind is message.kind else None
         self._waiting.append(frame)
 
     def drain(self, now: float) -> Iterator[Frame]:
-        waiting, judged = self._waiting, self._judged
-        ended = now == math.inf
-        while waiting and (
-            ended or (len(waiting) > 1 and waiting[0].message.time < now - SUPPORT_TIME)
-        ):
-            frame = waiting.popleft()
-            self._judge(frame)
+        waiting, judged, ended = self._waiting, self._judged, now == math.inf
+        while len(waiting) > (0 if ended else 1) and waiting[0].message.time < now - SUPPORT_TIME:
+            self._judge(frame := waiting.popleft())
             judged.append(frame)
-        keep = 0 if ended else 2
-        while len(judged) > keep and (
-            ended or judged[0].message.time < judged[-1].message.time - WINDOW
-        ):
-            frame = judged.popleft()
-            yield frame
+        oldest = now if ended or not judged else judged[-1].message.time - WINDOW
+        while len(judged) > (0 if ended else 2) and judged[0].message.time < oldest:
+            yield (frame := judged.popleft())
             frame.before = None  # or each frame would keep all earlier ones alive
 
     def _judge(self, frame: Frame) -> None:
@@ -155,15 +130,14 @@ class _Sieve:
         before, point = frame.before, frame.point
         if not (before and before.point and point):
             return {}
-        dt = min(abs(frame.time - before.time), self._settings.command_timeout)
+        now, then = (f.message.stamp or f.message.time for f in (frame, before))
+        dt = min(abs(now - then), self._settings.command_timeout)
         noise = TRACKING_NOISE if frame.message.kind is Kind.POSE else NOISE
         free = noise + ACCELERATION * dt * dt / 2
         if math.dist(point, before.point) <= min(free, JITTER_STEP):
             return {}
-        first = self._furthest(
-            before, (f for f in reversed(self._judged) if f.number < before.number)
-        )
-        last = self._furthest(frame, self._waiting)
+        earlier = (other for other in reversed(self._judged) if other.number < before.number)
+        first, last = self._furthest(before, earlier), self._furthest(frame, self._waiting)
         jumps = {}
         for i, (a, b) in enumerate(zip(before.point, point, strict=True)):
             size = abs(b - a)
@@ -184,13 +158,8 @@ class _Sieve:
         return point
 
     def _point(self, message: Message) -> Sequence[float] | None:
-        values = message.values
         if message.kind is not Kind.POSE:
-            sound = len(values) == len(self._ranges) and all(
-                low <= value <= high
-                for value, (low, high) in zip(values, self._ranges, strict=True)
-            )
-            return values if sound else None
+            return message.values if is_plausible(message.values, self._settings) else None
         if (pose := pose_of(message)) is None:
             return None
         # A small turn moves a unit quaternion by half its angle. Its sign follows the last one's.

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, field
 
-from so101_governor.core.settings import NO_LIMIT, Settings
+import numpy as np
+
+from so101_governor.core.settings import NO_LIMIT, NO_WALL, Settings
 from so101_governor.model.servo import LEROBOT, SPEED
-from so101_governor.offline.tuning.survey import Part, Speeds, Survey
+from so101_governor.offline.tuning.survey import Part, Survey
 
 # The reject band begins this many times above the fastest honest motion.
 REJECT_MARGIN = 2.0
@@ -18,57 +19,27 @@ LEAD_MARGIN = 1.1
 # Parked arms rest a few degrees outside the model's limits. This far out, the zeros differ.
 SUSPICIOUS_REACH = 0.35  # rad
 REACH = 0.45  # m, from the pan axis to the outstretched tool
-# What the arm can do. A higher limit would free no motion, and only let a fault run further ahead.
-TOP_SPEEDS = {
-    Part.ARM: LEROBOT.speed,
-    Part.GRIPPER: LEROBOT.speed,
-    Part.POSITION: round(SPEED * REACH, 2),
-    Part.LINKS: round(SPEED * REACH, 2),
-    Part.ORIENTATION: round(2 * SPEED, 2),
+TOOL_SPEED = round(SPEED * REACH, 2)  # m/s
+# For each part: its speed limit, the word in its reject band's names, its unit, and what the arm
+# can do. A higher limit would free no motion, and only let a fault run further ahead.
+PARTS = {
+    Part.ARM: ("max_joint_velocity", "joint", "rad/s", LEROBOT.speed),
+    Part.GRIPPER: ("joint.{}.max_velocity", "", "rad/s", LEROBOT.speed),
+    Part.POSITION: ("max_linear_velocity", "linear", "m/s", TOOL_SPEED),
+    Part.ORIENTATION: ("max_angular_velocity", "angular", "rad/s", round(2 * SPEED, 2)),
+    Part.LINKS: ("max_linear_velocity", "linear", "m/s", TOOL_SPEED),
 }
 # Something that never moves faster than this was not used, and its limits are left alone.
 SLOWEST = {"rad/s": 0.5, "m/s": 0.05}
-# What the parameters for each part are called: its velocity, and the word in its reject band's.
-NAMES = {
-    Part.ARM: ("max_joint_velocity", "joint", "", "rad/s"),
-    Part.GRIPPER: ("joint.{gripper}.max_velocity", "", "", "rad/s"),
-    Part.POSITION: ("max_linear_velocity", "linear", "linear_", "m/s"),
-    Part.ORIENTATION: ("max_angular_velocity", "angular", "angular_", "rad/s"),
-    Part.LINKS: ("max_linear_velocity", "linear", "linear_", "m/s"),
-}
+TABLE = "contact.table_height"
+STRAYS = 1.0  # % of the measured heights, which may be bad readings
+ACCURACY = 0.003  # m, to which the shapes give the height of the arm
+# Zeros that are off by a few degrees move the arm's lowest point by up to this.
+ZERO_ERROR = 0.05  # m
 
 
-@dataclass
 class Proposal:
-    """Parameters by their full names, a comment for each, and what the user must be told.
-
-    Attributes:
-        withheld: Values that the recordings ask for and the arm may not bear, each with why.
-    """
-
-    values: dict[str, float] = field(default_factory=dict)
-    comments: dict[str, str] = field(default_factory=dict)
-    withheld: dict[str, tuple[float, str]] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-
-    def set(self, name: str, value: float, comment: str, warning: str = "") -> None:
-        """Add a parameter."""
-        self.values[name] = value
-        self.comments[name] = f"{comment} Warning: {warning}." if warning else comment
-        if warning:
-            self.warnings.append(f"{name} is {value:g}: {warning}.")
-
-    def withhold(self, name: str, value: float, reason: str) -> None:
-        """Add a value that goes into the file only as a comment."""
-        self.withheld[name] = value, reason
-        self.warnings.append(f"{name}: {value:g} is only a comment in the file. {reason}")
-
-
-def propose(
-    survey: Survey, settings: Settings, stops: Collection[str], spare: int, slack: float
-) -> Proposal:
-    """Return limits for the surveyed motion.
+    """Limits for the surveyed motion, a comment for each, and what the user must be told.
 
     Args:
         survey: The honest frames.
@@ -78,93 +49,113 @@ def propose(
         slack: From 0, for speeds that `spare` steps exceed, to 1, for speeds that none does. It
             needs to be more than 0 because catching up after one fast step touches more frames.
     """
-    proposal = Proposal()
-    current = settings.values()
-    for part, (pattern, band, step, unit) in NAMES.items():
-        speeds = survey.speeds[part]
-        if speeds.fastest < SLOWEST[unit]:
-            continue
-        name = pattern.format(gripper=settings.gripper_joint)
-        least = speeds.exceeded_by(spare)
-        wanted = max(least + slack * (speeds.fastest - least), SLOWEST[unit])
-        if part is Part.LINKS and wanted <= proposal.values.get(name, settings.max_linear_velocity):
-            continue  # the joints' limit fits their motion already
-        asked = _up(wanted, settings, name)
-        velocity = min(asked, TOP_SPEEDS[part])
-        comment = f"Was {current[name]:g} {unit}. {part.value} reached {speeds.fastest:.2f}."
-        proposal.set(name, velocity, comment)
-        if asked > velocity:
-            proposal.withhold(name, asked, "The servos cannot keep up with such commands.")
-        if band:
-            _reject_band(proposal, settings, speeds, velocity, f"reject_{band}_velocity", step)
-    _positions(proposal, survey, settings, stops)
-    return proposal
 
+    def __init__(
+        self, survey: Survey, settings: Settings, stops: Collection[str], spare: int, slack: float
+    ) -> None:
+        self.values: dict[str, float] = {}
+        self.comments: dict[str, str] = {}
+        self.withheld: dict[str, tuple[float, str]] = {}  # asked for, but the arm may not bear it
+        self.warnings: list[str] = []
+        self.remarks: list[str] = []
+        self._survey, self._settings, self._was = survey, settings, settings.values()
+        for part in PARTS:
+            self._speed(part, spare, slack)
+        for i, name in enumerate(settings.joints):
+            self._position(i, "min", name in stops)
+            self._position(i, "max", name in stops)
 
-def note_lead(proposal: Proposal, settings: Settings, lead: float) -> None:
-    """Say so if the largest honest `lead`, in radians, is over `max_lead`."""
-    if 0.0 < settings.max_lead < lead:
-        proposal.withhold(
-            "max_lead",
-            _up(LEAD_MARGIN * lead, settings, "max_lead"),
-            f"The simulated servo fell {lead:.2f} rad behind. A longer lead makes it no faster,"
-            " and lets the arm run on further after a stop.",
-        )
-
-
-def _reject_band(
-    proposal: Proposal, settings: Settings, speeds: Speeds, clamp: float, name: str, word: str
-) -> None:
-    was = getattr(settings, name)
-    honest = REJECT_MARGIN * max(speeds.fastest, clamp)
-    reason = f"{REJECT_MARGIN:g} times the fastest honest motion"
-    if (stamped := STEP_MARGIN * speeds.as_stamped) > honest:
-        reason = "Room for a step whose stamp was ill-timed"
-    proposal.set(name, _up(max(honest, stamped), settings, name), f"Was {was:g}. {reason}.")
-    name = f"reject_max_{word}step"
-    was, clamped_step = getattr(settings, name), clamp * settings.max_dt
-    step = _up(max(STEP_MARGIN * speeds.largest_step, clamped_step), settings, name)
-    if 0.0 < was < step:
-        comment = (
-            f"Was {was:g}. The largest honest step was {speeds.largest_step:.3f}, and the speed"
-            f" limit allows {clamped_step:.3f} in max_dt."
-        )
-        proposal.set(name, step, comment, "a sustained jump up to that size is now followed")
-
-
-def _positions(
-    proposal: Proposal, survey: Survey, settings: Settings, stops: Collection[str]
-) -> None:
-    """Widen the position limits that the recordings pass, as far as the arm can go."""
-    for i, (name, joint) in enumerate(settings.joint.items()):
-        for end, sign, limit, asked, measured in (
-            ("min", -1.0, joint.min_position, survey.lowest[i], survey.lowest_measured[i]),
-            ("max", 1.0, joint.max_position, survey.highest[i], survey.highest_measured[i]),
-        ):
-            if (excess := sign * (asked - limit)) <= 0.0:
-                continue
-            key, reach = f"joint.{name}.{end}_position", sign * asked
-            doubt = ""
-            if excess > SUSPICIOUS_REACH or abs(asked) > math.pi:
-                doubt = "check the units and the calibration, since the joint cannot go so far"
-            elif name in stops:
-                doubt = "the calibration has the joint's stop there"
-            elif math.isfinite(measured):
-                reach = min(reach, sign * measured)
-                doubt = "" if reach > sign * limit else "the measured arm never does"
-            value = sign * min(
-                round((sign * asked if doubt else reach) + POSITION_MARGIN, 3), NO_LIMIT
+    def note_lead(self, lead: float) -> None:
+        """Say so if the largest honest `lead`, in radians, is over `max_lead`."""
+        if 0.0 < self._settings.max_lead < lead:
+            reason = (
+                f"The simulated servo fell {lead:.2f} rad behind. A longer lead makes it no faster,"
+                " and lets the arm run on further after a stop."
             )
-            if doubt:
-                reason = f"The commands go {excess:.2f} rad past the limit of {limit:.3f}; {doubt}."
-                proposal.withhold(key, value, reason)
-            else:
-                proposal.set(
-                    key, value, f"Was {limit:.3f} rad. The motion reaches {sign * reach:.3f}."
-                )
+            self._withhold("max_lead", self._up(LEAD_MARGIN * lead, "max_lead"), reason)
 
+    def find_table(self) -> None:
+        """Put the table where the measured arm stops. People push a leader well below that."""
+        was = self._settings.contact.table_height
+        if was <= -NO_WALL:
+            return
+        if not self._survey.heights:
+            self.remarks.append(f"Without a measured arm, {TABLE} cannot be found.")
+            return
+        measured, commanded = np.transpose(self._survey.heights)
+        lowest = float(np.percentile(measured, STRAYS))
+        # An arm that merely came no lower says nothing; one that was sent lower has met something.
+        pressed = np.median((measured - commanded)[measured < lowest + ACCURACY]) > ACCURACY
+        if lowest > was + ACCURACY and not pressed:
+            self.remarks.append(f"The arm never presses on the table, so {TABLE} stays {was:g}.")
+        elif abs(lowest - was) > ZERO_ERROR:
+            doubt = "Unless the table is there, check the calibration, and what the arm pressed on."
+            self._withhold(
+                TABLE, round(lowest, 3), f"The measured arm stops at this height. {doubt}"
+            )
+        elif abs(lowest - was) > ACCURACY:
+            self._set(TABLE, round(lowest, 3), "The measured arm's lowest point stops here.")
 
-def _up(value: float, settings: Settings, name: str) -> float:
-    """Round to hundredths, strictly upward, but no further than parameter `name` may go."""
-    _, most = settings.definitions()[name].bounds or (0.0, math.inf)
-    return min(math.floor(100 * value + 1.001) / 100, most)
+    def _speed(self, part: Part, spare: int, slack: float) -> None:
+        name, band, unit, top_speed = PARTS[part]
+        name, settings = name.format(self._settings.gripper_joint), self._settings
+        sizes, speeds, as_stamped = self._survey.steps(part)
+        if (fastest := speeds.max(initial=0.0)) < SLOWEST[unit]:
+            return
+        least = np.sort(speeds)[-spare - 1] if spare < len(speeds) else 0.0
+        wanted = max(least + slack * (fastest - least), SLOWEST[unit])
+        if part is Part.LINKS and wanted <= self.values.get(name, settings.max_linear_velocity):
+            return  # the joints' limit fits their motion already
+        clamp = min(asked := self._up(wanted, name), top_speed)
+        self._set(name, clamp, f"{part.value} reached {fastest:.2f} {unit}.")
+        if asked > clamp:
+            self._withhold(name, asked, "The servos cannot keep up with such commands.")
+        if not band:
+            return
+        name, honest = f"reject_{band}_velocity", REJECT_MARGIN * max(fastest, clamp)
+        reason = f"{REJECT_MARGIN:g} times the fastest honest motion."
+        if (stamped := STEP_MARGIN * as_stamped.max()) > honest:
+            reason = "Room for a step whose stamp was ill-timed."
+        self._set(name, self._up(max(honest, stamped), name), reason)
+        name = "reject_max_step" if part is Part.ARM else f"reject_max_{band}_step"
+        step = self._up(max(STEP_MARGIN * sizes.max(), clamp * settings.max_dt), name)
+        if 0.0 < getattr(settings, name) < step:
+            self._set(name, step, "The largest honest step, or one at the speed limit, needs this.")
+            self.warnings.append(
+                f"{name} is {step:g}: a lasting jump of that size is now followed."
+            )
+
+    def _position(self, i: int, end: str, has_stops: bool) -> None:
+        """Widen a position limit that the recordings pass, as far as the arm can go."""
+        joint, side = self._settings.joints[i], int(end == "max")
+        name, sign = f"joint.{joint}.{end}_position", 1.0 if side else -1.0
+        # Each of these three counts outward.
+        limit = sign * getattr(self._settings.joint[joint], f"{end}_position")
+        asked, measured = sign * self._survey.asked[i][side], sign * self._survey.measured[i][side]
+        if asked <= limit:
+            return
+        reach, doubt = min(asked, measured) if math.isfinite(measured) else asked, ""
+        if asked - limit > SUSPICIOUS_REACH or abs(asked) > math.pi:
+            doubt = "check the units and the calibration, since the joint cannot go so far"
+        elif has_stops:
+            doubt = "the calibration has the joint's stop there"
+        elif reach <= limit:
+            doubt = "the measured arm never does"
+        value = sign * min(round((asked if doubt else reach) + POSITION_MARGIN, 3), NO_LIMIT)
+        if doubt:
+            past = f"The commands go {asked - limit:.2f} rad past the limit of {sign * limit:.3f}"
+            self._withhold(name, value, f"{past}; {doubt}.")
+        else:
+            self._set(name, value, f"The motion reaches {sign * reach:.3f} rad.")
+
+    def _set(self, name: str, value: float, reason: str) -> None:
+        self.values[name], self.comments[name] = value, f"Was {self._was[name]:g}. {reason}"
+
+    def _withhold(self, name: str, value: float, reason: str) -> None:
+        self.withheld[name] = value, reason
+        self.warnings.append(f"{name}: {value:g} is only a comment in the file. {reason}")
+
+    def _up(self, value: float, name: str) -> float:
+        """Round to hundredths, strictly upward, but no further than parameter `name` may go."""
+        _, most = self._settings.definitions()[name].bounds or (0.0, math.inf)
+        return min(math.floor(100 * value + 1.001) / 100, most)

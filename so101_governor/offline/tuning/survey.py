@@ -1,17 +1,17 @@
 """How fast and how far the honest frames of some recordings move."""
 
-import heapq
 import math
 from array import array
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
-from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from so101_governor.core.config import Config
 from so101_governor.core.geometry import angle_between
-from so101_governor.offline.readers.recording import Kind
-from so101_governor.offline.replay.start import pose_of
+from so101_governor.offline.readers.recording import joint_target, pose_of
 from so101_governor.offline.tuning.glitches import Frame
 
 # Two frames closer than this share of the usual period were stamped badly, not moved fast.
@@ -33,69 +33,34 @@ class Part(Enum):
     LINKS = "The links"
 
 
-class _Step(NamedTuple):
-    """From one frame to the next: seconds, and how far each part moves."""
-
-    dt: float
-    sizes: dict[Part, float]
-
-
-class Speeds:
-    """The steps of one `Part`, in radians or metres.
-
-    Attributes:
-        as_stamped: The highest speed if ill-timed stamps are believed, as a governor does.
-    """
-
-    def __init__(self) -> None:
-        self.fastest = self.as_stamped = self.largest_step = 0.0
-        self._speeds = array("f")
-
-    def add(self, step: float, speed: float, as_stamped: float) -> None:
-        """Count a step."""
-        self._speeds.append(speed)
-        self.as_stamped = max(self.as_stamped, as_stamped)
-        self.fastest, self.largest_step = max(self.fastest, speed), max(self.largest_step, step)
-
-    def exceeded_by(self, count: int) -> float:
-        """Return the least speed that at most `count` steps exceed."""
-        return heapq.nlargest(count + 1, self._speeds)[-1] if count < len(self._speeds) else 0.0
-
-
 class Survey:
-    """Takes honest frames.
-
-    Attributes:
-        lowest: Each joint's least position in radians; `highest` likewise.
-        lowest_measured: The same for the measured arm; infinite if there is none.
-        heights: Of the measured arm's lowest point and the commanded arm's, where both are known.
-    """
+    """Takes honest frames."""
 
     def __init__(self, config: Config) -> None:
-        settings, self._links = config.settings, config.links
-        self.frames = 0
-        self.speeds: defaultdict[Part, Speeds] = defaultdict(Speeds)
-        self.lowest = [math.inf] * len(settings.joints)
-        self.highest = [-math.inf] * len(settings.joints)
-        self.lowest_measured, self.highest_measured = self.lowest, self.highest
-        self.heights: list[tuple[float, float]] = []
+        self.frames, self._config, self._settings = 0, config, config.settings
+        # Of each part's steps: the size, the speed, and the speed if ill-timed stamps are believed.
+        self._sizes: defaultdict[Part, array[float]] = defaultdict(lambda: array("d"))
+        # Each joint's least and greatest position, as asked and as measured.
+        self.asked = self.measured = [(math.inf, -math.inf)] * len(config.settings.joints)
+        self.heights: list[tuple[float, float]] = []  # the lowest point, measured and commanded
         self._period = 0.0
         self._last: Frame | None = None
-        self._run: deque[_Step] = deque(maxlen=3)  # the last steps in a row
-        self._settings, self._arm = settings, settings.arm_indices
+        self._run: deque[tuple[float, dict[Part, float]]] = deque(maxlen=3)  # steps in a row
 
-    def add(self, frame: Frame, heights: tuple[float, float] | None) -> None:
+    def steps(self, part: Part) -> NDArray[np.float64]:
+        """Return three rows: the sizes, the speeds, and the speeds as a governor would see them."""
+        return np.reshape(self._sizes[part], (-1, 3)).T
+
+    def add(self, frame: Frame) -> None:
         """Count a frame, and the step before its own, which now has a neighbour on each side."""
         self.frames += 1
-        if heights:
-            self.heights.append(heights)
         message, before, settings = frame.message, frame.before, self._settings
-        if message.kind is not Kind.POSE:
-            self.lowest = list(map(min, self.lowest, message.values))
-            self.highest = list(map(max, self.highest, message.values))
-        if frame.measured:
-            self.lowest_measured = list(map(min, self.lowest_measured, frame.measured))
-            self.highest_measured = list(map(max, self.highest_measured, frame.measured))
+        if target := joint_target(message, self._config):
+            self.asked = _widened(self.asked, target)
+        if arm := frame.measured:
+            self.measured = _widened(self.measured, arm)
+            if contact := self._config.contact:
+                self.heights.append((contact.lowest(arm), contact.lowest(target or arm)))
         if before is not self._last:
             self._run.clear()
         self._last = frame
@@ -108,17 +73,15 @@ class Survey:
             dt = max(message.time - before.message.time, settings.nominal_dt)
         dt = min(dt, settings.max_dt)
         self._period += (dt - self._period) * (SMOOTHING if self._period else 1.0)
-        self._run.append(_Step(dt, dict(self._steps(before, frame))))
-        if len(self._run) == self._run.maxlen:
-            self._count(*self._run)
-
-    def _count(self, earlier: _Step, step: _Step, later: _Step) -> None:
-        longer = max(earlier, later, key=lambda neighbour: neighbour.dt)
-        for part, size in step.sizes.items():
-            speed = as_stamped = size / max(step.dt, JITTER * self._period)
-            if longer.dt > UNEVEN * step.dt:
-                speed = min(speed, (size + longer.sizes[part]) / (step.dt + longer.dt))
-            self.speeds[part].add(size, speed, as_stamped)
+        self._run.append((dt, dict(self._steps(before, frame))))
+        if len(self._run) == 3:
+            earlier, (dt, sizes), later = self._run
+            longer, beside = max(earlier, later, key=lambda neighbour: neighbour[0])
+            for part, size in sizes.items():
+                speed = as_stamped = size / max(dt, JITTER * self._period)
+                if longer > UNEVEN * dt:
+                    speed = min(speed, (size + beside[part]) / (dt + longer))
+                self._sizes[part].extend((size, speed, as_stamped))
 
     def _steps(self, before: Frame, frame: Frame) -> Iterator[tuple[Part, float]]:
         start, end = pose_of(before.message), pose_of(frame.message)
@@ -127,8 +90,12 @@ class Survey:
             yield Part.ORIENTATION, angle_between(start.orientation, end.orientation)
             return
         a, b = before.message.values, frame.message.values
-        yield Part.ARM, max([abs(b[i] - a[i]) for i in self._arm], default=0.0)
-        if self._links:
-            yield Part.LINKS, self._links.travel(a, b)
+        yield Part.ARM, max([abs(b[i] - a[i]) for i in self._settings.arm_indices], default=0.0)
+        if links := self._config.links:
+            yield Part.LINKS, links.travel(a, b)
         if (gripper := self._settings.gripper_index) is not None:
             yield Part.GRIPPER, abs(b[gripper] - a[gripper])
+
+
+def _widened(ranges: list[tuple[float, float]], at: Sequence[float]) -> list[tuple[float, float]]:
+    return [(min(low, q), max(high, q)) for (low, high), q in zip(ranges, at, strict=True)]

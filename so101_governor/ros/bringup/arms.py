@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.settings import Settings
 from so101_governor.model.calibration import SHUT, Calibration
-from so101_governor.model.from_calibration import zero_ticks
+from so101_governor.model.from_calibration import CalibratedArm
 from so101_governor.model.gripper import shut_end
 from so101_governor.model.names import match_names
 from so101_governor.model.urdf.reader import Urdf
@@ -39,7 +39,8 @@ def follower_zeros(arm: Arm, urdf: Urdf, settings: Settings) -> dict[str, int]:
                 " calibration's zero already, and it would be applied twice; set the offset to 0.0"
             )
     zeros = arm.calibration.driver_offsets(settings.joints)  # stands for coupled joints
-    own = {name: round(zero) for name, zero in zero_ticks(arm.calibration, urdf, settings).items()}
+    ticks = CalibratedArm(arm.calibration, urdf, settings).zero_ticks()
+    own = {name: round(zero) for name, zero in ticks.items()}
     if settings.zero_tick and (coupled := [name for name in zeros if name not in own]):
         raise ParameterError(
             f"{' and '.join(coupled)} share their motors, so only the driver can apply their zeros;"

@@ -53,7 +53,7 @@ def describe(urdf: Urdf, hardware: Element, zeros: Mapping[str, float]) -> str:
         raise FileError(urdf.label, f"has no joint {', '.join(missing)}; fix joints or urdf_file")
     renamed = {own: name for name, own in found.items()}
 
-    robot = deepcopy(urdf.document.root)
+    robot = deepcopy(urdf.root)
     for foreign in (*robot.findall("ros2_control"), *robot.findall("transmission")):
         robot.remove(foreign)
     for path, key in (("joint", "name"), ("joint/mimic", "joint")):

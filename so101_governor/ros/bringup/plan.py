@@ -13,7 +13,6 @@ from so101_governor.core.errors import ParameterError
 from so101_governor.loader import Description
 from so101_governor.model.calibration import TICK, read_calibration
 from so101_governor.model.urdf.reader import Urdf
-from so101_governor.model.zero_tick import model_zeros
 from so101_governor.ros.bringup import arguments, arms
 from so101_governor.ros.bringup.bus import Bus
 from so101_governor.ros.bringup.control import control, follower_controllers
@@ -87,7 +86,7 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
         drivers.append(replace(driver, controllers=driven, pause=pause))
     else:
         mock = hardware_block("follower", "", {name: {} for name in settings.joints})
-        robot = describe(urdf, mock, model_zeros(files.calibration, urdf, settings))
+        robot = describe(urdf, mock, files.arm(settings).model_zeros())
     wanted = follower_controllers(settings)
     processes = control("follower", namespace, robot, wanted, file, folder, watched=bool(follower))
 
@@ -99,7 +98,7 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
         processes += control("leader", inner, robot, {}, file, folder, watched=True)
         values = arms.leader_input(leader.calibration, files.calibration, urdf, settings) | values
         settings = files.config(values).settings
-        positions = model_zeros(files.calibration, urdf, settings)
+        positions = files.arm(settings).model_zeros()
         values |= arms.shifted_input(settings, _reported(zeros, fixed), positions)
 
     warnings = []

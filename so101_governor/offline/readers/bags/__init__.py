@@ -1,1 +1,0 @@
-"""Reads rosbag2 bags and flight records."""

@@ -1,1 +1,0 @@
-"""Reads recordings that are rows under a header: CSV files and LeRobot datasets."""
