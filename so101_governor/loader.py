@@ -5,6 +5,7 @@ in `calibration_file`, what `urdf_file` implies, and the defaults.
 """
 
 import os
+from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,9 +20,8 @@ from so101_governor.kinematics.models import Models
 from so101_governor.model.calibration import MID_TURN, Calibration, read_calibration
 from so101_governor.model.dumps import COMMON, capped_speeds, without_copies
 from so101_governor.model.from_calibration import CalibratedArm
-from so101_governor.model.from_urdf import UrdfArm
+from so101_governor.model.from_urdf import LIMITS, Layer, UrdfArm
 from so101_governor.model.joints import chain, under_user_names
-from so101_governor.model.layer import LIMITS, Layer
 from so101_governor.model.names import check_name, match_names, respell
 from so101_governor.model.near_misses import refuse_near_misses
 from so101_governor.model.parameter_file import read_parameters
@@ -55,7 +55,7 @@ def load_config(
     """
     files = [file] if isinstance(file, str | os.PathLike) else file or ()
     layers = [*(read_parameters(path) for path in files if path), parameters or {}]
-    description = Description.read(_union(layers))
+    description = Description.read(ChainMap(*map(dict, reversed(layers))))
     return description.config(description.merged(*layers))
 
 
@@ -87,7 +87,7 @@ class Description:
 
     def merged(self, *layers: Mapping[str, object]) -> dict[str, object]:
         """Return sets of parameters as one, under the joints' own names. A later set wins."""
-        everything = _union(layers)
+        everything = ChainMap(*map(dict, reversed(layers)))
         if len(everything) > MAX_PARAMETERS:
             raise ParameterError(f"there are more than the limit of {MAX_PARAMETERS} parameters")
         for name in everything:
@@ -108,9 +108,8 @@ class Description:
         settings = read_settings(layer.values | without_limits(parameters))
         self.arm(settings).add_limits(layer)
         for name, own in match_names(settings.joints, self.urdf.joints).items():
-            for end, soft, sign in zip(
-                LIMITS, self.urdf.joints[own].soft_limits, (-1, 1), strict=True
-            ):
+            softs = self.urdf.joints[own].soft_limits
+            for end, soft, sign in zip(LIMITS, softs, (-1, 1), strict=True):
                 if sign * soft < sign * layer.values.get(f"joint.{name}.{end}", sign * NO_LIMIT):
                     layer.set_limit(name, end, soft)
         return layer
@@ -213,7 +212,3 @@ class Description:
         elif settings.input_units == "ticks":
             zero = "the follower's zero" if self.calibration else f"tick {MID_TURN}"
             yield f"without input_calibration_file, input in ticks takes {zero} for 0 rad"
-
-
-def _union(layers: Sequence[Mapping[str, object]]) -> dict[str, object]:
-    return {name: value for layer in layers for name, value in layer.items()}

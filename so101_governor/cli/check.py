@@ -46,8 +46,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _offline(contract: Contract, args: argparse.Namespace) -> list[Finding]:
-    named = args.node or args.namespace
-    node = _full_name(args.namespace, args.node or NODE) if named else None
+    node = _full_name(args, NODE)
     config = load_config({} if args.params is None else read_parameters(args.params, node))
     if args.contract is None:
         contract = with_output(contract, config.settings.controller_type)
@@ -62,17 +61,17 @@ def _offline(contract: Contract, args: argparse.Namespace) -> list[Finding]:
     return judge_contract(contract, config.settings) + warnings
 
 
-def _full_name(namespace: str | None, node: str) -> str:
-    """Join the two, unless `node` is a full name already."""
-    return posixpath.normpath(posixpath.join("/", (namespace or "").strip("/"), node))
+def _full_name(args: argparse.Namespace, usual: str) -> str:
+    """Join the namespace and the node, unless that is a full name already; "" for neither."""
+    name = posixpath.join("/", (args.namespace or "").strip("/"), args.node or usual)
+    return posixpath.normpath(name) if args.node or args.namespace else ""
 
 
 def _live(contract: Contract, args: argparse.Namespace) -> list[Finding]:
     from so101_governor.ros.checks.live import NoGovernorError, survey_graph
 
-    pattern = _full_name(args.namespace, args.node or "*") if args.node or args.namespace else ""
     try:
-        survey = survey_graph(pattern, args.duration or DURATION)
+        survey = survey_graph(_full_name(args, "*"), args.duration or DURATION)
     except NoGovernorError as error:
         return [*contract.findings, failure("governor", error.problem, error.remedy)]
     settings = read_settings(survey.parameters)

@@ -39,9 +39,8 @@ def run(args: argparse.Namespace) -> int:
     """Print the file."""
     if not (args.urdf or args.calibration):
         raise ParameterError("config needs --urdf FILE, --calibration FILE or both")
-    text, warnings = config_text(
-        args.urdf, args.calibration, args.joints, args.zero_tick, args.reversed
-    )
+    flags = args.urdf, args.calibration, args.joints, args.zero_tick, args.reversed
+    text, warnings = config_text(*flags)
     deliver(text.encode(), warnings, args.output)
     return 0
 
@@ -72,10 +71,8 @@ def config_text(
     if calibration and zero_tick:
         for name in (name for name in arm.settings.joints if name not in arm.servos):
             raise FileError(calibration.path, f"{arm.why_not(name)}, so its zero is unknown")
-        given |= {
-            "zero_tick": round(zero_tick),
-            "calibration_file": str(calibration.path.absolute()),
-        }
+        given["zero_tick"] = round(zero_tick)
+        given["calibration_file"] = str(calibration.path.absolute())
     implied = files.implied(given)
     config = files.config(values := implied.values | given)
     arm = files.arm(config.settings)

@@ -27,8 +27,10 @@ def run(args: argparse.Namespace) -> int:
     """Play the scenes, and print the counts beside what an unguarded arm would have done."""
     from so101_governor.ros.demo import leader as demo
 
-    if args.plot:
-        _check_plot(args.plot)
+    if args.plot and not find_spec("matplotlib"):  # refuse now what would fail after the run
+        raise GovernorError("--plot needs matplotlib: pip install matplotlib")
+    if args.plot and (args.plot.suffix.lower() != ".png" or not args.plot.parent.is_dir()):
+        raise FileError(args.plot, "--plot takes a .png file in a folder that exists")
     kinematics = load_config().kinematics
     assert kinematics is not None  # the bundled model has them
     start, scenes = _recording(args) if args.input else (START, script(kinematics))
@@ -46,14 +48,6 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _check_plot(path: Path) -> None:
-    """Refuse now what would fail only after the run."""
-    if not find_spec("matplotlib"):
-        raise GovernorError("--plot needs matplotlib: pip install matplotlib")
-    if path.suffix.lower() != ".png" or not path.parent.is_dir():
-        raise FileError(path, "--plot takes a .png file in a folder that exists")
-
-
 def _recording(args: argparse.Namespace) -> tuple[Sequence[float], list[Scene]]:
     """Return where the recorded arm starts, and a scene for each episode."""
     recording, *others = open_recordings(args.input, Options.from_args(args))
@@ -63,9 +57,7 @@ def _recording(args: argparse.Namespace) -> tuple[Sequence[float], list[Scene]]:
     for number, episode in enumerate(map(list, episodes(recording.messages()))):
         frames = [m for m in episode if m.kind in (*COMMANDS, Kind.TRAJECTORY)]
         if any(frame.kind not in (Kind.JOINT, Kind.ARRAY) for frame in frames):
-            raise FileError(
-                args.input, "it has poses or trajectories, and this needs joint positions"
-            )
+            raise FileError(args.input, "it has poses or trajectories, and not joint positions")
         starts += [m.values for m in episode if len(m.values) == len(SO101_JOINTS)]
         if cues := [Cue(frame.time, frame.values) for frame in frames]:
             story = f"{len(cues)} frames, {cues[-1].time:.1f} s"

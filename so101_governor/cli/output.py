@@ -49,6 +49,7 @@ def deliver(
         say(f"warning: {warning}")
     if not (path and target):
         sys.stdout.buffer.write(data)
+        sys.stdout.flush()
         return
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:

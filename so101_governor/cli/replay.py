@@ -42,9 +42,7 @@ def run(args: argparse.Namespace) -> int:
     for i, (recording, summary) in enumerate(zip(recordings, summaries, strict=True)):
         if args.inject and recording.trajectories:
             raise FileError(args.path, "--inject needs a stream of commands, not trajectories")
-        steps = with_progress(
-            replay(recording, args.relative), f"replaying {recording.arm}".strip()
-        )
+        steps = with_progress(replay(recording, args.relative), "replaying")
         steps = _shown_to([summary, *traces[i : i + 1]], steps)
         if args.inject:
             faults += inject(recording, steps, args.seed)

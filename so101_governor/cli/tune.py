@@ -53,9 +53,8 @@ def _outcome(tuner: Tuner, proposal: Proposal, share: float) -> Iterator[str]:
     yield f"{'Untouched':<34}{'frames':>8}{'before':>10}{'after':>10}"
     for name, score, label in (("held out", unseen, f" ({tuner.held_out})"), ("all", after, "")):
         if score:
-            old, new = (
-                percent(s.bands[Band.PASSED], s.bands.total()) for s in (before[name], score)
-            )
+            pair = before[name].bands, score.bands
+            old, new = (percent(bands[Band.PASSED], bands.total()) for bands in pair)
             yield f"  {name + label:<32}{score.bands.total():>8}{old:>10}{new:>10}"
     remarks = [
         "The held-out frames met limits fitted without them; the file's are fitted to all."

@@ -2,6 +2,7 @@
 
 import statistics
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import pairwise
 
 from so101_governor.contract import edges
 from so101_governor.contract.document import Contract, Finding, failure, warning
@@ -30,9 +31,7 @@ def judge_graph(survey: Survey, settings: Settings) -> list[Finding]:
     findings, ports = [], edges.live_ports(settings.controller_type)
     if survey.copies > 1:
         problem = f"{survey.copies} nodes have this name, and their answers are mixed here"
-        findings.append(
-            failure(survey.node, problem, "stop one, or give each arm its own namespace")
-        )
+        findings.append(failure(survey.node, problem, "stop one, or give each its own namespace"))
     for edge, traffic in survey.traffic.items():
         findings += _peers(edge, traffic, ports[edge].message_type)
     for rule in (_feedback, _sources, _output):
@@ -60,44 +59,45 @@ def compare_parameters(given: Mapping[str, object], settings: Settings) -> Itera
 def judge_timing(contract: Contract, survey: Survey) -> Iterator[Finding]:
     """Yield each way in which the traffic falls short of `contract`."""
     for name, traffic in survey.traffic.items():
-        edge, timing = contract.edges.get(name), traffic.timing
+        edge, (rate, jitter, gap) = contract.edges.get(name), _timing(traffic)
         if traffic.arrivals and name not in (*contract.names, PLANS):
             yield warning(name, "it is in use, and not in the contract", "add this edge")
         if not (edge and edge.rate and traffic.arrivals):
             continue
-        gap = timing.longest_gap if timing else traffic.silence
         if edge.deadline and gap > edge.deadline:
             problem = f"it was silent for {gap:.2f} s, past its deadline of {edge.deadline:g} s"
             yield failure(name, problem, f"look at the load and the link of {edge.owner}")
-        if timing and timing.rate < RATE_SHARE * edge.rate:
-            problem = f"it runs at {timing.rate:.1f} Hz, and the contract says {edge.rate:g}"
+        if 0.0 < rate < RATE_SHARE * edge.rate:
+            problem = f"it runs at {rate:.1f} Hz, and the contract says {edge.rate:g}"
             yield failure(name, problem, "speed it up, or put the real rate in your contract")
-        if timing and timing.jitter > max(JITTER_SHARE / timing.rate, MIN_JITTER):
-            problem = f"it comes in bursts, with {1000 * timing.jitter:.0f} ms of jitter"
+        if rate and jitter > max(JITTER_SHARE / rate, MIN_JITTER):
+            problem = f"it comes in bursts, with {1000 * jitter:.0f} ms of jitter"
             yield warning(name, problem, "publish from a timer, and use a cable")
     bus = contract.edges.get(BUS)
-    for rate in (controller.update_rate for controller in survey.controllers):
-        if bus and bus.rate and rate and rate < bus.rate:
+    for rate in (controller.update_rate or 0.0 for controller in survey.controllers):
+        if bus and bus.rate and 0.0 < rate < bus.rate:
             problem = f"update_rate is {rate:g} Hz, and the contract says {bus.rate:g}"
-            yield failure(
-                BUS, problem, "raise it in the controller manager, or lower the contract's"
-            )
+            yield failure(BUS, problem, "raise the controller manager's, or lower the contract's")
 
 
 def timing_rows(contract: Contract, survey: Survey) -> Iterator[tuple[str, ...]]:
     """Yield a row under `HEADINGS` for each of the governor's topics."""
     for name, traffic in survey.traffic.items():
-        edge, timing = contract.edges.get(name), traffic.timing
-        used = traffic.publishers or name == "commands"
-        yield (
-            name,
-            traffic.topic,
-            "-" if edge is None else f"{edge.rate:g}" if edge.rate else "on demand",
-            f"{timing.rate:.1f}" if timing else "silent" if used and not traffic.arrivals else "-",
-            f"{1000 * statistics.median(traffic.ages):.1f}" if traffic.ages else "-",
-            f"{1000 * timing.jitter:.1f}" if timing else "-",
-            f"{1000 * timing.longest_gap:.1f}" if timing else "-",
-        )
+        edge, (rate, jitter, gap) = contract.edges.get(name), _timing(traffic)
+        promised = "-" if edge is None else f"{edge.rate:g}" if edge.rate else "on demand"
+        silent = (traffic.publishers or name == "commands") and not traffic.arrivals
+        measured = f"{rate:.1f}" if rate else "silent" if silent else "-"
+        age = f"{1000 * statistics.median(traffic.ages):.1f}" if traffic.ages else "-"
+        spread = (f"{1000 * seconds:.1f}" if rate else "-" for seconds in (jitter, gap))
+        yield name, traffic.topic, promised, measured, age, *spread
+
+
+def _timing(traffic: Traffic) -> tuple[float, float, float]:
+    """Return the rate, 0 for fewer than two messages; the jitter; and the longest silence."""
+    gaps = [after - before for before, after in pairwise(traffic.arrivals)]
+    if sum(gaps) <= 0.0:
+        return 0.0, 0.0, traffic.silence
+    return len(gaps) / sum(gaps), statistics.pstdev(gaps), max(*gaps, traffic.silence)
 
 
 def _peers(edge: str, traffic: Traffic, wanted: str) -> Iterator[Finding]:

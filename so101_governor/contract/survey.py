@@ -1,8 +1,6 @@
 """What `check --live` saw of a running graph, in plain values."""
 
-import statistics
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple
 
 
@@ -12,14 +10,6 @@ class Peer(NamedTuple):
     node: str
     message_type: str
     mismatch: str = ""
-
-
-class Timing(NamedTuple):
-    """How messages arrived: `rate` in Hz, and in seconds the spread and the most between two."""
-
-    rate: float
-    jitter: float
-    longest_gap: float
 
 
 @dataclass
@@ -33,14 +23,6 @@ class Traffic:
     ages: list[float] = field(default_factory=list)  # since the stamp, or else the sending
     names: set[str] = field(default_factory=set)  # of the joints in its messages
     silence: float = 0.0  # from the last message to the end of the survey
-
-    @property
-    def timing(self) -> Timing | None:
-        """None for fewer than two messages."""
-        gaps = [after - before for before, after in pairwise(self.arrivals)]
-        if sum(gaps) <= 0.0:
-            return None
-        return Timing(len(gaps) / sum(gaps), statistics.pstdev(gaps), max(*gaps, self.silence))
 
 
 @dataclass

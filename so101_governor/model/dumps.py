@@ -8,13 +8,9 @@ dump. Any other set means just what it says.
 
 from collections.abc import Mapping, Sequence
 
+from so101_governor.core import settings
 from so101_governor.core.parameters import read_group
-from so101_governor.core.settings import (
-    SERVO_VELOCITY,
-    UNMODELLED_VELOCITY,
-    JointSettings,
-    Settings,
-)
+from so101_governor.core.settings import JointSettings, Settings
 
 COMMON = "max_joint_velocity"
 
@@ -41,8 +37,8 @@ def capped_speeds(values: Mapping[str, object], arm: Sequence[str]) -> dict[str,
     common = read_group(Settings, values).get(COMMON, Settings.max_joint_velocity)
     if common in (Settings.max_joint_velocity, *speeds.values()):
         return {}
-    if common == UNMODELLED_VELOCITY:  # a default too, so it caps only copies of the other
-        return {name: common for name, speed in speeds.items() if speed == SERVO_VELOCITY}
+    if common == settings.UNMODELLED_VELOCITY:  # a default too, so it caps only copies of the other
+        return {name: common for name, speed in speeds.items() if speed == settings.SERVO_VELOCITY}
     return {name: common for name, speed in speeds.items() if speed > common}
 
 

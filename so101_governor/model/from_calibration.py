@@ -5,13 +5,13 @@ at that tick on every servo instead. Topics stay in its coordinates, so the limi
 """
 
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import Settings
 from so101_governor.model.calibration import MID_TURN, TICK, Calibration
+from so101_governor.model.from_urdf import LIMITS, Layer
 from so101_governor.model.gripper import Shut, shut_end
-from so101_governor.model.layer import LIMITS, Layer
 from so101_governor.model.names import match_names
 from so101_governor.model.transmissions import signed_reduction
 from so101_governor.model.urdf.reader import Urdf
@@ -27,26 +27,19 @@ class CalibratedArm:
 
     def __init__(self, calibration: Calibration | None, urdf: Urdf, settings: Settings) -> None:
         self.calibration, self.urdf, self.settings = calibration, urdf, settings
-        # For each coupled joint, the name and the value of the reduction of the motor in its place.
-        self._motors = {
-            joint: (
-                f"transmission.{name}.actuator{n}_reduction",
-                getattr(pair, f"actuator{n}_reduction"),
-            )
+        self._motors = {  # for each coupled joint, the parameter of the motor in its place
+            joint: f"transmission.{name}.actuator{number}_reduction"
             for name, pair in settings.transmission.items()
-            for n, joint in enumerate(pair.joints, 1)
+            for number, joint in enumerate(pair.joints, 1)
         }
-        self._matched = (
-            calibration.match(settings.joints, settings.gripper_joint) if calibration else {}
-        )
+        gripper = settings.gripper_joint
+        self._matched = calibration.match(settings.joints, gripper) if calibration else {}
         self.servos = {n: servo for n, servo in self._matched.items() if n not in self._motors}
         # Those whose recorded stops are their joints' limits.
         self.limiting = {n: s for n, s in self.servos.items() if s.has_stops and not self.slides(n)}
         # Those whose ticks fall as their joints' positions rise.
-        mirrored = settings.gripper_joint if settings.gripper_shuts_at == "upper" else ""
-        self._backward = [
-            n for n, s in self.servos.items() if bool(s.drive_mode) != (n == mirrored)
-        ]
+        mirrored = gripper if settings.gripper_shuts_at == "upper" else ""
+        self._backward = [n for n, s in self.servos.items() if s.drive_mode != (n == mirrored)]
         has_offsets = any(joint.offset for joint in settings.joint.values())
         self._zeros_are_guessed = settings.zero_tick and not (calibration or has_offsets)
 
@@ -121,8 +114,8 @@ class CalibratedArm:
             raise ParameterError(f"{name} cannot be reversed; the joints are {', '.join(joints)}")
         values: dict[str, object] = {f"joint.{name}.reversed": True for name in self._backward}
         for name in found.values():
-            if name in self._motors:
-                values[self._motors[name][0]] = -self._motors[name][1]
+            if motor := self._motors.get(name):
+                values[motor] = -cast(float, self.settings.values()[motor])
             else:
                 values[f"joint.{name}.reversed"] = not joints[name].reversed
         return values
@@ -134,13 +127,11 @@ class CalibratedArm:
         """
         settings, label = self.settings, self.urdf.label
         path = self.calibration and self.calibration.path
-        unlimited = [
-            n for n in settings.joints if any(f"joint.{n}.{e}" not in given for e in LIMITS)
-        ]
+        unlimited = {n for n in settings.joints for e in LIMITS if f"joint.{n}.{e}" not in given}
         if self._zeros_are_guessed and unlimited:
             raise ParameterError(
                 f"zero_tick is {settings.zero_tick}, so only a calibration tells where the joints"
-                " end; set calibration_file to the follower's, or zero_tick to 0 for a simulated arm"
+                " end; set calibration_file to the follower's, or zero_tick to 0 in simulation"
             )
         for name in self._backward:
             key, drive_mode = f"joint.{name}.reversed", self.servos[name].drive_mode
@@ -154,8 +145,8 @@ class CalibratedArm:
             lower, upper = self.urdf.limits(name) or (0.0, 0.0)
             if name in unlimited and not servo.is_gripper and abs(lower + upper) / 2 > OFF_CENTRE:
                 raise ParameterError(
-                    f"{path}: {name} is at 0 rad in the middle of its range, but {label} has it from"
-                    f" {lower:g} to {upper:g}; use a URDF whose zero is mid-range, or set"
+                    f"{path}: {name} is at 0 rad in the middle of its range, but {label} has it"
+                    f" from {lower:g} to {upper:g}; use a URDF whose zero is mid-range, or set"
                     f" joint.{name}.min_position and max_position"
                 )
 

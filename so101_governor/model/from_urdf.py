@@ -1,6 +1,8 @@
 """The parameters that a URDF implies: `config` prints them, and the node starts from them."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.parameters import read_group
@@ -8,27 +10,30 @@ from so101_governor.core.settings import NO_LIMIT, SERVO_VELOCITY, Settings
 from so101_governor.core.validation import read_settings
 from so101_governor.model.gripper import find_gripper, shuts_at
 from so101_governor.model.joints import ONE_AXIS, Joint, find_frames, is_tool, link_names
-from so101_governor.model.layer import Layer
 from so101_governor.model.names import check_name, match_names, one_to_one, role
 from so101_governor.model.source import reading
 from so101_governor.model.urdf.reader import Urdf
-from so101_governor.model.urdf.transmissions import (
-    KINDS,
-    ROS2_CONTROL,
-    UrdfTransmission,
-    command_interfaces,
-)
+from so101_governor.model.urdf.transmissions import KINDS, ROS1, UrdfTransmission
 
 # Two arms on a mobile base have under 20. Every frame costs time in proportion.
 MAX_JOINTS = 64
+LIMITS = ("min_position", "max_position")
+
+
+@dataclass
+class Layer:
+    """Values by full parameter name. Explicit parameters replace them one by one."""
+
+    values: dict[str, Any] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+
+    def set_limit(self, joint: str, end: str, limit: float) -> None:
+        """Set one of a joint's `LIMITS` to the nearest value that a parameter can hold."""
+        self.values[f"joint.{joint}.{end}"] = max(-NO_LIMIT, min(limit, NO_LIMIT))
 
 
 class UrdfArm:
-    """The `joints` and the `gripper` that the parameters `given` name, else those of a URDF.
-
-    Raises:
-        GovernorError: If a joint cannot be commanded safely as the URDF describes it.
-    """
+    """The `joints` and the `gripper` that the parameters `given` name, else those of a URDF."""
 
     def __init__(self, urdf: Urdf, given: Mapping[str, object]) -> None:
         self._urdf, self._given, self._top = urdf, given, read_group(Settings, given)
@@ -66,10 +71,10 @@ class UrdfArm:
         speeds = values.keys() - self._given.keys()
         if slow := ", ".join(name for name in joints if f"joint.{name}.max_velocity" in speeds):
             self._warn(f"its velocity limits slow {slow}; joint.<name>.max_velocity overrides them")
-        for block in urdf.root.findall("ros2_control"):
-            for own, kinds in command_interfaces(block).items():
-                if own in in_urdf.values() and own not in self._driven and "position" not in kinds:
-                    self._warn(f"{own} has no position command interface, which the governor needs")
+        for tag in urdf.root.findall("ros2_control/joint"):
+            own, position = tag.get("name", ""), tag.find("command_interface[@name='position']")
+            if own in set(in_urdf.values()) - set(self._driven) and position is None:
+                self._warn(f"{own} has no position command interface, which the governor needs")
         used = {id(t): t for own, t in self._driven.items() if own in in_urdf.values()}
         with reading(urdf.label):
             self._add_transmissions(list(used.values()))
@@ -77,10 +82,10 @@ class UrdfArm:
         return Layer(values, [f"{urdf.label}: {warning}" for warning in self._layer.warnings])
 
     def _transmission_of_each_joint(self) -> dict[str, UrdfTransmission]:
-        """Index the transmissions by joint. ros2_control's form wins, since ROS 2 reads no other."""
+        """Index the transmissions by joint. ros2_control's form wins: ROS 2 reads no other."""
         urdf, driven = self._urdf, dict[str, UrdfTransmission]()
         movable = {name for name, joint in urdf.joints.items() if joint.kind in ONE_AXIS}
-        for new in sorted(urdf.transmissions, key=lambda t: t.form is not ROS2_CONTROL):
+        for new in sorted(urdf.transmissions, key=lambda t: t.form is ROS1):
             if movable.isdisjoint(new.gearing.joints):
                 self._warn(f"{new.label} drives no movable joint, and is left out")
             for joint in filter(movable.__contains__, new.gearing.joints):
@@ -98,7 +103,7 @@ class UrdfArm:
             if urdf.transmissions and not (why or transmission):
                 why = "has no transmission, so it is passive; list it in joints if it is not"
             if transmission and transmission.is_unusable and not why:
-                why = f"is driven by {transmission.label}, of an unknown kind ({transmission.gearing.kind})"
+                why = f"has {transmission.label}, of an unknown kind ({transmission.gearing.kind})"
             if not why:
                 joints.append(name)
             elif joint.kind != "fixed":
@@ -132,15 +137,12 @@ class UrdfArm:
         # A URDF's speed only ever lowers the usual one: a higher figure is seldom measured.
         if 0.0 < joint.velocity < SERVO_VELOCITY:
             common = None if name == self.gripper else self._top.get("max_joint_velocity")
-            self._values[f"joint.{name}.max_velocity"] = min(
-                joint.velocity, common or SERVO_VELOCITY
-            )
+            speed = min(joint.velocity, common or SERVO_VELOCITY)
+            self._values[f"joint.{name}.max_velocity"] = speed
         if joint.kind == "prismatic":
             self._warn(f"{joint.name} is prismatic: for it, read every limit in rad as metres")
         if joint.dependence:
-            self._warn(
-                f"{joint.name} {joint.dependence}, yet it is in joints and will be commanded"
-            )
+            self._warn(f"{joint.name} {joint.dependence}, yet it is in joints, to be commanded")
 
     def _add_transmissions(self, used: list[UrdfTransmission]) -> None:
         given, names = self._given, one_to_one(self.joints, self._urdf.joints)
@@ -156,10 +158,9 @@ class UrdfArm:
             if t.gearing.kind not in KINDS:
                 unknown = f"{t.label} is of an unknown kind ({t.gearing.kind})"
                 self._warn(f"{unknown}, and the governor does not apply it")
-                described = is_recoupled or all(
-                    f"joint.{n}.reduction" in given for n in members if n
-                )
-                if t.is_unusable and given.get("apply_transmissions", True) and not described:
+                described = all(f"joint.{name}.reduction" in given for name in members if name)
+                applied = given.get("apply_transmissions", True)
+                if t.is_unusable and applied and not (described or is_recoupled):
                     raise ValueError(f"{unknown}; give each joint's reduction yourself")
             elif t in geared and t.applied_by_hardware and not by_hardware:
                 self._warn(f"{t.label} is left to {t.plugin}, which applies it")

@@ -99,9 +99,8 @@ def under_user_names(
     `zeros` has each joint's `Joint.zero`, by the user's name.
     """
     names, links = one_to_one(settings.joints, joints), link_names(joints)
-    frames = {
-        bare_frame(f): f for f in (settings.base_frame, settings.tool_frame) if f not in links
-    }
+    ends = settings.base_frame, settings.tool_frame
+    frames = {bare_frame(frame): frame for frame in ends if frame not in links}
     return {
         names.get(own, own): replace(
             joint,

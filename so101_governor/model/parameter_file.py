@@ -192,9 +192,7 @@ def _governors(sections: _Sections) -> list[str]:
             raise ValueError(f"{fault} would ignore; put them under `/**:`")
     # A wildcard that covers a governor named elsewhere in the file is not a second one.
     every = list(dict.fromkeys(examples.values()))
-    alone = (
-        e for name, e in examples.items() if not any(_matches(name, n) for n in every if n != e)
-    )
+    alone = [e for p, e in examples.items() if not any(_matches(p, n) for n in every if n != e)]
     return list(dict.fromkeys(alone)) or every
 
 

@@ -27,10 +27,8 @@ class Transmissions:
             a, b, c, d = _block(pair, gears[i], gears[k])
             det = a * d - b * c
             self._forward[i], self._forward[k] = (a, i, b, k), (d, k, c, i)
-            self._inverse[i], self._inverse[k] = (
-                (d / det, i, -b / det, k),
-                (a / det, k, -c / det, i),
-            )
+            self._inverse[i] = d / det, i, -b / det, k
+            self._inverse[k] = a / det, k, -c / det, i
 
     @property
     def is_identity(self) -> bool:

@@ -1,7 +1,6 @@
 """The audit log and the flight recorder. No ROS.
 
-`client` runs beside the governor and sends each decision, as an `entry`, to a child `process`.
-There the `writer` passes it to the `journal`, which picks the lines of the `audit` log, and to the
-`recorder`, which cuts out the seconds around an incident. `bag` encodes those, and `retention`
-finds them room.
+`client` runs beside the governor and sends each decision, as an `entry`, to the `writer` process.
+There the `journal` picks the lines of the `audit` log, and the `recorder` cuts out the seconds
+around an incident. `bag` encodes those, and `retention` finds them room.
 """

@@ -69,9 +69,8 @@ class Bag:
         # At most what `write` takes. The metadata is stored twice, and YAML folds and indents it.
         self.size = BAG_OVERHEAD + 3 * len(json.dumps(self._custom_data))
         self._messages = list(self._serialise())
-        for distance, messages in groupby(
-            sorted(self._messages, key=self._distance), self._distance
-        ):
+        nearest_first = sorted(self._messages, key=self._distance)
+        for distance, messages in groupby(nearest_first, self._distance):
             size = sum(len(message.data) + MESSAGE_OVERHEAD for message in messages)
             if distance and self.size + size > max_bytes:  # the trigger itself always stays
                 self._messages = [m for m in self._messages if self._distance(m) < distance]
@@ -84,10 +83,10 @@ class Bag:
         with Writer(path, version=ROSBAG_VERSION, storage_plugin=StoragePlugin.MCAP) as writer:  # type: ignore[arg-type]
             for key, value in self._custom_data.items():
                 writer.set_custom_data(f"so101_governor.{key}", value)
-            connections = {
-                topic: writer.add_connection(_full_name(topic), TYPES[topic], typestore=STORE)
-                for topic in sorted({message.topic for message in self._messages})
-            }
+            connections = {}
+            for topic in sorted({message.topic for message in self._messages}):
+                name = "/joint_states" if topic == "joint_states" else f"/so101_governor/{topic}"
+                connections[topic] = writer.add_connection(name, TYPES[topic], typestore=STORE)
             for topic, log_time, data in self._messages:
                 writer.write(connections[topic], log_time, data)
 
@@ -114,20 +113,12 @@ class Bag:
                 yield _Message(topic, log_time, bytes(STORE.serialize_cdr(message, TYPES[topic])))
 
 
-def _full_name(topic: str) -> str:
-    return "/joint_states" if topic == "joint_states" else f"/so101_governor/{topic}"
-
-
-def _joint_state(names: Sequence[str], positions: Sequence[float], stamp: int = 0) -> Any:
+def _joint_state(names: Sequence[str], at: Sequence[float], stamp: int = 0) -> Any:
     """Return a sensor_msgs/JointState. `stamp` is in ns."""
     sec, nanosec = divmod(stamp, 10**9)
     header = SimpleNamespace(stamp=SimpleNamespace(sec=sec, nanosec=nanosec), frame_id="")
-    arrays = {
-        "position": np.array(positions, float),
-        "velocity": np.empty(0),
-        "effort": np.empty(0),
-    }
-    return SimpleNamespace(header=header, name=list(names), **arrays)
+    empty = {"velocity": np.empty(0), "effort": np.empty(0)}
+    return SimpleNamespace(header=header, name=list(names), position=np.array(at, float), **empty)
 
 
 def _as_received(topic: str, message: Any, joints: Sequence[str]) -> Any:

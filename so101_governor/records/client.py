@@ -33,10 +33,7 @@ CLOSE_TIME = 4.0  # s
 
 # The writer imports from where this process does, whatever lies in the working directory. It is no
 # `multiprocessing.Process`, which would fork our threads or run the user's script a second time.
-_LAUNCH = (
-    "import sys; sys.path[:] = sys.argv[1:];"
-    " from so101_governor.records import process; process.main()"
-)
+_LAUNCH = f"import sys; sys.path[:] = sys.argv[1:]; from {__package__}.writer import main; main()"
 _PACKAGE_PARENT = str(Path(__file__).parents[2])
 # What Windows has for a session of its own, and for `nice`.
 _WINDOWS_FLAGS = ("CREATE_NEW_PROCESS_GROUP", "BELOW_NORMAL_PRIORITY_CLASS")

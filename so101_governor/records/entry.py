@@ -37,13 +37,11 @@ def pack_entry(topic: str, message: Any, decision: Decision, now: float) -> byte
     """Return the packet of an `Entry`."""
     most = MAX_TRAJECTORY_BYTES if topic == "joint_trajectory" else MAX_MESSAGE_BYTES
     received = None if message is None or len(data := pickle.dumps(message)) > most else data
-    words = [
-        str(w or "") for w in (decision.state, decision.band, decision.source, decision.reason)
-    ]
+    words = decision.state, decision.band or "", decision.source or "", decision.reason or ""
     clamps = [(subject, str(cause)) for subject, cause in decision.clamps]
     events = [(str(kind), text, by_operator) for kind, text, by_operator in decision.events]
-    answer = decision.positions, *words, decision.message, decision.refused, clamps, events
-    return pack("entry", (now, time.time(), topic, received, *answer))
+    answer = *map(str, words), decision.message, decision.refused, clamps, events
+    return pack("entry", (now, time.time(), topic, received, decision.positions, *answer))
 
 
 def pack_setup(config: Config, node: str) -> bytes:

@@ -104,10 +104,8 @@ class Throttle:
 
     def release(self, now: float | None) -> Iterator[Note]:
         """Yield the notes held back whose turn has come by `now`; all of them for None."""
-        for key, (note, skipped) in list(self._held.items()):
+        for key, (note, before) in list(self._held.items()):
             allowance = OPERATOR_LINES if note.by_operator else GOVERNOR_LINES
             if now is None or self._buckets.admit(key, now, *allowance):
                 del self._held[key]
-                yield (
-                    note._replace(details=note.details | {"skipped": skipped}) if skipped else note
-                )
+                yield note._replace(details=note.details | ({"skipped": before} if before else {}))

@@ -47,6 +47,12 @@ def test_the_bundled_contract_holds_for_the_bundled_parameters(profile, capsys):
     assert capsys.readouterr().out.endswith("OK (failures: 0, warnings: 0)\n")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_contract_opens_however_it_was_saved(encoding, tmp_path):
+    (tmp_path / "c.yaml").write_bytes(f"# Büro\n{TEXT}".encode(encoding))
+    assert read_contract(tmp_path / "c.yaml").edges == read_contract(None).edges
+
+
 def test_the_stored_sample_of_version_1_still_holds():
     assert main(["check", str(SAMPLE)]) == 0
     edge = read_contract(SAMPLE).edges["array_command"]

@@ -298,6 +298,8 @@ def test_xacro_with_an_include_a_macro_and_an_argument(load, tmp_path):
         lambda text: text.encode("utf-16"),
         lambda text: text.replace("<robot", "<!-- 90° --><robot").encode("latin-1"),
         lambda text: "\n\n" + text,
+        lambda text: ("\n" + text).encode("utf-16"),
+        lambda text: text.encode("utf-32"),
         lambda text: text.replace("<robot", '<!DOCTYPE robot><robot xmlns="http://www.ros.org"'),
         lambda text: text.replace("</robot>", "<gazebo><sensor:camera/></gazebo></robot>"),
         lambda text: text.replace(">-2<", ">\n  -2.0e0\n<"),

@@ -55,6 +55,8 @@ VARIANTS = {
     "quoted decimal commas": text(rows=[[f'"{v}"'.replace(".", ",") for v in r] for r in ROWS]),
     "byte-order mark": text().encode("utf-8-sig"),
     "utf-16": text(separator="\t").encode("utf-16"),
+    "utf-16 without a mark": text().encode("utf-16-le"),
+    "utf-32": text().encode("utf-32"),
     "windows": ("Büro, 1. März\n" + text()).replace("\n", "\r\n").encode("cp1252"),
     "title": "Run 7, 2025,,,,,\nrate,30\n\n" + text(),
     "comments": "# " + "".join([*LINES[:5], "# paused, 3, 4\n", *LINES[5:]]),
@@ -137,6 +139,13 @@ def test_a_faulty_file_is_refused_with_its_cause(cause, tmp_path, capsys):
     path = tmp_path / "arm.csv"
     path.write_text(FAULTY[cause])
     assert cause in refusal(capsys, path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_degree_sign_gives_the_units(encoding, tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_bytes(text(named("{} (°)"), [[t, *[90] * 6] for t in (0, 0.1)]).encode(encoding))
+    assert read(path)[0].positions[0] == pytest.approx(math.pi / 2)
 
 
 def test_what_is_no_recording_is_refused(tmp_path, capsys):

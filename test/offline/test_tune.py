@@ -2,12 +2,17 @@
 
 import math
 import re
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from replay_files import frames, refusal, replayed, run, wave, write_calibration, write_csv
 
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.loader import load_config
+from so101_governor.offline.replay.options import Options
+from so101_governor.offline.tuning.fit import Tuner
 
 EPISODES = ("episode", "time", *SO101_JOINTS)
 MEASURED = (*EPISODES[1:], *(f"measured.{joint}" for joint in SO101_JOINTS))
@@ -27,6 +32,16 @@ def tune(tmp_path, capsys):
         return config.settings
 
     return tune
+
+
+@cache
+def clean(count):
+    """The parameters that are fitted to so many frames without a fault."""
+    with TemporaryDirectory() as folder:
+        tuner = Tuner([write_csv(Path(folder, "a.csv"), frames(count))], Options())
+        proposal = tuner.tune(0.999)
+    assert not proposal.warnings
+    return load_config(proposal.values).settings.values()
 
 
 def withheld(tune):
@@ -68,10 +83,9 @@ def test_a_smaller_share_gives_a_tighter_limit_that_still_meets_it(tune, capsys)
 )
 def test_a_glitch_widens_nothing(size, length, tune):
     rows = frames(150)
-    clean = tune(rows).values()
     for row in rows[70 : 70 + length]:
         row[1] += size
-    assert tune(rows, "--units", "radians").values() == pytest.approx(clean, abs=0.03)
+    assert tune(rows, "--units", "radians").values() == pytest.approx(clean(150), abs=0.03)
 
 
 @pytest.mark.parametrize("late", [0.025, -0.025])
@@ -86,11 +100,9 @@ def test_one_ill_timed_stamp_widens_nothing(late, tune, capsys):
 @pytest.mark.parametrize(("hertz", "size"), [(15, 0.025), (15, 0.05), (5, 0.1), (4, 0.2)])
 def test_shaking_is_named_and_widens_nothing(hertz, size, tune):
     rows = frames(300)
-    clean = tune(rows).values()
-    assert "shakes" not in tune.out
     for k, row in enumerate(rows[100:190]):
         row[3] += size * min(1.0, k / 3, (89 - k) / 3) * math.cos(2 * math.pi * hertz * k / 30)
-    assert tune(rows).values() == pytest.approx(clean, abs=0.03)
+    assert tune(rows).values() == pytest.approx(clean(300), abs=0.03)
     assert "Warning: elbow_flex shakes in" in tune.out
 
 

@@ -28,8 +28,8 @@ def wait_for_slow_writers(patch=setattr):
     """Give the writer, which has a low priority, all the time that it needs on a busy machine."""
     patch(client, "CLOSE_TIME", 60.0)
     patch(client, "HUNG_AFTER", 60.0)
-    patient = "process.GRACE_TIME = 60.0; process.main()"
-    patch(client, "_LAUNCH", client._LAUNCH.replace("process.main()", patient))
+    patient = "; import so101_governor.records.writer as w; w.GRACE_TIME = 60.0; main()"
+    patch(client, "_LAUNCH", client._LAUNCH.replace("; main()", patient))
 
 
 @pytest.fixture
@@ -190,8 +190,8 @@ def test_a_killed_node_leaves_its_record_and_no_process(tmp_path):
 
 def test_a_writer_that_hangs_in_a_write_still_ends_after_its_node(tmp_path):
     hanging = (
-        "import time; from so101_governor.records import process; process.GRACE_TIME = 0.1\n"
-        "process.Writer.save = lambda _: time.sleep(600); process.main()"
+        "import time; from so101_governor.records import writer; writer.GRACE_TIME = 0.1\n"
+        "writer.Writer.save = lambda _: time.sleep(600); writer.main()"
     )
     config = load_config({"record_directory": str(tmp_path)})
     writer = script(hanging, stdin=subprocess.PIPE)

@@ -54,9 +54,8 @@ def read_shapes(path: str | Path) -> Shapes:
     """Read a shapes file, or raise a `FileError` with the entry and the cause."""
     source = read_source(path)
     with reading(source.path):
-        top = _mapping(
-            load_yaml(source), "the file", ["bodies"], ["version", "extends", "never_touch"]
-        )
+        optional = "version", "extends", "never_touch"
+        top = _mapping(load_yaml(source), "the file", ["bodies"], optional)
         if top.get("version", str(VERSION)) != str(VERSION):
             raise ValueError(f"version must be {VERSION}, the only one that this release reads")
         if top.get("extends", "so101") != "so101":

@@ -4,7 +4,6 @@ Only fitting needs this, and with it trimesh. The running governor reads the fit
 """
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -80,20 +79,15 @@ def _surface(part: Element, folder: Path) -> Array:
 
 
 def _find(filename: str, folder: Path) -> Path:
-    path = next((path for path in _places(filename, folder) if path.is_file()), None)
-    if path is None:
-        raise ValueError(f"its mesh {filename!r} is neither beside the URDF nor in a ROS package")
-    read_start(path)
-    return path
-
-
-def _places(filename: str, folder: Path) -> Iterator[Path]:
-    """Yield where a mesh may be. A package is a sourced one, or the one that holds the URDF."""
-    if not filename.startswith("package://"):
-        yield folder / filename.removeprefix("file://")
-        return
-    package, _, inside = filename.removeprefix("package://").partition("/")
-    for prefix in filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)):
-        yield Path(prefix, "share", package, inside)
-    for above in (folder.resolve(), *folder.resolve().parents):
-        yield from (above / package / inside, above / inside)
+    """Return a mesh's file. A package is a sourced one, or the one that holds the URDF."""
+    places = [folder / filename.removeprefix("file://")]
+    if filename.startswith("package://"):
+        package, _, inside = filename.removeprefix("package://").partition("/")
+        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+        places = [Path(prefix, "share", package, inside) for prefix in prefixes]
+        for above in (folder.resolve(), *folder.resolve().parents):
+            places += [above / package / inside, above / inside]
+    for path in filter(Path.is_file, places):
+        read_start(path)
+        return path
+    raise ValueError(f"its mesh {filename!r} is neither beside the URDF nor in a ROS package")

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 from xml.etree.ElementTree import Element, tostring
@@ -67,19 +68,15 @@ def read_urdf(path: str | Path | None) -> Urdf:
             raise ValueError(f"is not a URDF: its outermost element is <{robot.tag}>, not <robot>")
         if len(robot.findall("joint")) > MAX_URDF_JOINTS:
             raise ValueError(f"has more than the limit of {MAX_URDF_JOINTS} joints")
-        for name in {
-            part.get(key, "") for part in robot.iter() for key in ("name", "link", "joint")
-        }:
-            check_name(name)
+        for part, key in product(robot.iter(), ("name", "link", "joint")):
+            check_name(part.get(key, ""))
         warnings, commanded = list(_version_doubts(robot)), robot.findall("ros2_control/joint")
         joints = [_narrowed(_joint(e), e, commanded, warnings) for e in robot.findall("joint")]
         if not any(joint.kind in ONE_AXIS for joint in joints):
-            raise ValueError(
-                "has no movable joint" + "; give the file that calls its macro" * expanded
-            )
-        return Urdf(
-            source, expanded, robot, _base_to_tip(joints), read_transmissions(robot), warnings
-        )
+            hint = "; give the file that calls its macro" if expanded else ""
+            raise ValueError(f"has no movable joint{hint}")
+        tree, transmissions = _base_to_tip(joints), read_transmissions(robot)
+        return Urdf(source, expanded, robot, tree, transmissions, warnings)
 
 
 def _expand(path: Path, root: Element) -> Source:
@@ -127,17 +124,14 @@ def _joint(element: Element) -> Joint:
         raise ValueError("a <joint> has no name")
     try:
         if kind not in JOINT_TYPES:
-            raise ValueError(
-                f"its type is {kind[:40]!r}; it must be one of {', '.join(JOINT_TYPES)}"
-            )
+            raise ValueError(f"its type is {kind[:40]!r}, and not {' or '.join(JOINT_TYPES)}")
         rpy = read("origin", "rpy", "0 0 0")
         if tags.get("origin", {}).get("quat_xyzw"):
             if tags["origin"].get("rpy"):
                 raise ValueError("<origin> has both rpy and quat_xyzw; keep one")
             rpy = _rpy(*read("origin", "quat_xyzw", "0 0 0 1"))
-        joint = Joint(
-            name, kind, link("parent"), link("child"), read("origin", "xyz", "0 0 0"), rpy
-        )
+        xyz = read("origin", "xyz", "0 0 0")
+        joint = Joint(name, kind, link("parent"), link("child"), xyz, rpy)
         if kind not in ONE_AXIS:
             return joint
         axis, limits, mimic = read("axis", "xyz", "1 0 0"), None, None
@@ -148,11 +142,8 @@ def _joint(element: Element) -> Joint:
             if limits[0] > limits[1]:
                 raise ValueError("its lower limit {:g} is above its upper {:g}".format(*limits))
         if "mimic" in tags:
-            mimic = (
-                link("mimic", "joint"),
-                read("mimic", "multiplier", "1"),
-                read("mimic", "offset", "0"),
-            )
+            gain, offset = read("mimic", "multiplier", "1"), read("mimic", "offset", "0")
+            mimic = link("mimic", "joint"), gain, offset
         velocity = read("limit", "velocity", "0")
         return replace(joint, axis=axis, limits=limits, mimic=mimic, velocity=velocity)
     except ValueError as error:
@@ -178,7 +169,8 @@ def _narrowed(
     Where `<limit>` says how far a joint can go, these say how far it should, so they only narrow.
     """
 
-    def number(text: str | None, end: str, default: float) -> float:
+    def number(param: str, end: str, default: float) -> float:
+        text = tag.findtext(f"param[@name='{param}']", tag.get(f"soft_{end}_limit"))
         try:
             return numbers(text, 1, f"the {end} limit in <{tag.tag}>")[0] if text else default
         except ValueError as error:  # ROS leaves it out too
@@ -189,12 +181,7 @@ def _narrowed(
     interfaces = [tag for e in own for tag in e.findall("command_interface") if _is_enabled(tag)]
     low, high, speeds = -math.inf, math.inf, [joint.velocity]
     for tag in element.findall("safety_controller") + interfaces if joint.kind in ONE_AXIS else ():
-        least = number(
-            tag.findtext("param[@name='min']", tag.get("soft_lower_limit")), "lower", -math.inf
-        )
-        most = number(
-            tag.findtext("param[@name='max']", tag.get("soft_upper_limit")), "upper", math.inf
-        )
+        least, most = number("min", "lower", -math.inf), number("max", "upper", math.inf)
         if tag.get("name") == "velocity":
             speeds += [abs(least), abs(most)]
         elif tag.get("name", "position") == "position" and (least or most):  # 0 to 0 is unknown
@@ -205,12 +192,10 @@ def _narrowed(
             f"joint {joint.name}: its soft or ros2_control limits, {low:g} to {high:g}, leave"
             f" nothing of its range, {lower:g} to {upper:g}"
         )
-    soft = (
-        low if low > lower + ROUNDING else -math.inf,
-        high if high < upper - ROUNDING else math.inf,
-    )
+    low = low if low > lower + ROUNDING else -math.inf
+    high = high if high < upper - ROUNDING else math.inf
     velocity = min((speed for speed in speeds if 0.0 < speed < math.inf), default=0.0)
-    return replace(joint, soft_limits=soft, velocity=velocity)
+    return replace(joint, soft_limits=(low, high), velocity=velocity)
 
 
 def _is_enabled(element: Element) -> bool:

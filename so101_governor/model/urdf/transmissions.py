@@ -114,9 +114,7 @@ def _read(element: Element, block: Element) -> UrdfTransmission:
         if kind:
             gears = tuple(_number(member, form.reduction_tag, 1.0) for member in geared) or (1.0,)
             if not all(gears):
-                raise ValueError(
-                    f"<{form.reduction_tag}> is 0; it must be another number (1 for none)"
-                )
+                raise ValueError(f"<{form.reduction_tag}> is 0; write 1 for no reduction")
             offsets = tuple(_number(joint, "offset", 0.0) for joint in joints)
             gearing = Gearing(kind, _names(joints), gears[:2], offsets, gears[2:])
             doubts += _ignored(element, form, geared, joints)

@@ -34,9 +34,7 @@ def write_transmissions(
     warnings = list(_losses(urdf, stale, joints))
     if form is not ROS1 and robot.find("ros2_control") is None:
         mock = _mock_system(robot.get("name", "robot"), joints, old)
-        warnings.append(
-            f"it had no <ros2_control>, so one was added, with {transmissions.MOCK_PLUGIN}"
-        )
+        warnings.append("it had no <ros2_control>, so one was added, with mock hardware")
     for name, gearing in gearings:
         home = robot if form is ROS1 else mock if mock is not None else _block_of(robot, gearing)
         warnings += _who_applies(gearing, home, settings)
@@ -116,7 +114,7 @@ def _who_applies(gearing: Gearing, home: Element, settings: Settings) -> Iterato
     by_hardware = home.tag == "ros2_control" and plugin not in transmissions.IGNORING_PLUGINS
     if by_hardware == settings.apply_transmissions and not gearing.is_identity:
         who = f"if {plugin} applies" if by_hardware else "no hardware plugin will apply"
-        yield f"{who} these transmissions; set apply_transmissions to {str(not by_hardware).lower()}"
+        yield f"{who} these gears; set apply_transmissions to {str(not by_hardware).lower()}"
 
 
 def _interfaces(joint: str, old: Sequence[UrdfTransmission]) -> tuple[str, ...]:
@@ -154,9 +152,8 @@ def _element(name: str, gearing: Gearing, form: Form, old: Sequence[UrdfTransmis
         child = member("joint", joint, i + 1, gearing.reductions[i])
         SubElement(child, "offset").text = repr(gearing.offsets[i])
         for kind in _interfaces(joint, old) if form is ROS1 else ():
-            SubElement(child, "hardwareInterface").text = transmissions.ROS1_INTERFACES.get(
-                kind, kind
-            )
+            word = transmissions.ROS1_INTERFACES.get(kind, kind)
+            SubElement(child, "hardwareInterface").text = word
     for i, reduction in enumerate(gearing.actuator_reductions or gearing.reductions):
         names = filter(None, (t.actuators.get(gearing.joints[i]) for t in old))
         member("actuator", next(names, f"{gearing.joints[i]}_motor"), i + 1, reduction)

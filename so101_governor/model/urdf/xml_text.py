@@ -24,9 +24,7 @@ def parse(source: Source) -> Element:
     try:
         return _parse(text)
     except expat.ExpatError as error:
-        raise ValueError(
-            f"is not valid XML: {expat.ErrorString(error.code)} at line {error.lineno}"
-        ) from None
+        raise ValueError(f"is not valid XML: {error}".replace(": line", " at line")) from None
 
 
 def numbers(text: str, count: int, what: str) -> tuple[float, ...]:

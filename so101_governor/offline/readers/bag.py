@@ -40,9 +40,7 @@ def read_bag(path: Path, options: Options) -> list[Recording]:
         parameters = Parameters(options, stored)
     except FileError as error:
         if stored and options.parameters is None:
-            raise FileError(
-                path, f"with its stored parameters, {error}; -p overrides one"
-            ) from None
+            raise FileError(path, f"in its stored parameters, {error}; -p overrides one") from None
         raise
     arms = [_read_arm(bag, wiring, parameters, options, stored is not None) for wiring in wirings]
     for arm in arms:
@@ -63,9 +61,8 @@ class _Bag:
             uncounted = isinstance(reader.storage, McapReader) and not self._counts.total()
             self.types = {c.topic: c.msgtype for c in reader.connections if c.msgcount or uncounted}
             lone = path.suffix == ".mcap" and path.is_file()
-            self.custom = dict(
-                (_custom_data(path) if lone else reader.storage.metadata.custom) or {}
-            )
+            custom = _custom_data(path) if lone else reader.storage.metadata.custom
+            self.custom = dict(custom or {})
 
     def read(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
         """Yield the topic, the log time in ns and the message, in the order of those times."""

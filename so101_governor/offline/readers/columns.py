@@ -10,17 +10,11 @@ from typing import NamedTuple
 
 from so101_governor.core.settings import Settings
 from so101_governor.offline.readers import names
-from so101_governor.offline.readers.families import (
-    PLAIN_WORDS,
-    Family,
-    in_order,
-    joint_families,
-    pose_families,
-)
+from so101_governor.offline.readers.families import Family, in_order, joint_families, pose_families
 from so101_governor.offline.readers.names import COMMAND_WORDS, MEASURED_WORDS, some_of, words
 from so101_governor.offline.replay.options import NONE, Options
 
-KNOWN_WORDS = COMMAND_WORDS | MEASURED_WORDS | PLAIN_WORDS | names.ARMS | set(names.UNIT_WORDS)
+KNOWN_WORDS = names.ROLE_WORDS | names.PLAIN_WORDS | set(names.UNIT_WORDS)
 TIME_NAMES = ("time", "timestamp", "timestamps", "stamp", "t", "elapsed", "elapsedtime", "datetime")
 # Failing those, the one column that has such a word, as `host_monotonic_s` does.
 CLOCK_WORDS = {"time", "timestamp", "stamp", "elapsed", "monotonic", "clock", "epoch", "unix"}
@@ -93,9 +87,8 @@ def find_clock(header: Sequence[str], asked: str) -> Clock | None:
     if asked and len(chosen) != 1:
         fault = f"--time-column {asked!r} names {len(chosen)} columns, not one"
         raise ValueError(f"{fault}; the columns are {some_of(header)}")
-    return (
-        chosen[0] if chosen else min(named)[1] if named else clocks[0] if len(clocks) == 1 else None
-    )
+    found = chosen or [clock for _, clock in sorted(named)] or clocks * (len(clocks) == 1)
+    return found[0] if found else None
 
 
 def _asked(header: Sequence[str], flag: str, text: str, settings: Settings) -> list[Family]:

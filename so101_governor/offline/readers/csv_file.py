@@ -88,17 +88,13 @@ class CsvTable:
                 elif names_again := self._as_header(cells):
                     if (names := names_again) != head.names:
                         headers.add(line)
-                    at_texts, at = (
-                        self._cells(names, texts, line),
-                        self._cells(names, numbers, line),
-                    )
+                    at_texts = self._cells(names, texts, line)
+                    at = self._cells(names, numbers, line)
                 elif count < head.start or cells in head.preamble or _is_comment(cells):
                     left_out.add(line)
                 elif short or _filled(cells[len(names) :]):
                     fault = f"{short or line} has {'fewer' if short else 'more'} cells"
-                    raise ValueError(
-                        f"line {fault} than the header's {len(names)}; fix or delete it"
-                    )
+                    raise ValueError(f"line {fault} than the header's {len(names)}; fix it")
                 elif len(cells) <= max(at + at_texts):  # one that is not needed may be missing
                     short = line
                 else:
@@ -121,9 +117,7 @@ class CsvTable:
                         f" keep the lines before it, as with `head -n {number - 1}`"
                     )
                 if len(line.rstrip("\r\n")) > LONGEST_LINE:
-                    raise ValueError(
-                        f"line {number} is over the limit of {LONGEST_LINE} characters"
-                    )
+                    raise ValueError(f"line {number} is over the limit of {LONGEST_LINE} in length")
                 yield line.removeprefix("\ufeff")  # each of several joined files may have one
 
     def _as_header(self, cells: list[str]) -> list[str]:
@@ -147,9 +141,7 @@ class CsvTable:
     def _check_labels(self, cells: list[str], line: int) -> None:
         for i, labels in self._labels.items():
             if i < len(cells) and (_members(cells[i]) or labels) != labels:
-                raise ValueError(
-                    f"line {line} lists other names than the first; split the file there"
-                )
+                raise ValueError(f"line {line} lists other names than before; split the file there")
 
     def _has_decimal_commas(self, cells: Sequence[int]) -> bool:
         texts = (_bare(row[i]) for row in self._head.frames for i in cells if i < len(row))
@@ -218,7 +210,7 @@ def _best_head(lines: list[str]) -> _Head:
 
 
 def _heads(rows: list[list[str]], separator: str) -> Iterator[_Head]:
-    """Yield the head that ends at the first row of numbers too wide for a title, if there is one."""
+    """Yield the head that ends at the first row of numbers too wide for a title, if any."""
     frames = [i for i, row in enumerate(rows) if _is_frame(row)]
     usual = len(rows[frames[len(frames) // 2]]) if frames else 0
     wide = (i for i in frames if 2 * len(rows[i]) > usual)
@@ -234,18 +226,9 @@ def _heads(rows: list[list[str]], separator: str) -> Iterator[_Head]:
         preamble = rows[: next((i + 1 for i, row in enumerate(rows) if row is end), 0)]
         titles = _as_names(names, separator, usual)
         units = [""] * len(titles) if end is names else _as_names(end, separator, usual)
-        count = (
-            len(_flat(first)) if len(first) == len(titles) else min(len(titles) or 1, len(first))
-        )
-        yield _Head(
-            count,
-            separator,
-            titles,
-            units,
-            preamble,
-            start,
-            [rows[i] for i in frames if i >= start],
-        )
+        fits, numbers = len(first) == len(titles), [rows[i] for i in frames if i >= start]
+        count = len(_flat(first)) if fits else min(len(titles) or 1, len(first))
+        yield _Head(count, separator, titles, units, preamble, start, numbers)
 
 
 def _as_names(row: list[str], separator: str, width: int) -> list[str]:

@@ -46,11 +46,8 @@ class Dataset:
                     for row in zip(*cells, strict=True):
                         number += 1
                         labels = ["" if cell is None else str(cell) for cell in row[: len(texts)]]
-                        yield (
-                            number,
-                            labels,
-                            [c if c is None else float(c) for c in row[len(texts) :]],
-                        )
+                        values = [c if c is None else float(c) for c in row[len(texts) :]]
+                        yield number, labels, values
 
     def _first_row(self) -> dict[str, Any]:
         for path in self._files:
@@ -79,9 +76,7 @@ def _files(path: Path) -> list[Path]:
     data = path / "data"
     files = list(data.rglob("*.parquet") if data.is_dir() else path.glob("*.parquet"))
     if path.is_dir() and not files:
-        raise FileError(
-            path, "this is no LeRobot dataset (data/*/*.parquet) or bag (metadata.yaml)"
-        )
+        raise FileError(path, "is no LeRobot dataset (data/*/*.parquet) or bag (metadata.yaml)")
     return sorted(files or [path], key=lambda f: re.sub(r"\d+", lambda n: n[0].zfill(12), str(f)))
 
 
@@ -97,9 +92,7 @@ def _opened(path: Path) -> Iterator[Any]:
         with pyarrow.parquet.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
             yield file
     except (pyarrow.ArrowException, OSError, ValueError, TypeError) as error:
-        raise FileError(
-            path, f"this Parquet is cut short, damaged or not numbers: {error}"
-        ) from None
+        raise FileError(path, f"this Parquet is cut short or not numbers: {error}") from None
 
 
 def _features(path: Path) -> dict[str, Any]:

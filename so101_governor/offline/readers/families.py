@@ -10,19 +10,11 @@ from typing import NamedTuple
 
 from so101_governor.core.settings import SO101_JOINTS, Settings
 from so101_governor.model.names import SO100_NAMES, role
-from so101_governor.offline.readers.names import (
-    ARMS,
-    COMMAND_WORDS,
-    MEASURED_WORDS,
-    UNIT_WORDS,
-    words,
-)
+from so101_governor.offline.readers.names import ARMS, PLAIN_WORDS, ROLE_WORDS, UNIT_WORDS, words
 
-PLAIN_WORDS = {"pos", "position", "positions", "angle", "angles", "joint", "joints", "j", "q"}
-PLAIN_WORDS |= {"motor", "main", "arm", "robot", "data"}
 GRIPPER_WORDS = {"gripper", "jaw", "finger"}
 # The words that say whose pose a column is part of, and what may then stand before its axis.
-OWNER_WORDS = COMMAND_WORDS | MEASURED_WORDS | ARMS | {"ee", "eef", "tcp", "tool"}
+OWNER_WORDS = ROLE_WORDS | {"ee", "eef", "tcp", "tool"}
 POSITIONS = ("", "pos", "position", "poseposition")
 QUATERNIONS = ("q", "quat", "rot", "orientation", "poseorientation")
 QUATERNION, ROTATION_VECTOR, EULER = "quaternion", "rotation vector", "Euler angles"
@@ -69,14 +61,11 @@ def joint_families(
     """
     count, gripper = len(settings.joints), settings.gripper_index
     own = [f"{_spelt(n)}|{_spelt(joint.input_name or n)}" for n, joint in settings.joint.items()]
-    schemes = [own] + [
-        [_spelt(aliases.get(role(name), name)) for name in settings.joints]
-        for aliases in (
-            dict(zip(SO101_JOINTS, s, strict=True)) for s in (SO101_JOINTS, SO100_NAMES)
-        )
-    ]
+    so100 = dict(zip(SO101_JOINTS, SO100_NAMES, strict=True))
+    lerobots = [_spelt(role(name) or name) for name in settings.joints]
+    so100s = [_spelt(so100.get(role(name), name)) for name in settings.joints]
     families: list[Family] = []
-    for spellings in schemes:
+    for spellings in (own, lerobots, so100s):
         taken = {column for f in families if not f.missing(settings) for column in f.columns}
         rest = [column for column in columns if column not in taken]
         groups = _grouped(header, rest, spellings, 1 if spellings is own else count)
@@ -150,7 +139,7 @@ def _grouped(
 
 
 def _gripper(header: Sequence[str], columns: Iterable[int], pattern: str) -> list[int]:
-    """Return the one column that is as `gripper_jaw_joint` to `*_joint`, or `gripper` to `* (deg)`."""
+    """Return the column that is as `gripper_jaw_joint` to `*_joint`, or `jaw` to `* (deg)`."""
     around = set(words(pattern)) - PLAIN_WORDS
     found = [
         column

@@ -8,6 +8,9 @@ COMMAND_WORDS |= {"leader"}
 MEASURED_WORDS = {"measured", "observation", "obs", "state", "states", "actual", "present"}
 MEASURED_WORDS |= {"follower", "feedback"}
 ARMS = {"left", "right"}
+ROLE_WORDS = COMMAND_WORDS | MEASURED_WORDS | ARMS
+PLAIN_WORDS = {"pos", "position", "positions", "angle", "angles", "joint", "joints", "j", "q"}
+PLAIN_WORDS |= {"motor", "main", "arm", "robot", "data"}
 UNIT_WORDS = {
     **dict.fromkeys(("rad", "radian", "radians"), "radians"),
     **dict.fromkeys(("deg", "degree", "degrees", "°"), "degrees"),

@@ -19,17 +19,12 @@ BAG_FILES = ("metadata.yaml", "*.mcap", "*.db3")
 STILL = 0.02  # rad; a servo's play, and the noise of its encoder
 SIMULATED = (
     "There is no measured arm, so a simulated one follows the output, with servos as fast as under"
-    " {} (--servo {}). It starts at each episode's first command and meets no load or obstacle, so"
-    " its lead is an estimate."
+    " {} (see --servo). It starts at each episode's first command, and meets no load or obstacle."
 )
 
 
 def open_recordings(path: str | Path, options: Options) -> list[Recording]:
-    """Return each arm of a CSV file, a LeRobot dataset or a bag; or the one that `--arm` names.
-
-    Raises:
-        GovernorError: If it cannot be read, or leaves doubt about what its numbers mean.
-    """
+    """Return each arm of a CSV file, a LeRobot dataset or a bag; or the one that `--arm` names."""
     arms = _read(Path(path), options)
     names = [recording.arm for recording in arms]
     chosen = [recording for recording in arms if options.arm.lower() in ("", recording.arm.lower())]
@@ -38,14 +33,11 @@ def open_recordings(path: str | Path, options: Options) -> list[Recording]:
         raise FileError(path, f"it has no arm called {options.arm!r}; {there}")
     if options.calibration and len(chosen) > 1:
         raise FileError(path, f"a calibration fits one arm; say --arm {' or --arm '.join(names)}")
-    for arm in chosen:
-        if not arm.measured:
-            servo = SERVOS.get(options.servo, arm.servo)
-            arm.notes.append(SIMULATED.format(servo.driver, " or ".join(SERVOS)))
-    return [
-        arm._replace(messages=partial(_watched, arm), servo=SERVOS.get(options.servo, arm.servo))
-        for arm in chosen
-    ]
+    for i, arm in enumerate(chosen):
+        servo = SERVOS.get(options.servo, arm.servo)
+        arm.notes.extend(() if arm.measured else [SIMULATED.format(servo.driver)])
+        chosen[i] = arm._replace(messages=partial(_watched, arm), servo=servo)
+    return chosen
 
 
 def _read(path: Path, options: Options) -> list[Recording]:
@@ -69,8 +61,7 @@ def _read(path: Path, options: Options) -> list[Recording]:
 
 def _watched(recording: Recording) -> Iterator[Message]:
     """Pass the messages on, and note the episodes in which the arm never moves."""
-    settings = recording.config.settings
-    name = f"{recording.arm} arm".strip()
+    name, joints = f"{recording.arm} arm".strip(), recording.config.settings.joints
     if recording.measured:
         kinds, note = [Kind.FEEDBACK], f"The measured {name} stood still for the whole of"
     else:
@@ -82,9 +73,9 @@ def _watched(recording: Recording) -> Iterator[Message]:
         for message in episode:
             yield message
             now = message.values
-            if message.kind in kinds and len(now) == len(settings.joints):
+            if message.kind in kinds and len(now) == len(joints):
                 first = first if first and math.isfinite(sum(first)) else now
-                if any(abs(now[i] - first[i]) > STILL for i in settings.arm_indices):
+                if any(abs(a - b) > STILL for a, b in zip(now, first, strict=True)):
                     yield from episode
                     break
         else:

@@ -65,10 +65,8 @@ def read_table(table: Table, options: Options) -> list[Recording]:
     for (commands, measured), reader in zip(chosen, readers, strict=True):
         # ROS works in radians, so any other unit is a sign of LeRobot, as its names are.
         by_lerobot = is_dataset or reader.units != "radians" or ".pos" in commands.pattern[-4:]
-        config, servo = (
-            parameters.for_governor(bool(measured)),
-            LEROBOT if by_lerobot else ROS_DRIVER,
-        )
+        config = parameters.for_governor(arm_obeyed_others=bool(measured))
+        servo = LEROBOT if by_lerobot else ROS_DRIVER
         facts = config, parameters.values, reader.messages, bool(measured), servo, table.notes
         recordings.append(Recording(table.path, commands.arm, *facts))
     return recordings
@@ -136,9 +134,7 @@ class _Reader:
             table.notes.append(f"The measured arm is the columns {_describe(measured)}.")
             stated = options.measured_units or measured.units or options.units
             rows = [row[self._width :] for row in sample]
-            units = self._units(
-                measured, "the measured positions", "--measured-units", stated, rows
-            )
+            units = self._units(measured, "the measured values", "--measured-units", stated, rows)
             self._measured = self._conversion(measured, units, commands=False)
 
     def messages(self) -> Iterator[Message]:
@@ -247,10 +243,8 @@ def _second(column: str, unit: str, times: Sequence[float], guessed: bool) -> fl
         if FASTEST_PERIOD < step * second < SLOWEST_PERIOD:
             return second
     likely = next((name for name, unit in SECONDS.items() if step * unit < SLOWEST_PERIOD), "ns")
-    looks = f"looks like {likely}" if step >= SLOWEST_PERIOD else "does not look like seconds"
-    raise ValueError(
-        f"{column!r} steps by {step:.4g} and {looks}; say --time-unit {likely}, {rate}"
-    )
+    looks = f"as {likely} would" if step >= SLOWEST_PERIOD else "unlike seconds"
+    raise ValueError(f"{column!r} steps by {step:.4g}, {looks}; say --time-unit {likely}, {rate}")
 
 
 def _pose_conversion(family: Family, units: str, rows: Rows, notes: list[str]) -> Convert:

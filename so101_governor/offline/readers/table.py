@@ -70,12 +70,10 @@ class RowPerJoint:
 
 def joint_column(table: Table, settings: Settings) -> tuple[int, list[str]] | None:
     """Return the column whose rows take turns to name the joints, and those names in turn."""
-    sample = [
-        texts for _, texts, _ in islice(table.rows(range(len(table.header)), ()), SAMPLE_ROWS)
-    ]
+    rows = islice(table.rows(range(len(table.header)), ()), SAMPLE_ROWS)
     arm = [settings.joints[i] for i in settings.arm_indices]
     found = []
-    for column, cells in enumerate(zip(*sample, strict=True)):
+    for column, cells in enumerate(zip(*(texts for _, texts, _ in rows), strict=True)):
         names = list(dict.fromkeys(cells))
         in_turn = 1 < len(names) <= len(cells) / 2 and cells[0] != cells[1]
         if in_turn and set(match_names(names, arm).values()) == set(arm):

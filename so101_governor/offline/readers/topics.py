@@ -110,9 +110,8 @@ def _measured(commands: str, states: list[str], asked: str) -> str:
     if asked:
         states = _asked("--measured", asked, states)
     else:
-        states = [
-            t for t in states if not _says_command(t) and (_side(t) in ("", side) or not side)
-        ]
+        states = [t for t in states if not _says_command(t)]
+        states = [t for t in states if _side(t) in ("", side) or not side]
     states = [t for t in states if side and _side(t) == side] or states
     states = [t for t in states if _namespace(t) == _namespace(commands)] or states
     states = [t for t in states if "follower" in words(t)] or states

@@ -139,8 +139,6 @@ FAULTS = (
     Fault("burst", "0.5 s of frames come at once", burst),
     Fault("silence", "nothing for 1.5 s", lambda s: _lose(s, 1.5)),
     Fault("clock_step", "the sender's clock steps 5 s", _clock_step, needs_stamps=True),
-    Fault(
-        "wrong_frame", "poses in a camera's frame for 0.5 s", _wrong_frame, (Reason.WRONG_FRAME,)
-    ),
+    Fault("wrong_frame", "0.5 s of poses in a camera frame", _wrong_frame, (Reason.WRONG_FRAME,)),
     Fault("wrong_units", "degrees or mm for 0.5 s", _wrong_units, (Reason.OUT_OF_RANGE, *_FAR)),
 )

@@ -49,16 +49,12 @@ def inject(recording: Recording, steps: Iterable[Step], seed: int) -> Iterator[d
     clips = choose_clips(steps, TRIALS, Random(seed))
     if not clips:
         lack = f"--inject needs {LEAD_IN:g} s of commands in a row that the governor follows"
-        raise FileError(
-            recording.path, f"{lack}; replay it without --inject to see why it has none"
-        )
+        raise FileError(recording.path, f"{lack}; a plain replay shows why it has none")
     trials = [Trial(clip, recording.config, GOVERNOR, recording.servo) for clip in clips]
     stamped = [trial for trial in trials if all(frame.stamp > 0.0 for frame in trial.clip.frames)]
     for fault in FAULTS:
         random = Random(f"{seed} {fault.name}")
-        outcomes = [
-            trial.run(fault, random) for trial in (stamped if fault.needs_stamps else trials)
-        ]
+        outcomes = [t.run(fault, random) for t in (stamped if fault.needs_stamps else trials)]
         answers = [answer for outcome in outcomes for answer in outcome.answers]
         yield {
             "arm": recording.arm,

@@ -72,9 +72,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
 def add_governing_arguments(parser: argparse.ArgumentParser) -> None:
     """Add the flags that say how to govern a recording."""
     add = parser.add_argument_group("governing it").add_argument
-    add(
-        "--params", action="append", metavar="FILE", help="parameter file or profile; the last wins"
-    )
+    add("--params", action="append", metavar="FILE", help="parameters or a profile; the last wins")
     add("-p", dest="assignments", action="append", metavar="NAME:=VALUE", help="set a parameter")
     add("--servo", type=_choice, choices=SERVOS, help="who drives the simulated arm's servos")
     add("--open-limits", action="store_true", help="lift every joint's position limits")
@@ -102,12 +100,7 @@ def _assignment(word: str) -> tuple[str, object]:
 
 
 class Parameters:
-    """What the flags make of the defaults, or of the parameters that a flight record stores.
-
-    Attributes:
-        values: All that are given, by their full names. `--open-limits` is not among them.
-        config: The node's configuration for them.
-    """
+    """What the flags make of the defaults, or of the parameters that a flight record stores."""
 
     def __init__(self, options: Options, stored: Mapping[str, object] | None = None) -> None:
         self._options = options
@@ -118,6 +111,7 @@ class Parameters:
         limits = self._calibration and not given.get("calibration_file")
         calibration = {"calibration_file": self._calibration} if limits else {}
         self._files = files = Description.read(given | calibration)
+        # All that are given, by their full names. `--open-limits` is not among them.
         self.values = files.merged(base, options.overrides, calibration)
         # No driver is behind a replay, so it need not be told who reverses a backward servo.
         values = dict.fromkeys(files.reversals(self.values), False) | self.values

@@ -144,8 +144,8 @@ class _Episode:
             if self._arm is None:
                 self._arm = SimulatedArm(message.values, message.time, self._servo)
                 self._measured = message.values
-                self._governor.feedback(self._joints, message.values, message.time)
-                self._governor.feedback(self._joints, message.values, message.time)
+                for _ in range(2):  # the governor believes a first sample once a second agrees
+                    self._governor.feedback(self._joints, message.values, message.time)
             return None
         decision = self._loop.call(self._governor.feedback, message.names, message.values)
         if message.names == self._joints and len(message.values) == len(self._joints):

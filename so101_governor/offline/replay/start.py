@@ -29,14 +29,12 @@ def with_start(
         yield next(rest)
         head = list(islice(rest, LOOK_AHEAD))
         body: Iterator[Message] = chain(head, rest)
-        start, first = (
-            _joint_start(head, config),
-            next(filter(None, map(recording.pose_of, head)), None),
-        )
+        start = _joint_start(head, config)
+        first = next(filter(None, map(recording.pose_of, head)), None)
         if config.kinematics and first and relative:
             tool = config.kinematics.tool_pose(start)
             body = (_moved(m, first, tool) if m.kind is Kind.POSE else m for m in body)
-        elif first:
+        elif config.kinematics and first:
             start = _reach(start, first, config)
         if simulate:
             yield Message(Kind.FEEDBACK, 0.0, start, config.settings.joints)
@@ -65,13 +63,11 @@ def _joint_start(head: Sequence[Message], config: Config) -> Sequence[float]:
 def _reach(start: Sequence[float], pose: Pose, config: Config) -> Sequence[float]:
     settings, dt, memory = config.settings, config.settings.max_dt, None
     steps = [joint.max_velocity * dt for joint in settings.joint.values()]
-    most = Allowance(
-        dt, steps, settings.max_linear_velocity * dt, settings.max_angular_velocity * dt
-    )
+    tool = settings.max_linear_velocity * dt, settings.max_angular_velocity * dt
+    assert config.kinematics
     for _ in range(SOLVER_STEPS):
-        if config.kinematics:
-            solution = config.kinematics.solve(start, pose, most, memory)
-            start, memory = solution.positions, solution.memory
+        solution = config.kinematics.solve(start, pose, Allowance(dt, steps, *tool), memory)
+        start, memory = solution.positions, solution.memory
     return start
 
 

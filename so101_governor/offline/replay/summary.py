@@ -168,9 +168,7 @@ class Summary:
             pairs = zip(message.values, self._settings.joints, strict=True)
             position, name = max(pairs, key=lambda pair: abs(pair[0]))
             moment.size = max(moment.size, abs(position))
-            text = (
-                f"{name} is {position:.4g} rad, far outside its limits: a glitch, or other --units"
-            )
+            text = f"{name} is {position:.4g} rad, far past its limits: a glitch, or other --units"
         if moment.words[reason] == 1:
             moment.explanations.append(text)
         if message.kind is Kind.POSE and reason == Reason.GAP:
@@ -188,20 +186,16 @@ class Summary:
         size, clamp, what = 0.0, clamps[0], f"{clamps[0].subject} was held back"
         if output and message.kind is Kind.POSE and kinematics:
             tool = kinematics.tool_pose(output).position
-            axis, size = (
-                max(range(3), key=lambda i: abs(target[i] - tool[i])),
-                math.dist(target[:3], tool),
-            )
+            size = math.dist(target[:3], tool)
+            axis = max(range(3), key=lambda i: abs(target[i] - tool[i]))
             held = {axis: delaying[0]} if delaying and Cause.REACH not in causes else {}
             self.lag.add(self._time, target, tool, held)
             what = f"the tool was held back up to {size:.3f} m"
         elif output and message.kind is not Kind.GRIPPER:
             gaps = [abs(a - b) for a, b in zip(target, output, strict=True)]
             # A limit on the links, or between two bodies, shows in the joint that is furthest off.
-            furthest = gaps.index(max(gaps))
-            place = {
-                c: joints.index(c.subject) if c.subject in joints else furthest for c in clamps
-            }
+            place = dict.fromkeys(clamps, gaps.index(max(gaps)))
+            place |= {c: joints.index(c.subject) for c in clamps if c.subject in joints}
             self.lag.add(self._time, target, output, {place[c]: c for c in delaying})
             size, clamp = max((gaps[i], c) for c, i in place.items())
             what = f"{joints[place[clamp]]} was held back up to {size:.3f} rad"

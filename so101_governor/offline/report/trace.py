@@ -3,7 +3,7 @@
 import math
 import tempfile
 from array import array
-from bisect import bisect
+from bisect import bisect, bisect_left
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -91,7 +91,8 @@ class Trace:
     def close_up(self, moment: Moment) -> Curves:
         """Return the seconds around a moment, in the channel that it shows most in."""
         rows, time = self._rows(), moment.offset + moment.start
-        around = rows[bisect(rows[:, 0], time - BEFORE) : bisect(rows[:, 0], time + AFTER)]
+        first, last = bisect(rows[:, 0], time - BEFORE), bisect_left(rows[:, 0], time + AFTER)
+        around = rows[first:last]
         times, severities, channels = self._curves(around)
         clearest = max(channels, key=lambda c: np.nan_to_num(np.abs(c.input - c.output)).max())
         return Curves(times - moment.offset, severities, [clearest])

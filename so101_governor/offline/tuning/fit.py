@@ -57,9 +57,8 @@ class Tuner:
                 raise FileError(recording.path, "has trajectories; `tune` fits streamed commands")
         self._given = first.parameters
         self._stops = Description.read(self._given).arm(settings).limiting
-        self._own_speeds = [
-            f"joint.{settings.joints[i]}.max_velocity" for i in settings.arm_indices
-        ]
+        arm = (settings.joints[i] for i in settings.arm_indices)
+        self._own_speeds = [f"joint.{name}.max_velocity" for name in arm]
         self._by_episode = len(paths) > 1 or len(list(islice(episodes(first.messages()), 2))) > 1
         self.held_out = f"one {'episode' if self._by_episode else f'{BLOCK:g} s'} in {FOLDS}"
         self._all, self._fitted = Survey(first.config), Survey(first.config)

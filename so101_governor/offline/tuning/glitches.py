@@ -77,10 +77,8 @@ class _Sieve:
         self._away: dict[int, tuple[float, float, float]] = {}  # from where, how far, until when
 
     def add(self, number: int, episode: int, message: Message) -> None:
-        last, frame = (
-            self._last,
-            Frame(number, episode, message, self._point(message), self.measured),
-        )
+        last = self._last
+        frame = Frame(number, episode, message, self._point(message), self.measured)
         if frame.point is not None:
             self._last = frame
             frame.before = last if last and last.message.kind is message.kind else None
@@ -98,9 +96,8 @@ class _Sieve:
 
     def _judge(self, frame: Frame) -> None:
         now, point = frame.message.time, frame.point
-        self._has_settled = self._has_settled or any(
-            earlier.honest and earlier.message.time < now - GUARD_TIME for earlier in self._judged
-        )
+        if any(old.honest and old.message.time < now - GUARD_TIME for old in self._judged):
+            self._has_settled = True
         jumps = self._jumps(frame)
         if point is None or jumps:
             self._guarded_until = now + GUARD_TIME

@@ -90,9 +90,7 @@ class Proposal:
             self.remarks.append(f"The arm never presses on the table, so {TABLE} stays {was:g}.")
         elif abs(lowest - was) > ZERO_ERROR:
             doubt = "Unless the table is there, check the calibration, and what the arm pressed on."
-            self._withhold(
-                TABLE, round(lowest, 3), f"The measured arm stops at this height. {doubt}"
-            )
+            self._withhold(TABLE, round(lowest, 3), f"The measured arm stops there. {doubt}")
         elif abs(lowest - was) > ACCURACY:
             self._set(TABLE, round(lowest, 3), "The measured arm's lowest point stops here.")
 
@@ -121,9 +119,7 @@ class Proposal:
         step = self._up(max(STEP_MARGIN * sizes.max(), clamp * settings.max_dt), name)
         if 0.0 < getattr(settings, name) < step:
             self._set(name, step, "The largest honest step, or one at the speed limit, needs this.")
-            self.warnings.append(
-                f"{name} is {step:g}: a lasting jump of that size is now followed."
-            )
+            self.warnings.append(f"{name} is {step:g}: a lasting jump that size is now followed.")
 
     def _position(self, i: int, end: str, has_stops: bool) -> None:
         """Widen a position limit that the recordings pass, as far as the arm can go."""
