@@ -16,7 +16,8 @@ from so101_governor.core.text import one_line
 # The limits on a file that is read whole, in MB. URDFs and recordings' metadata may be large.
 SMALL_FILE, LARGE_FILE = 1, 10
 # Only names and numbers matter in these files, so Latin-1 serves for every code page.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "latin_1"]
+# Digits and commas in a wide encoding have zero bytes.
+NARROW, WIDE = ["utf_8", "latin_1"], ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 
 # Every file that was read, so that no result is written over one.
 inputs: set[Path] = set()
@@ -90,7 +91,7 @@ def encoding_of(data: bytes) -> str:
     except ImportError:  # rosdep has no key for it
         return "utf_8"
     # A table of numbers is as messy as mojibake to it, so no amount of mess rules a codec out.
-    best = from_bytes(data, threshold=1e9, cp_isolation=ENCODINGS).best()
+    best = from_bytes(data, threshold=1e9, cp_isolation=NARROW + WIDE * (0 in data)).best()
     return best.encoding if best else "utf_8"
 
 

@@ -148,6 +148,15 @@ def test_a_degree_sign_gives_the_units(encoding, tmp_path):
     assert read(path)[0].positions[0] == pytest.approx(math.pi / 2)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+@pytest.mark.parametrize("shift", range(4))
+def test_a_long_title_in_any_script_spoils_no_sign(encoding, shift, tmp_path):
+    path, minus = tmp_path / "a.csv", "\N{MINUS SIGN}" if encoding == "utf-8" else "-"
+    body = text().replace(",-", f",{minus}")
+    path.write_bytes(("#" * (1 + shift) + "机械臂" * 200 + "\n" + body).encode(encoding))
+    assert [list(frame.positions) for frame in read(path)] == [row[1:] for row in ROWS]
+
+
 def test_what_is_no_recording_is_refused(tmp_path, capsys):
     assert "No such file" in refusal(capsys, tmp_path / "absent.csv")
     assert "no LeRobot dataset" in refusal(capsys, tmp_path)

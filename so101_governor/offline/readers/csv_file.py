@@ -23,6 +23,7 @@ LONGEST_LINE = 100_000  # characters
 HEAD_LINES = 200  # show the header, the separator and the decimal mark
 FEWEST_CELLS = 3  # of a frame; a title may well have two numbers
 
+WHOLE_CHARACTERS = re.compile(rb"(?s)(?:....)*(?<![\x80-\xff])")  # in UTF-8, -16 or -32
 EMPTY = {"", "na", "n/a", "#n/a", "null", "none", "-"}
 NUMBER = re.compile(r"[-+]?(\d[\d.,]*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.I)
 COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A)")  # but not a spreadsheet's #DIV/0!
@@ -48,7 +49,7 @@ class CsvTable:
     """A `Table` of text. A cell that is a list gives a column for each member, as `action.0`."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._encoding = path, encoding_of(read_start(path))
+        self.path, self._encoding = path, encoding_of(WHOLE_CHARACTERS.findall(read_start(path))[0])
         self.notes: list[str] = []
         with reading(path):
             self._head = head = _best_head(list(islice(self._lines(), HEAD_LINES)))
