@@ -1,5 +1,17 @@
-"""Turns the client's packets into the audit log and flight records, retrying what fails."""
+"""The writer's process. It turns packets into the log and flight records, retrying what fails.
 
+Batches of them come pickled on standard input, and each is answered with what is failing, as a line
+of JSON on standard output. Both pipes close with the node, however the node ends.
+"""
+
+import contextlib
+import json
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -18,24 +30,23 @@ RETRY_AFTER = 1.0  # s
 PAUSED_AFTER = 2.0  # s
 # Records that wait in memory for a disk that fails.
 MAX_UNWRITTEN = 3
-NO_ROSBAGS = (
-    "no flight records: they need `pip install 'rosbags>=0.11'`, or set flight_max_bytes to 0"
-)
+NO_ROSBAGS = "no flight records: they need `pip install 'rosbags>=0.11'`, or flight_max_bytes 0"
+# With no news for this long it saves anyway: a frozen node must not hold up a flight record.
+SAVE_PERIOD = 1.0  # s
+# How long it may outlive the node in order to finish a record, and how often it looks for the node.
+GRACE_TIME = 4.0  # s
+WATCH_PERIOD = 0.5  # s
+NICENESS = 5
 
 
 class Writer:
-    """Writes one governor's records.
-
-    Attributes:
-        closed_at: When the client closed them, in seconds since 1970; None until it does.
-    """
+    """Writes one governor's records."""
 
     def __init__(self, wall: float, context: dict[str, Any]) -> None:
-        self.closed_at: float | None = None
+        self.closed_at: float | None = None  # by the client, in seconds since 1970
         self._context, parameters = context, context["parameters"]
         self._folder = Folder(parameters["record_directory"], context["node"])
-        self._journal = Journal()
-        self._throttle = Throttle()
+        self._journal, self._throttle = Journal(), Throttle()
         self._problems: dict[str, str] = {}
         self._retry_at: dict[str, float] = {}
         self._now, self._wall = 0.0, wall  # the node's two clocks, as last heard
@@ -84,13 +95,13 @@ class Writer:
 
     def save(self) -> None:
         """Write what is ready. A failure becomes `problem`, and is tried again later."""
-        self._attempt("the audit log", self._save_log)  # first, as a record takes its time
+        self._save_log()  # first, as a record takes its time
         if self._recorder:
             if time.monotonic() - self._clock_moved > PAUSED_AFTER:
                 self._recorder.finish()
             self._serialise(self._recorder.finished)
             self._attempt("a flight record", self._save_flights)
-            self._attempt("the audit log", self._save_log)
+            self._save_log()
 
     def close(self) -> None:
         """Write all that is pending, and a last line."""
@@ -127,17 +138,15 @@ class Writer:
         try:
             save()
         except (OSError, FileError) as error:
-            cause = (
-                f"{self._folder.path}: {error.strerror}" if isinstance(error, OSError) else error
-            )
-            self._problems[what] = f"cannot write {what}: {cause}"
+            cause = f"{self._folder.path}: {error.strerror}" if isinstance(error, OSError) else ""
+            self._problems[what] = f"cannot write {what}: {cause or error}"
             self._retry_at[what] = time.monotonic() + RETRY_AFTER
         else:
             self._problems.pop(what, None)
 
     def _save_log(self) -> None:
-        if self._log and self._log.has_news:
-            self._log.flush(self._folder.claim(), self._wall)
+        if log := self._log:
+            self._attempt("the audit log", lambda: log.flush(self._folder.claim, self._wall))
 
     def _serialise(self, flights: list[Flight]) -> None:
         while flights:
@@ -162,3 +171,63 @@ class Writer:
                 self._note("flight", f"flights/{path.name}", trigger=flight.trigger)
             else:
                 self._note("lost", f"no room for the flight record of {flight.trigger}", records=1)
+
+
+def main() -> None:
+    """Serve the client until it closes the records or dies."""
+    for number in (signal.SIGINT, signal.SIGTERM):  # a service manager signals all at once
+        signal.signal(number, signal.SIG_IGN)
+    _lower_priority()
+    writer = Writer(*unpack(pickle.load(sys.stdin.buffer)[0])[1])  # the setup comes alone
+    batches: queue.Queue[list[bytes] | None] = queue.Queue(maxsize=1)
+    threading.Thread(target=_receive, args=[batches], daemon=True).start()
+    threading.Thread(target=_end_after_the_node, daemon=True).start()
+    while writer.closed_at is None:
+        batch: list[bytes] | None = []
+        with contextlib.suppress(queue.Empty):
+            batch = batches.get(timeout=SAVE_PERIOD)
+        if batch is None:  # the node has died
+            break
+        for packet in batch:
+            writer.take(packet)
+        writer.save()
+        if batch:
+            _answer(json.dumps(writer.problem))
+    writer.close()
+    if writer.problem:
+        with contextlib.suppress(OSError):  # no diagnostics are left to carry it
+            print(f"so101-governor: {writer.problem}", file=sys.stderr, flush=True)
+    os._exit(0)  # a thread may still hold standard input, which Python could then not close
+
+
+def _receive(batches: "queue.Queue[list[bytes] | None]") -> None:
+    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            batches.put(pickle.load(sys.stdin.buffer))
+    batches.put(None)
+
+
+def _answer(line: str) -> bool:
+    """Return whether the node is still there. A dead one's last batches are still to read."""
+    try:
+        os.write(sys.stdout.fileno(), f"{line}\n".encode())
+    except OSError:
+        return False
+    return True
+
+
+def _lower_priority() -> None:
+    """Never preempt the node, even one whose real-time priority this process has inherited."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError, AttributeError):
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+    if hasattr(os, "nice"):  # on Windows the client has seen to it
+        os.nice(NICENESS)
+
+
+def _end_after_the_node() -> None:
+    """End the process even if its main thread hangs on the disk."""
+    while _answer(""):
+        time.sleep(WATCH_PERIOD)
+    time.sleep(GRACE_TIME)
+    os._exit(1)

@@ -55,6 +55,8 @@ VARIANTS = {
     "quoted decimal commas": text(rows=[[f'"{v}"'.replace(".", ",") for v in r] for r in ROWS]),
     "byte-order mark": text().encode("utf-8-sig"),
     "utf-16": text(separator="\t").encode("utf-16"),
+    "utf-16 without a mark": text().encode("utf-16-le"),
+    "utf-32": text().encode("utf-32"),
     "windows": ("Büro, 1. März\n" + text()).replace("\n", "\r\n").encode("cp1252"),
     "title": "Run 7, 2025,,,,,\nrate,30\n\n" + text(),
     "comments": "# " + "".join([*LINES[:5], "# paused, 3, 4\n", *LINES[5:]]),
@@ -137,6 +139,22 @@ def test_a_faulty_file_is_refused_with_its_cause(cause, tmp_path, capsys):
     path = tmp_path / "arm.csv"
     path.write_text(FAULTY[cause])
     assert cause in refusal(capsys, path)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_degree_sign_gives_the_units(encoding, tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_bytes(text(named("{} (°)"), [[t, *[90] * 6] for t in (0, 0.1)]).encode(encoding))
+    assert read(path)[0].positions[0] == pytest.approx(math.pi / 2)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk"])
+@pytest.mark.parametrize("shift", range(4))
+def test_a_long_title_in_any_script_spoils_no_sign(encoding, shift, tmp_path):
+    path, minus = tmp_path / "a.csv", "\N{MINUS SIGN}" if encoding == "utf-8" else "-"
+    body = text().replace(",-", f",{minus}")
+    path.write_bytes(("#" * (1 + shift) + "机械臂" * 200 + "\n" + body).encode(encoding))
+    assert [list(frame.positions) for frame in read(path)] == [row[1:] for row in ROWS]
 
 
 def test_what_is_no_recording_is_refused(tmp_path, capsys):
@@ -310,9 +328,9 @@ def test_a_damaged_dataset_is_refused(episodes, tmp_path, capsys):
     second.write_text(LFS)
     assert "episode_000001.parquet: this is a Git LFS pointer" in refusal(capsys, tmp_path)
     (tmp_path / "meta" / "info.json").write_text("{")
-    assert "info.json: this is not JSON" in refusal(capsys, tmp_path)
+    assert "info.json: is not valid JSON" in refusal(capsys, tmp_path)
     os.truncate(tmp_path / "meta" / "info.json", 2**31)
-    assert "info.json: it is over the limit of 10 MB" in refusal(capsys, tmp_path)
+    assert "info.json: is larger than the limit of 10 MB" in refusal(capsys, tmp_path)
 
 
 @pytest.mark.parametrize("cause", ["No module named 'pyarrow'", "pyarrow requires NumPy 2.0"])
