@@ -22,13 +22,14 @@ from so101_governor.core.settings import (
 )
 from so101_governor.core.validation import idle_limits, misspellings, read_settings
 from so101_governor.kinematics.contact.shapes import Shapes, read_shapes
+from so101_governor.kinematics.frames import fixed_frames, upright_base
 from so101_governor.kinematics.models import NO_SHAPES, Models
 from so101_governor.model.calibration import MID_TURN, Calibration, read_calibration
 from so101_governor.model.dumps import COMMON, capped_speeds, without_copies
 from so101_governor.model.from_calibration import CalibratedArm
 from so101_governor.model.from_urdf import LIMITS, Layer, UrdfArm
-from so101_governor.model.joints import chain, under_user_names
-from so101_governor.model.names import check_name, match_names, respell
+from so101_governor.model.joints import chain, find_frames, under_user_names
+from so101_governor.model.names import arms_among, check_name, match_names, respell
 from so101_governor.model.near_misses import refuse_near_misses
 from so101_governor.model.parameter_file import read_parameters
 from so101_governor.model.transmissions import Transmissions
@@ -118,6 +119,7 @@ class Description:
             for end, soft, sign in zip(LIMITS, softs, (-1, 1), strict=True):
                 if sign * soft < sign * layer.values.get(f"joint.{name}.{end}", sign * NO_LIMIT):
                     layer.set_limit(name, end, soft)
+        layer.values |= self._other_base(settings)
         return layer
 
     def reversals(self, parameters: Mapping[str, object]) -> dict[str, object]:
@@ -173,6 +175,15 @@ class Description:
                 *self._input_doubts(settings),
             ),
         )
+
+    def _other_base(self, settings: Settings) -> Mapping[str, float]:
+        """Return `other_arm.*`, if the URDF has just one more arm, which is fixed to ours."""
+        joints = self.urdf.joints
+        ours = set(match_names(settings.joints, joints).values())
+        others = [arm for arm in arms_among(joints).values() if ours.isdisjoint(arm)]
+        ends = find_frames(joints, others[0]) if len(others) == 1 else None
+        pose = ends and fixed_frames(joints, settings.base_frame).get(ends[0])
+        return base.parameters() if pose and (base := upright_base(pose)) else {}
 
     def _models_for(self, settings: Settings, implied: Layer) -> Models:
         """Return the last models if they still fit, so that a live change is quick."""

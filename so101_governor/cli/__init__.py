@@ -21,6 +21,7 @@ VERBS = {
     "config": "print a parameter file from a URDF or a LeRobot calibration",
     "urdf": "write a parameter file's transmissions into a URDF",
     "shapes": "fit the contact guard's shapes to a URDF's meshes",
+    "locate": "find where a second arm stands, from tf or from touching the tools together",
     "check": "check the execution contract, or a running graph",
     "replay": "show what the governor would have done with a recording",
     "tune": "fit the limits to your recordings",

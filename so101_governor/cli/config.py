@@ -10,7 +10,7 @@ from so101_governor.core.validation import read_settings
 from so101_governor.loader import Description
 from so101_governor.model.calibration import LAST_TICK, MARGIN, read_calibration
 from so101_governor.model.from_calibration import CalibratedArm
-from so101_governor.model.names import one_to_one, role
+from so101_governor.model.names import arms_among, one_to_one, role
 from so101_governor.model.parameter_file import format_parameters
 from so101_governor.model.urdf.reader import read_urdf
 from so101_governor.model.urdf.transmissions import FEETECH_PLUGIN, hardware_plugin
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--urdf", metavar="FILE", help="URDF or xacro (default: the bundled SO-101)")
     add("--calibration", metavar="FILE", help="the follower's LeRobot calibration")
     add("--joints", metavar="NAME", nargs="+", default=[], help="the controller's, in its order")
+    add("--arm", metavar="NAME", default="", help="only this arm of a URDF with two, as left")
     add("--zero-tick", metavar="TICK", type=float, help="the driver's 0 rad, if fixed: often 2048")
     flips = "joints that your driver reverses: reverse them here, then clear the driver's flag"
     add("--reversed", metavar="JOINT", nargs="+", action="extend", default=[], help=flips)
@@ -39,9 +40,19 @@ def run(args: argparse.Namespace) -> int:
     """Print the file."""
     if not (args.urdf or args.calibration):
         raise ParameterError("config needs --urdf FILE, --calibration FILE or both")
-    flags = args.urdf, args.calibration, args.joints, args.zero_tick, args.reversed
-    text, warnings = config_text(*flags)
-    deliver(text.encode(), warnings, args.output)
+    arms = {} if args.joints else arms_among(read_urdf(args.urdf).joints)
+    if args.arm and args.arm.lower() not in arms:
+        raise ParameterError(f"--arm is {args.arm!r}; the arms are {', '.join(arms) or 'unnamed'}")
+    if args.arm or len(arms) < 2:
+        arms = {"": arms[args.arm.lower()] if args.arm else args.joints}
+    elif args.calibration or args.reversed:
+        raise ParameterError(f"those flags fit one arm; say --arm {' or --arm '.join(arms)}")
+    sections, warnings = [], []
+    for arm, joints in arms.items():  # each of two gets a section, for the namespace of its name
+        text, own = config_text(args.urdf, args.calibration, joints, args.zero_tick, args.reversed)
+        sections.append(text.replace("\n/**:", f"\n/{arm}/**:") if arm else text)
+        warnings += own
+    deliver("\n".join(sections).encode(), list(dict.fromkeys(warnings)), args.output)
     return 0
 
 

@@ -176,6 +176,9 @@ class Proximity(Protocol):
 class Contact(Protocol):
     """The arm's whole bodies, the table, and what stands around."""
 
+    def under(self, settings: Settings) -> "Contact":
+        """Return the guard of the same arm under other parameters."""
+
     def among(self, obstacles: Sequence[Obstacle]) -> "Contact":
         """Return the guard among these, and no other arm."""
 

@@ -190,7 +190,7 @@ class Governor:
     def other_arm(self, names: Sequence[str], positions: Sequence[float], now: float) -> Decision:
         """Take the measured joints of a second arm, whose base is at `other_arm.*`.
 
-        Their names are ours, or differ from ours by a prefix.
+        Their names are ours, or differ from ours by a prefix or a suffix.
         """
         self._advance(now)
         self._motion.contacts.other_arm(names, positions, now)

@@ -56,8 +56,9 @@ class Parameter:
             if isinstance(value, bool):
                 return value
         elif isinstance(self.default, str):
-            if _is_name(value) and (not self.choices or value in self.choices):
-                return str(value)
+            word = str(value).lower().replace("ized", "ised") if self.choices else str(value)
+            if _is_name(value) and (not self.choices or word in self.choices):
+                return word
         elif isinstance(value, list | tuple) and all(_is_name(v) and v != "" for v in value):
             names = tuple(map(str, value))
             if names and len(set(names)) == len(names):

@@ -2,11 +2,7 @@
 
 from collections.abc import Mapping
 
-import numpy as np
-from transforms3d.quaternions import mat2quat
-
 from so101_governor.core.errors import ParameterError
-from so101_governor.core.geometry import Pose
 from so101_governor.core.settings import JointSettings, Settings
 from so101_governor.kinematics.chain import Chain
 from so101_governor.kinematics.contact.assembly import assemble
@@ -14,6 +10,7 @@ from so101_governor.kinematics.contact.gaps import Geometry
 from so101_governor.kinematics.contact.guard import ContactGuard
 from so101_governor.kinematics.contact.shapes import Shapes
 from so101_governor.kinematics.contact.skeleton import Skeleton
+from so101_governor.kinematics.frames import fixed_frames
 from so101_governor.kinematics.ik.solver import Solver
 from so101_governor.kinematics.links import Links
 from so101_governor.kinematics.rest import Rest
@@ -102,18 +99,3 @@ def _geometric(settings: Settings) -> Settings:
         for name, joint in settings.joint.items()
     }
     return Settings(joint=limits, **{name: getattr(settings, name) for name in _FIELDS})
-
-
-def fixed_frames(joints: Mapping[str, Joint], base: str) -> dict[str, Pose]:
-    """Return each link that is fixed to `base`, in its frame. The root is also `world` and ""."""
-    above, root = {joint.child: joint for joint in joints.values()}, base
-    while root in above and above[root].kind == "fixed":
-        root = above[root].parent
-    mounts = Skeleton(joints, root, [""]).mounts
-    into_base, frames = np.linalg.inv(mounts[base].transform), {}
-    for link, (segment, transform) in mounts.items():
-        if not segment:
-            placed = into_base @ transform
-            w, i, j, k = mat2quat(placed[:3, :3]).tolist()
-            frames[link] = Pose(tuple(placed[:3, 3].tolist()), (i, j, k, w))
-    return dict.fromkeys(("", "world"), frames[root]) | frames

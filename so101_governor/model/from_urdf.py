@@ -53,7 +53,10 @@ class UrdfArm:
         values |= {"joints": joints, "gripper_joint": gripper}
         grippers = [name for name in joints if role(name) == "gripper"]
         if len(grippers) > 1 and "gripper_joint" not in self._top:
-            self._warn(f"{' and '.join(grippers)} are grippers; name one as gripper_joint")
+            self._warn(
+                f"{' and '.join(grippers)} are grippers; name one as gripper_joint. Two arms need a"
+                " governor each, for which `so101-governor config` prints the parameters"
+            )
         if not (grippers or gripper or "gripper_joint" in self._top or all(map(role, joints))):
             self._warn(
                 "no joint is named or placed like a gripper, so opening one fast would be a jump"

@@ -56,6 +56,14 @@ def match_names(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     return found
 
 
+def arms_among(names: Iterable[str]) -> dict[str, list[str]]:
+    """Return the joints of each whole SO-101 among `names`, by what tells it from the others."""
+    arms: dict[str, list[str]] = {}
+    for name in filter(role, names):
+        arms.setdefault(_parse(name)[1], []).append(name)
+    return {arm: own for arm, own in arms.items() if {*map(role, own)} >= {*SO101_JOINTS[:-1]}}
+
+
 def one_to_one(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
     """Return the user's name for each of `known` that exactly one of `names` stands for."""
     found = match_names(names, known)

@@ -104,7 +104,13 @@ def _sections(path: str | Path) -> _Sections:
     source, sections = read_source(path), _Sections()
     with reading(source.path):
         for document in yaml.compose_all(source.data, _Loader):
-            _read_sections(document, "", sections)
+            items = [*_items(document)] if isinstance(document, yaml.MappingNode) else []
+            if items and not any(
+                isinstance(child, yaml.MappingNode) or key == _MARKER for key, child in items
+            ):
+                _read_values(document, "", sections.setdefault("/**", {}))  # as rqt saves them
+            else:
+                _read_sections(document, "", sections)
     return sections
 
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from so101_governor.core.config import Obstacle
 from so101_governor.core.geometry import Pose, normalised
-from so101_governor.kinematics.ik.vectors import composed
+from so101_governor.kinematics.frames import HERE, composed
 
 ADD, REMOVE, APPEND, MOVE = range(4)  # of moveit_msgs/CollisionObject
 KINDS: dict[int, tuple[Literal["box", "sphere", "cylinder"], int]] = {
@@ -83,7 +83,7 @@ class PlanningScene:
 
 
 def _shapes(message: Any) -> Iterator[Obstacle]:
-    poses = [*map(_pose, message.primitive_poses)] or [Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))]
+    poses = [*map(_pose, message.primitive_poses)] or [HERE]
     for primitive, pose in zip(message.primitives, poses, strict=False):
         if pose and primitive.type in KINDS:
             kind, count = KINDS[primitive.type]
@@ -95,5 +95,5 @@ def _shapes(message: Any) -> Iterator[Obstacle]:
 def _pose(message: Any) -> Pose | None:
     """Return None for one that is not finite. As in MoveIt, a zero quaternion is no rotation."""
     p, q = message.position, message.orientation
-    turn = normalised((q.x, q.y, q.z, q.w)) or (0.0, 0.0, 0.0, 1.0)
+    turn = normalised((q.x, q.y, q.z, q.w)) or HERE.orientation
     return Pose((p.x, p.y, p.z), turn) if math.isfinite(p.x + p.y + p.z) else None

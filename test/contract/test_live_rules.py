@@ -134,10 +134,8 @@ def test_the_leaders_names_are_held_to_input_name(survey):
 
 
 def test_the_governors_own_state_and_rejections_are_passed_on(survey):
-    survey.last |= {"rejected": "7", "last_rejection": "jump: too far; fix the publisher"}
-    assert said(survey).endswith(
-        "rejected 3 frames, the last as jump: too far -> fix the publisher"
-    )
+    survey.last |= {"rejected": "7", "last_rejection": "jump: too far; fix the source"}
+    assert said(survey).endswith("rejected 3 frames, the last as jump: too far -> fix the source")
     survey.last["state"], survey.message = "inactive", "inactive: not active; activate the node"
     for lifecycle, remedy in (
         ("unconfigured", "ros2 lifecycle set /so101_governor configure, then activate"),

@@ -54,10 +54,10 @@ CASES = [
     ({}, lambda s: pose(s, orientation=(0, 0, 0, 0)), "malformed", "the quaternion is zero; no rotation is w = 1"),
     ({}, lambda s: s.send_pose(((0, 0), UPRIGHT)), "malformed", "give a position x, y, z and a quaternion x, y, z, w"),
     ({}, lambda s: s.send_pose(((0, 0, 0), UPRIGHT[1:])), "malformed", "give a position x, y, z and a quaternion x, y, z, w"),
-    ({}, lambda s: s.send_pose(((0, math.inf, 0), UPRIGHT)), "non_finite", "the pose is (0.0, inf, 0.0), (0.0, 0.0, 0.0, 1.0); fix the publisher"),
+    ({}, lambda s: s.send_pose(((0, math.inf, 0), UPRIGHT)), "non_finite", "the pose is (0.0, inf, 0.0), (0.0, 0.0, 0.0, 1.0); fix the source"),
     ({}, lambda s: Scene(kinematics=None, no_kinematics="why").send_pose(((0, 0, 0), UPRIGHT)), "malformed", "poses cannot be used: why"),
     ({"gripper_joint": ""}, lambda s: s.send_gripper(0.1), "malformed", "there is no gripper to command; set gripper_joint"),
-    ({}, lambda s: s.send_gripper(math.nan), "non_finite", "gripper is nan; fix the publisher"),
+    ({}, lambda s: s.send_gripper(math.nan), "non_finite", "gripper is nan; fix the source"),
     ({}, lambda s: s.send_gripper(50.0), "out_of_range", "gripper is 50 rad, far outside its limits of -0.175 to 1.745; send radians, not degrees, percent or ticks"),
 ]  # fmt: skip
 

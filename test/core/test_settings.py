@@ -189,3 +189,8 @@ def test_a_parameter_is_a_dataclass_field_that_carries_its_definition():
     assert Group().speed == 2.0
     expected = Parameter(2.0, "How fast.", "m/s", (0.0, 3.0), live=False)
     assert definitions(Group, "g.") == {"g.speed": expected}
+
+
+@pytest.mark.parametrize(("word", "meant"), [("DEGREES", "degrees"), ("Normalized", "normalised")])
+def test_a_choice_is_read_as_it_is_meant(word, meant):
+    assert load_config({"input_units": word}).settings.input_units == meant

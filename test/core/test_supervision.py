@@ -20,7 +20,7 @@ def test_each_change_of_state_is_announced_once_with_its_explanation():
         "idle -> engaging: approaching the joint input's target slowly",
         "engaging -> following: following the joint input",
         "following -> holding: frames are rejected as non_finite: shoulder_pan is nan;"
-        " fix the publisher",
+        " fix the source",
         "holding -> following: following the joint input",
         "following -> idle: waiting for a command",
         "idle -> inactive: not active; activate the node",

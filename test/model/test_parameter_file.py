@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from robot_files import save
 
+from so101_governor import load_config
 from so101_governor.core.errors import FileError
 from so101_governor.model.parameter_file import (
     format_parameters,
@@ -170,3 +171,10 @@ def test_what_is_printed_reads_back(tmp_path, parameters, comment):
     text = format_parameters(parameters, dict.fromkeys(["", *parameters], comment))
     assert typed(read_parameters(save(tmp_path, "p.yaml", text))) == typed(parameters)
     assert yaml.safe_load(text)["/**"]["ros__parameters"] == parameters
+
+
+def test_the_flat_file_that_rqt_saves_loads(tmp_path):
+    values = load_config({"contact.table_height": 0.004, "max_lead": 0.6}).settings.values()
+    saved = {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
+    (tmp_path / "rqt.yaml").write_text(yaml.dump(saved | {"use_sim_time": False}))
+    assert load_config(file=tmp_path / "rqt.yaml").settings.values() == values

@@ -9,6 +9,8 @@ from scene import JOINTS, PAN, at
 from sensor_msgs.msg import JointState
 from visualization_msgs.msg import MarkerArray
 
+from so101_governor.ros.messages import LATEST
+
 POST = "workspace.keep_out.post"
 
 
@@ -94,3 +96,19 @@ def test_joints_of_another_arm_that_has_no_base_are_said_to_be_ignored(rig):
     arm = rig.governor()
     message = JointState(name=JOINTS, position=ZERO)
     arm.wait_message("set other_arm.x", each=lambda: arm.publish("other_arm", message))
+
+
+def test_locate_reads_the_base_from_tf(rig):
+    tf = pytest.importorskip("tf2_msgs.msg", reason="needs tf2_msgs")
+    from geometry_msgs.msg import TransformStamped
+
+    links = [TransformStamped(child_frame_id=f"{side}/base_link") for side in ("left", "right")]
+    for link, y in zip(links, (0.2, -0.1), strict=True):
+        link.header.frame_id, link.transform.translation.y = "desk", y
+    rig.node.create_publisher(tf.TFMessage, "/tf_static", LATEST).publish(
+        tf.TFMessage(transforms=links)
+    )
+    with (printed := rig.home / "base.yaml").open("w") as output:
+        words = ["locate", "--tf", "left/base_link", "right/base_link"]
+        assert rig.sandbox.start(words, output, "so101_governor").wait(30) == 0
+    assert "other_arm.y: -0.3" in printed.read_text()

@@ -90,7 +90,7 @@ def test_bad_frames_amid_normal_motion_move_nothing(rig):
     counts = [arm.count(key) for key in ("rejected", "rejected.jump", "rejected.non_finite")]
     assert counts == [2, 1, 1]
     assert arm.count("clamped") == arm.count("clamped.velocity") == 1  # the pan's or the links'
-    assert arm.values["last_rejection"] == "non_finite: shoulder_pan is nan; fix the publisher"
+    assert arm.values["last_rejection"] == "non_finite: shoulder_pan is nan; fix the source"
     assert 0 <= float(arm.values["age_p99_ms"]) <= float(arm.values["age_max_ms"])
     statuses = [array.status[0] for array in arm.diagnostics]
     assert {status.name for status in statuses} == {"so101_governor: governor"}

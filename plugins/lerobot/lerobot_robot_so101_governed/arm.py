@@ -46,8 +46,11 @@ def joints_of(follower: Robot) -> list[str]:
     return [motor for motor in follower.bus.motors if f"{motor}.pos" in follower.action_features]
 
 
-def governor_config(follower: Robot, files: Sequence[str]) -> Any:
-    """Return the configuration in `files`, with what LeRobot decides laid over it."""
+def governor_config(follower: Robot, files: Sequence[str], prefix: str = "") -> Any:
+    """Return the configuration in `files`, with what LeRobot decides laid over it.
+
+    Of two arms, `other_arm.*` is the right one's base in the left one's frame.
+    """
     joints = joints_of(follower)
     decided = {
         "joints": joints,
@@ -60,6 +63,8 @@ def governor_config(follower: Robot, files: Sequence[str]) -> Any:
         "output_rate": 0.0,
     }
     config = load_config(decided, file=files)
+    if prefix == "right_" and (base := config.settings.other_arm).given:
+        config = load_config(decided | base.inverse().parameters(), file=files)
     for name in ("require_estop", "require_enable"):
         if getattr(config.settings, name):
             raise GovernorError(f"{name} is true, and LeRobot has no such button; set it to false")
@@ -72,6 +77,7 @@ class Arm:
     Attributes:
         keys: Its action keys, such as `left_gripper.pos`, in the order of `joints`.
         measured: Its last position, in radians.
+        watchers: Each is given the joints and that position, as a second arm's governor is.
         underway: Whether it is still on its way to the last action.
     """
 
@@ -84,12 +90,13 @@ class Arm:
         clock: Callable[[], float],
         on_decision: Callable[["Arm", Decision], None],
     ) -> None:
-        config = governor_config(follower, files)
+        config = governor_config(follower, files, prefix)
         self.follower, self.prefix = follower, prefix
         self.name = f"the {prefix.replace('_', ' ')}arm"
         self.joints = list(config.settings.joints)
         self.keys = [f"{prefix}{joint}.pos" for joint in self.joints]
         self.measured: list[float] = []
+        self.watchers: list[Callable[[list[str], list[float]], object]] = []
         self.underway = False
         self.governor = Governor(config, remedies)
         self.session = Session(self.governor)
@@ -127,6 +134,8 @@ class Arm:
         measured = self.measured = self._radians([observation[key] for key in self.keys])
         feedback = self.governor.feedback
         self.loop.call(feedback, self.joints, measured, topic="joint_states", message=measured)
+        for watcher in self.watchers:
+            watcher(self.joints, measured)
         return self.governor.notes().ignored_feedback == ignored
 
     def take_over(self) -> None:

@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import permutations
 from typing import Any
 
 from lerobot.robots import Robot
@@ -100,6 +101,9 @@ class Guard:
                 Arm(follower, prefix, files, controls.remedies, self._clock, self._hold_together)
                 for prefix, follower in followers.items()
             ]
+            for arm, other in permutations(self._arms, 2):
+                if other.governor.config.settings.other_arm.given:
+                    arm.watchers.append(partial(other.loop.call, other.governor.other_arm))
             self._episodes = Episodes()
             stack.callback(self._episodes.close)
             for _ in range(2):  # a position is believed once a second one confirms it

@@ -459,6 +459,26 @@ def test_trouble_in_one_arm_holds_both(connect, caplog, trouble):
     drive(robot, action, lambda: min(left.ticks[ROLL], right.ticks[ROLL]) > UPRIGHT[ROLL] + 100)
 
 
+def test_two_arms_that_know_their_bases_each_hold_back_from_the_other(connect, home):
+    (home / "desk.yaml").write_text("/**: {ros__parameters: {other_arm.y: -0.25}}")
+    robot, left, right = connect(
+        BiSO101Governed, BiSO101GovernedConfig, params_file=str(home / "desk.yaml")
+    )
+    arms = robot._guard._arms
+    assert [arm.governor.config.settings.other_arm.y for arm in arms] == [-0.25, 0.25]
+
+    def slowed():
+        counts = [arm.session.tally.clamps for arm in arms]
+        return all(any("other arm" in subject for subject, _ in each) for each in counts)
+
+    run(robot, pose(robot), 5)
+    drive(robot, pose(robot, left_shoulder_pan=25, right_shoulder_pan=-25), slowed)
+    assert [
+        arm.governor.warnings() for arm in arms if "silent" in str(arm.governor.warnings())
+    ] == []
+    assert left.ticks[PAN] > UPRIGHT[PAN] > right.ticks[PAN]
+
+
 def test_a_stall_does_not_stop_two_arms_that_nobody_could_reset(connect, caplog):
     robot, left, right = connect(BiSO101Governed, BiSO101GovernedConfig, approach=True)
     run(robot, pose(robot), 1)

@@ -97,7 +97,7 @@ class Decoder:
     def _implausible(self, raw: list[float], index: int, position: float) -> Rejection:
         for name, value in zip(self._joints, raw, strict=True):
             if not math.isfinite(value):
-                return Rejection(Reason.NON_FINITE, f"{name} is {value}; fix the publisher")
+                return Rejection(Reason.NON_FINITE, f"{name} is {value}; fix the source")
         name, joint = list(self._joints.items())[index]
         likely = "ticks" if max(map(abs, raw)) > FULL_TURN else "degrees or normalised values"
         return Rejection(

@@ -38,7 +38,7 @@ class PoseInput(Input[Pose]):
         quaternion = tuple(map(float, orientation))
         if not math.isfinite(x + y + z + sum(quaternion)):
             raise Rejection(
-                Reason.NON_FINITE, f"the pose is {(x, y, z)}, {quaternion}; fix the publisher"
+                Reason.NON_FINITE, f"the pose is {(x, y, z)}, {quaternion}; fix the source"
             )
         unit = normalised(quaternion)
         if unit is None:
@@ -59,7 +59,7 @@ class PoseInput(Input[Pose]):
         if not name:
             raise Rejection(Reason.MALFORMED, "there is no gripper to command; set gripper_joint")
         if not math.isfinite(position):
-            raise Rejection(Reason.NON_FINITE, f"{name} is {position}; fix the publisher")
+            raise Rejection(Reason.NON_FINITE, f"{name} is {position}; fix the source")
         low, high = self._settings.joint[name].min_position, self._settings.joint[name].max_position
         if not low - RANGE_MARGIN <= position <= high + RANGE_MARGIN:
             raise Rejection(

@@ -160,7 +160,7 @@ def _read(k: int, point: Waypoint, names: Sequence[str]) -> Waypoint:
                 p for p in zip(names, values, strict=True) if not math.isfinite(p[1])
             )
             raise Rejection(
-                Reason.NON_FINITE, f"point {k}: the {kind} of {name} is {value}; fix the publisher"
+                Reason.NON_FINITE, f"point {k}: the {kind} of {name} is {value}; fix the source"
             )
     return Waypoint(float(point.time), positions, velocities)
 

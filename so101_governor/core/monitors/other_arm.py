@@ -61,14 +61,20 @@ class OtherArm:
 
 
 def _as_ours(names: Sequence[str], ours: Sequence[str]) -> Sequence[str]:
-    """Give our joints' names to those that differ by a prefix, such as `right_` for `left_`.
+    """Give our joints' names to those that differ only in a prefix or a suffix, such as `right_`.
 
     Where one message has both arms, ours lose their names.
     """
-    own = next((ours[0][:n] for n, c in enumerate(zip(*ours, strict=False)) if len(set(c)) > 1), "")
-    first, *_ = bare = [name.removeprefix(own) for name in ours]
-    for prefix in (name.removesuffix(first) for name in names if name.endswith(first)):
-        theirs = {prefix + name: our for name, our in zip(bare, ours, strict=True)}
-        if prefix != own and theirs.keys() <= set(names):
+    head, tail = _shared(ours), _shared([name[::-1] for name in ours])[::-1]
+    first, *_ = bare = [name.removeprefix(head).removesuffix(tail) for name in ours]
+    for before, found, after in (name.partition(first) for name in names):
+        theirs = {before + name + after: our for name, our in zip(bare, ours, strict=True)}
+        if found and (before, after) != (head, tail) and theirs.keys() <= set(names):
             return [theirs.get(name, "") for name in names]
     return names
+
+
+def _shared(names: Sequence[str]) -> str:
+    """Return the start that these different names have in common."""
+    columns = enumerate(zip(*names, strict=False))
+    return next((names[0][:n] for n, letters in columns if len(set(letters)) > 1), "")

@@ -42,6 +42,10 @@ class ContactGuard:
         self.obstacles = self._standing = Obstacles.of(())
         self._rules = Rules(geometry, settings, (), ())
 
+    def under(self, settings: Settings) -> "ContactGuard":
+        """Return the guard of the same arm under other parameters."""
+        return ContactGuard(self.geometry, settings, self._workspace)
+
     def among(self, obstacles: Sequence[Obstacle]) -> "ContactGuard":
         """Return the guard among these, and no other arm."""
         guard = self._with(Obstacles.of(obstacles))

@@ -2,7 +2,7 @@
 
 import math
 
-from so101_governor.core.geometry import Pose, Quaternion, Vector
+from so101_governor.core.geometry import Quaternion, Vector
 
 
 def minus(a: Vector, b: Vector) -> Vector:
@@ -61,10 +61,3 @@ def swing(start: Vector, end: Vector) -> Vector:
 def twist(q: Quaternion, axis: Vector) -> float:
     """Return the angle about the unit `axis` that leaves only a swing of `q`."""
     return 2.0 * math.atan2(dot(q[:3], axis), q[3])
-
-
-def composed(outer: Pose, inner: Pose) -> Pose:
-    """Return the pose that is `inner` in the frame at `outer`."""
-    (x, y, z), (u, v, w) = outer.position, rotated(inner.position, outer.orientation)
-    i, j, k, s = inner.orientation
-    return Pose((x + u, y + v, z + w), rotation_between((-i, -j, -k, s), outer.orientation))

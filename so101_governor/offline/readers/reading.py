@@ -1,8 +1,11 @@
 """Opening a recording of any kind."""
 
+import heapq
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 
 from so101_governor.core.errors import FileError, GovernorError
@@ -26,6 +29,8 @@ SIMULATED = (
 def open_recordings(path: str | Path, options: Options) -> list[Recording]:
     """Return each arm of a CSV file, a LeRobot dataset or a bag; or the one that `--arm` names."""
     arms = _read(Path(path), options)
+    if arms and arms[0].config.settings.other_arm.given:
+        arms = _paired(_read(Path(path), replace(options, arm="")))
     names = [recording.arm for recording in arms]
     chosen = [recording for recording in arms if options.arm.lower() in ("", recording.arm.lower())]
     if not chosen:
@@ -57,6 +62,36 @@ def _read(path: Path, options: Options) -> list[Recording]:
         remedy = "run `pip install rosbags mcap`"
         raise GovernorError(f"reading a bag needs rosbags ({error}): {remedy}") from None
     return read_bag(path, options)
+
+
+def _paired(arms: list[Recording]) -> list[Recording]:
+    """Let two arms know of each other. `other_arm.*` is the right base in the left's frame."""
+    if len(arms) != 2:
+        return arms
+    first, second = sorted(arms, key=lambda arm: arm.arm)
+    config, base = second.config, second.config.settings.other_arm.inverse()
+    settings = replace(config.settings, other_arm=base)
+    contact = config.contact and config.contact.under(settings)
+    mirrored = replace(config, settings=settings, contact=contact)
+    return [
+        first._replace(messages=partial(_beside, first, second)),
+        second._replace(messages=partial(_beside, second, first), config=mirrored),
+    ]
+
+
+def _beside(ours: Recording, theirs: Recording) -> Iterator[Message]:
+    """Yield our messages, with the other arm where it was measured, or else where it was sent."""
+    kinds = [Kind.FEEDBACK] if theirs.measured else [Kind.JOINT, Kind.ARRAY]
+    joints = theirs.config.settings.joints
+    for own, other in zip_longest(*(episodes(arm.messages()) for arm in (ours, theirs))):
+        poses = (
+            Message(Kind.OTHER_ARM, m.time, m.values, joints)
+            for m in other or ()
+            if m.kind in kinds
+        )
+        if own:
+            yield next(own)
+            yield from heapq.merge(poses, own, key=lambda message: message.time)
 
 
 def _watched(recording: Recording) -> Iterator[Message]:

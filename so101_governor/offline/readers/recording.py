@@ -24,6 +24,7 @@ class Kind(Enum):
     GRIPPER = auto()  # a command of one value
     TRAJECTORY = auto()  # points for the joints that it names, which start at its stamp
     FEEDBACK = auto()  # the measured arm, with names
+    OTHER_ARM = auto()  # the second arm of the recording, likewise
     STATE = auto()  # what a recorded governor reported, as the label; its name is a stop's cause
     ENGAGE = auto()  # an operator let the arm across a gap
     CANCEL = auto()  # a client cancelled the trajectory of the joints that it names

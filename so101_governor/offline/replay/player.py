@@ -115,6 +115,9 @@ class _Episode:
         governor, call = self._governor, self._loop.call
         if kind is Kind.FEEDBACK:
             return self._feedback(message)
+        if kind is Kind.OTHER_ARM:
+            call(governor.other_arm, names, values)
+            return None
         if kind is Kind.STATE:
             decision = self._follow(label, *names)
             return self._step(message, decision) if decision else None

@@ -17,6 +17,8 @@ TOPICS = {
     "pose_topic": ("PoseStamped commands", "~/pose_command"),
     "gripper_topic": ("Float64 gripper commands, beside poses", "~/gripper_command"),
     "estop_topic": ("The Bool of a stop button, which several arms may share", "~/estop"),
+    "other_arm_topic": ("The measured joints of a second arm", "~/other_arm"),
+    "other_stop_topic": ("The ~/stopped of that arm's governor", "~/other_arm_stopped"),
     "feedback_topic": ("The follower's measured joints", "joint_states"),
     "controller_topic": (
         "The input of the arm's controller, of either type",
@@ -47,7 +49,8 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
     args = arguments.with_defaults(given, launch_arguments(config))
     file = args["params_file"]
     # A lone file goes to the node as it is. Only the node knows the name that it has in the end.
-    if not os.path.isfile(file) or arguments.overrides(args):
+    for_ros = os.path.isfile(file) and b"ros__parameters" in Path(file).read_bytes()
+    if not for_ros or arguments.overrides(args):
         file = str(write_parameters(arguments.parameters(args)[1], folder))
     process = governor(Path(file), args, args["namespace"])
     return Plan([replace(process, lifecycle_name=NODE)])
