@@ -104,14 +104,16 @@ def _sections(path: str | Path) -> _Sections:
     source, sections = read_source(path), _Sections()
     with reading(source.path):
         for document in yaml.compose_all(source.data, _Loader):
-            items = [*_items(document)] if isinstance(document, yaml.MappingNode) else []
-            if items and not any(
-                isinstance(child, yaml.MappingNode) or key == _MARKER for key, child in items
-            ):
+            if isinstance(document, yaml.MappingNode) and _is_flat(document):
                 _read_values(document, "", sections.setdefault("/**", {}))  # as rqt saves them
             else:
                 _read_sections(document, "", sections)
     return sections
+
+
+def _is_flat(tree: yaml.MappingNode) -> bool:
+    values = [key != _MARKER and not isinstance(child, yaml.MappingNode) for key, child in _items(tree)]
+    return bool(values) and all(values)
 
 
 def _read_sections(tree: yaml.Node, name: str, sections: _Sections) -> None:

@@ -84,16 +84,12 @@ def test_in_replay_each_arm_is_slowed_near_the_other(tmp_path, capsys, flags):
 
 def reaching(point, random):
     """Return joint positions that put the tool at a point, by Gauss-Newton."""
-    tool, pose = (
-        configured({}).kinematics.tool_pose,
-        np.array([0.0, -0.8, 0.7, random.uniform(0.5, 0.9), 0.0, 0.0]),
-    )
-    for _ in range(20):
+    tool = configured({}).kinematics.tool_pose
+    pose = np.array([0.0, -0.5, 0.5, random.uniform(0.3, 0.7), 0.0, 0.0])
+    for _ in range(30):
         here = np.array(tool(pose).position)
-        moves = [
-            np.subtract(tool(pose + 1e-5 * unit).position, here) / 1e-5 for unit in np.eye(6)[:3]
-        ]
-        pose[:3] += np.linalg.solve(np.transpose(moves), point - here).clip(-0.1, 0.1)
+        moves = [(tool(pose + 1e-5 * unit).position - here) / 1e-5 for unit in np.eye(6)[:4]]
+        pose[:4] += 0.5 * np.linalg.pinv(np.transpose(moves)) @ (point - here)
     return pose
 
 
