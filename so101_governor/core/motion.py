@@ -146,7 +146,9 @@ class Motion:
         shaking = self._shaking.smoothed(self._config.settings, self.state, target)
         if shaking != self.state.shaking:
             self.state = self.state._replace(shaking=shaking)
-        self.tracking.asked(target.wanted or target.goal, self.state.command, target.now)
+        self.tracking.asked(
+            target.beyond or target.wanted or target.goal, self.state.command, target.now
+        )
         self._take_leads()
         return self._step(target, repeat)
 
@@ -154,7 +156,7 @@ class Motion:
         """Say which limits a step toward `target` would meet, and take none toward it."""
         decision = self.stay(target.now) if self._unsent else Decision()
         _, clamps = self._propose(self.state, target)
-        decision.clamps, decision.solution = [*target.clamps, *clamps], target.solution
+        decision.clamps, decision.asked = [*target.clamps, *clamps], target.wanted or target.goal
         return decision
 
     def stay(self, now: float) -> Decision:
@@ -318,9 +320,7 @@ class Motion:
         if not self._config.settings.shadow:
             decision.output = transmission.to_motor(command) if transmission else list(command)
         if target:
-            decision.asked = target.goal if target.solution else target.wanted or target.goal
-        if target and (solution := target.solution):
-            decision.solution = solution._replace(positions=list(solution.positions))
+            decision.asked = target.wanted or target.goal
         return decision
 
 
@@ -345,7 +345,7 @@ def _arrived(
     together = caught_up(clamps)
     stalled = any(cause is Cause.STALL for _, cause in clamps)  # perhaps far from its goal
     arrived = [together and not (stalled and ramp.careful) for ramp in state.buckets.ramps]
-    for i, wanted in enumerate(() if target.clamps or target.solution else target.wanted):
+    for i, wanted in enumerate(() if target.clamps else target.wanted):
         ahead = wanted - state.command[i]
         arrived[i] |= end[i] == wanted or (ahead * state.velocity[i] < 0.0 and abs(ahead) <= SAG)
     return [there and i not in target.pending for i, there in enumerate(arrived)]

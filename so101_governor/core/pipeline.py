@@ -97,7 +97,7 @@ class Pipeline:
         source.accept_gripper(wanted, now)
         target = source.reference.aim_gripper(self._motion.state, source.dt, now)
         if self._settings.output_rate:
-            return _counted(source, self._motion.preview(target))
+            return _counted(source, _solved(self._motion.preview(target), source.reference))
         return _counted(source, self._step(source.reference, target))
 
     def tick(self, now: float) -> Decision:
@@ -126,12 +126,12 @@ class Pipeline:
         # The ticks do the moving. The frame is only judged, allowing for their lag.
         source.reference.interpolate(target.goal, now + source.period, caught_up(target.clamps))
         dt = min(source.dt + source.period + 1 / settings.output_rate, settings.max_dt)
-        return self._motion.preview(target._replace(dt=dt))
+        return _solved(self._motion.preview(target._replace(dt=dt)), source.reference)
 
     def _step(self, reference: Reference, target: Target, repeat: bool = True) -> Decision:
         decision = self._motion.step(target, repeat)
         if decision.positions is not None:
-            reference.update(target, decision)
+            reference.update(target, _solved(decision, reference))
         return decision
 
     def _reject(
@@ -142,6 +142,13 @@ class Pipeline:
         return _counted(
             source, Decision(reason=rejection.reason, message=rejection.message, asked=asked)
         )
+
+
+def _solved(decision: Decision, reference: Reference) -> Decision:
+    """Give `decision` a copy of what inverse kinematics made of the reference, if anything."""
+    if solution := reference.solution:
+        decision.solution = solution._replace(positions=list(solution.positions))
+    return decision
 
 
 def _counted(source: Input[Any], decision: Decision) -> Decision:

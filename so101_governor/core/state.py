@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from so101_governor.core.config import Proximity, Solution
+from so101_governor.core.config import Proximity
 from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.settings import Settings
 from so101_governor.core.token_bucket import TokenBuckets
@@ -93,9 +93,9 @@ class Target(NamedTuple):
 
     Attributes:
         clamps: The limits that the reference has applied already.
-        solution: What inverse kinematics made of a pose. The goal is then only its next step.
         budget: The time that the speed limits allow, if more than `dt`.
         wanted: What the source asks for, if `goal` is only a waypoint toward that; else empty.
+        beyond: Where it leads on to, where that is only a guess; else empty.
         stops_at: Where each joint is expected to come to rest, to brake for; empty if not known.
         in_line: The joints whose path matters, so that a limit on one slows them all.
         pending: The joints of which `goal` is not the last word, so that they have not arrived.
@@ -106,9 +106,9 @@ class Target(NamedTuple):
     dt: float
     now: float
     clamps: Sequence[Clamp] = ()
-    solution: Solution | None = None
     budget: float = 0.0
     wanted: Sequence[float] = ()
+    beyond: Sequence[float] = ()
     stops_at: Sequence[float] = ()
     in_line: Collection[int] = ()
     pending: Collection[int] = ()

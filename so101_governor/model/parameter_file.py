@@ -112,7 +112,9 @@ def _sections(path: str | Path) -> _Sections:
 
 
 def _is_flat(tree: yaml.MappingNode) -> bool:
-    values = [key != _MARKER and not isinstance(child, yaml.MappingNode) for key, child in _items(tree)]
+    values = [
+        key != _MARKER and not isinstance(child, yaml.MappingNode) for key, child in _items(tree)
+    ]
     return bool(values) and all(values)
 
 

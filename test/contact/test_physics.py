@@ -12,7 +12,7 @@ from scene import JOINTS, configured
 
 from benchmarks.physics.streams import HIGH, LOW, Stream, clear_reach, probe, wrong_stream
 from benchmarks.physics.trials import Run, play
-from benchmarks.physics.world import Servo, World, makers_urdf
+from benchmarks.physics.world import HARD_FORCE, Servo, World, makers_urdf
 from benchmarks.two_arms.jobs import NEAR, SLACK, judge
 from benchmarks.two_arms.streams import harms
 from so101_governor import Governor
@@ -65,6 +65,7 @@ def test_a_hand_that_friction_wedges_on_the_table_is_soon_relieved(seed):
     off, on = (play(wrong_stream(seed), Governor(configured(p)), Servo()).harm for p in (OFF, {}))
     assert on.full_torque < min(off.full_torque, 0.6)  # stall_time, and backing off
     assert on.impact < 0.3
+    assert on.force < {37: HARD_FORCE, 134: 40.0}[seed]  # the second locks like a toggle clamp
 
 
 def test_a_trajectory_into_the_table_ends_softly():

@@ -51,7 +51,7 @@ ACCEPTED = [
 ]
 REFUSED_BY_ROS = {
     "is not UTF-8": anywhere("a: 1  # 90°").encode("latin-1"),
-    "line 1: max_lead is not under ros__parameters": "max_lead: 1\n",
+    "line 1: max_lead is not under ros__parameters": "max_lead: 1\n/**: {}\n",
     "line 2: a is not under ros__parameters": "so101_governor:\n  a: 1\n",
     "must be under a node's name": "ros__parameters:\n  a: 1\n",
     "line 3: ros__parameters must be under": section("so101-governor", "a: 1"),
@@ -71,7 +71,7 @@ DOUBTFUL = {
     + section("so101_govenor", "max_lead: 1"),
     "no ros__parameters for so101_governor, only for /other": section("other", "a: 1"),
     "nested too deeply": anywhere("a: " + "[" * 500_000),
-    r"line 1: a.x1b is not under": '"a\\e": 1',
+    r"line 1: a.x1b is not under": '"a\\e": 1\nb: {}',
     "has no ros__parameters": "# nothing\n",
 }
 

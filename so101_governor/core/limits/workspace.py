@@ -21,7 +21,9 @@ class WorkspaceLimit(PathLimit):
         workspace, start = self.config.workspace, state.command
         assert workspace is not None
         if state.boxes_around:
-            workspace = workspace.leaving(state.boxes_around, start, target.wanted or target.goal)
+            workspace = workspace.leaving(
+                state.boxes_around, start, target.beyond or target.wanted or target.goal
+            )
         share, boundary = workspace.limit_step(start, end)
         if share >= 1.0:
             return None

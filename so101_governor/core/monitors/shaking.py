@@ -58,8 +58,7 @@ class Shaking:
     def smoothed(self, settings: Settings, state: ArmState, target: Target) -> Mapping[int, float]:
         """Take the next target, and return the new `ArmState.shaking`."""
         now, smoothed = target.now, {**state.shaking}
-        asked = target.goal if target.solution else target.wanted or target.goal  # not a guess
-        for i, goal in enumerate(asked):
+        for i, goal in enumerate(target.wanted or target.goal):
             if i in target.pending and goal == state.command[i]:  # it is not addressed
                 continue
             if self._reversals[i].is_shaking(goal, now) and settings.calm_shaking:

@@ -26,7 +26,6 @@ class PoseReference(StreamReference[Pose]):
 
     Attributes:
         gripper: The gripper's target; None while it keeps its place.
-        solution: The solver's last answer.
     """
 
     def __init__(self, config: Config) -> None:
@@ -39,7 +38,7 @@ class PoseReference(StreamReference[Pose]):
     def configure(self, config: Config) -> None:
         """Take new limits."""
         super().configure(config)
-        self.solution: Solution | None = None  # what it remembers was true of other limits
+        self.solution = None  # what it remembers was true of other limits
         self._buckets = self._buckets.reconfigured(_ramps(config), config.settings.max_dt)
 
     @property
@@ -108,10 +107,7 @@ class PoseReference(StreamReference[Pose]):
             onward = min(solution.position_error / solution.travel, FORESIGHT)
             bound_for = self._with_gripper(part_of(state.command, solution.positions, 1.0 + onward))
         arm = settings.arm_indices
-        return Target(goal, dt, now, clamps, solution, wanted=bound_for, in_line=arm)
-
-    def _target(self, goal: Sequence[float], dt: float, now: float) -> Target:
-        return Target(goal, dt, now, solution=self.solution)
+        return Target(goal, dt, now, clamps, beyond=bound_for, in_line=arm)
 
     def _with_gripper(self, positions: Sequence[float]) -> Sequence[float]:
         index = self._settings.gripper_index

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
-from so101_governor.core.config import Config
+from so101_governor.core.config import Config, Solution
 from so101_governor.core.decision import Decision, caught_up
 from so101_governor.core.state import ArmState, Target
 
@@ -17,10 +17,12 @@ class Reference(ABC):
         live: Whether the arm may go on toward it. Any rejection ends that.
         arrived: Whether the last step went as far as time could take the arm.
         finished: Whether it met no limit at all, and left ticks nothing to do.
+        solution: What inverse kinematics last made of it, if it is a pose.
     """
 
     def __init__(self, config: Config) -> None:
         self.live = False
+        self.solution: Solution | None = None
         self.arrived = self.finished = True
         self.configure(config)
 

@@ -36,7 +36,7 @@ MIN_PUSH = 0.035  # rad, which overcomes a joint's own friction
 MAX_PUSH = 0.11  # rad, with which a soft servo still slides what it holds
 LINK_PUSH = 0.055  # rad, between links: a leader that is parked lies this far into the follower
 # For the same reason, a joint this near to the end of its travel may lead by this much more.
-NEAR_END, AT_END_STOP = 0.05, 0.08  # rad
+NEAR_END, AT_END_STOP = 0.1, 0.08  # rad
 # Radians more for each radian of room: over the table, on which things lie, and between links.
 PUSH_GAIN, LINK_PUSH_GAIN = 0.55, 0.7
 SERVO_DELAY = 0.08  # s: a moving joint is this far behind its command without any load
