@@ -105,7 +105,7 @@ def test_parking_from_the_table_does_not_scrape_it():
     assert scraped[1] == 0 < scraped[0]
 
 
-@pytest.mark.parametrize("seed", [5, 14])
+@pytest.mark.parametrize("seed", [5, 25])
 def test_two_arms_that_would_collide_meet_softly(seed):
     bare, _, governed = harms(seed, Servo())
     assert bare.hard

@@ -30,6 +30,9 @@ class Gantry:
 class Wall:
     """The first joint, and with it x, may not exceed 0.5."""
 
+    def around(self, positions, known):
+        return ()
+
     def limit_step(self, start, end):
         return ((0.5 - start[0]) / (end[0] - start[0]), "wall") if end[0] > 0.5 else (1.0, "")
 

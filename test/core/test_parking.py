@@ -71,6 +71,9 @@ def test_it_takes_the_route_that_drags_nothing():
     class Detour:
         around = configured({"contact.table_height": -2.0}).contact.around
 
+        def among(self, obstacles):
+            return self
+
         def route(self, start, goal):
             return [at(ELBOW, -0.5, start), goal]
 
