@@ -182,6 +182,12 @@ class World:
             mujoco.mj_step(self._model, data)
             self._forces.append(self._feel(torque) if data.ncon else 0.0)
 
+    def fall(self) -> float:
+        """Switch the torque off, and return the furthest that a link drops, in metres."""
+        heights, self._servo = self._data.xpos[:, 2].copy(), self._servo._replace(stiffness=0.0)
+        self.advance(2.0)
+        return float((heights - self._data.xpos[:, 2]).max())
+
     def harm(self) -> Harm:
         """Return what the run has done so far."""
         window = round(HOLD_TIME / DT)

@@ -22,6 +22,7 @@ ANNOUNCEMENT_TIME = 3.5  # s
 DISCOVERY_LAG = 1.0  # s
 # unless that is so late that the follower has only just been started.
 DISCOVERY_TIME = 7.0  # s
+OLD_RELEASE = 5.0  # s; a release that seems older than that has met a step of our clock
 STARTING = f"starting: listening for a stop on {TOPIC}"
 
 
@@ -54,10 +55,10 @@ class EstopListener:
         self._node, self._report, self._stop, self._expected = node, report, stop, expected
         self._topic = node.resolve_topic_name(TOPIC)
         subscribe(node, Bool, TOPIC, with_info(self._hear_in_order), hears_everyone(QUEUE))
-        subscribe(node, Bool, TOPIC, self._hear, hears_everyone(1))
-        subscribe(node, Bool, TOPIC, self._hear, RELIABLE)
+        subscribe(node, Bool, TOPIC, with_info(self._hear), hears_everyone(1))
+        subscribe(node, Bool, TOPIC, with_info(self._hear), RELIABLE)
         self._latched = self._heard = self._held = False
-        self._buttons = Buttons()
+        self._buttons, self._pressed_at = Buttons(), 0
         self._uptime = self._since_found = 0.0
         self._idle: float | None = None
 
@@ -70,7 +71,7 @@ class EstopListener:
         """Look at the buttons. Time goes by these calls, so that a pause of ours cuts no wait."""
         publishers = list(map(_publisher, self._node.get_publishers_info_by_topic(self._topic)))
         if not self._latched and any(each.latches for each in publishers):
-            subscribe(self._node, Bool, TOPIC, self._hear, LATEST)
+            subscribe(self._node, Bool, TOPIC, with_info(self._hear), LATEST)
             self._latched, self._heard = True, False
         # Our own work is no pause, since the middleware goes on receiving meanwhile.
         before, self._idle = self._idle, time.monotonic() - time.thread_time()
@@ -88,12 +89,17 @@ class EstopListener:
 
     def _hear_in_order(self, message: Bool, info: Info) -> None:
         self._buttons.count(bool(message.data), info.get("publication_sequence_number"))
-        if message.data or not self._held:  # an old release must not allow a reset
+        if message.data or not self._held:
             self._take(bool(message.data))
 
-    def _hear(self, message: Bool) -> None:
-        self._held = bool(message.data)
-        self._take(self._held)
+    def _hear(self, message: Bool, info: Info) -> None:
+        """No queue's old release may allow a reset while a newer press is known."""
+        arrival = info.get("received_timestamp") or 0
+        if message.data or not 0 < self._pressed_at - arrival < 1e9 * OLD_RELEASE:
+            self._held = bool(message.data)
+            self._take(self._held)
+        if message.data:
+            self._pressed_at = max(self._pressed_at, arrival)
 
     def _take(self, pressed: bool) -> None:
         self._heard = True
