@@ -1,5 +1,5 @@
 # For practised operators, on servos that run at full speed as they do under LeRobot. Quick motion
-# passes untouched, and so does a fault that is as quick: docs/scorecard.md has the gain and the cost.
+# passes untouched, and so does a fault that is as quick: docs/evidence.md has the gain and the cost.
 /**:
   ros__parameters:
     # The servos make about 5.2 rad/s, so no joint is slowed on its way, and the links seldom are.

@@ -2,7 +2,7 @@
 
 python -m benchmarks.physics [--streams 216] [--first-seed 6000] [--data FOLDER] [PART ...]
 
-docs/contact.md has the method. The guard's constants were chosen on seeds below 1200.
+docs/evidence.md has the method. The guard's constants were chosen on seeds below 1200.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""How much of real teleoperation the contact guard changes. docs/scorecard.md has the sources."""
+"""How much of real teleoperation the contact guard changes. docs/evidence.md has the sources."""
 
 from pathlib import Path
 

@@ -2,7 +2,7 @@
 
 python -m benchmarks.scorecard [--data FOLDER] [--plot FILE.png] [--honest]
 
-docs/scorecard.md has the method, and says where the recordings are from. Without them it runs on
+docs/evidence.md has the method, and says where the recordings are from. Without them it runs on
 generated motion.
 """
 

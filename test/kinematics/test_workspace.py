@@ -295,7 +295,7 @@ def test_a_boundary_that_is_lifted_live_frees_the_arm():
 
 
 def test_the_example_of_the_manual_sets_four_boundaries(tmp_path):
-    manual = (Path(__file__).resolve().parents[2] / "docs" / "poses.md").read_text()
+    manual = (Path(__file__).resolve().parents[2] / "docs" / "contact.md").read_text()
     (tmp_path / "example.yaml").write_text(manual.split("```yaml\n")[1].split("```")[0])
     config = load_config(file=tmp_path / "example.yaml")
     assert not config.warnings

@@ -1,6 +1,6 @@
 """The contact guard: the arm's bodies among all that they could meet.
 
-`proximity.py` has its rules, and docs/contact.md the measurements behind them.
+`proximity.py` has its rules, and docs/evidence.md the measurements behind them.
 """
 
 import math
