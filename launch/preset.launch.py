@@ -1,4 +1,4 @@
-"""The governor alone, in place of the relay of a stack that exists. See docs/stacks.md."""
+"""The governor alone, in place of the relay of a stack that exists. See docs/bringup.md."""
 
 from launch.launch_description import LaunchDescription
 
