@@ -106,7 +106,8 @@ def test_links_between_the_docs_lead_somewhere():
 
 
 def test_the_librarys_example_runs(capsys):
-    exec(re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs" / "interface.md").read_text())[1])
+    text = (ROOT / "docs" / "interface.md").read_text()
+    exec(re.search(r"(?s)# Without ROS\n.*?```python\n(.*?)```", text)[1])
     assert (
         capsys.readouterr().out == "(0.15, 0.0) clamped\npassed [0.001, 0.0, 0.0, 0.0, 0.0, 0.0]\n"
     )

@@ -63,8 +63,10 @@ def test_goals_reach_the_bus_and_a_stop_aborts_them(kind, name):
 
 
 def test_the_commands_on_the_page_work():
-    page = (Path(__file__).parents[2] / "docs" / "trajectories.md").read_text()
-    trial, launch = re.findall(r"(?s)```bash\n(.*?)```", page)
+    docs = Path(__file__).parents[2] / "docs"
+    pages = (docs / "interface.md").read_text() + (docs / "bringup.md").read_text()
+    blocks = re.findall(r"(?s)```bash\n(.*?)```", pages)
+    trial, launch = (block for block in blocks if "controller_type:=trajectory" in block)
     commands = re.split(r"\n(?=\S)", trial.replace("\\\n", "").strip())
     with RealRig() as rig:
         arm = Arm(rig, "", JOINTS, feeds=False, controller_type="trajectory")

@@ -18,12 +18,12 @@ from benchmarks.ik_paths import joint_sweep, line, reachable_pair
 from so101_governor.core.geometry import Pose, angle_between
 from so101_governor.ros.messages import pose_message, stamp_at
 
-MANUAL = Path(__file__).resolve().parents[2] / "docs" / "poses.md"
+MANUAL = Path(__file__).resolve().parents[2] / "docs" / "interface.md"
 tool_pose = defaults().kinematics.tool_pose
 
 
-def example(language):
-    return re.search(f"```{language}\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+def example(heading):
+    return re.search(f"(?s)# {heading}\n.*?```python\n(.*?)```", MANUAL.read_text())[1]
 
 
 def pose_of(message):
@@ -95,7 +95,7 @@ def test_diagnostics_name_the_boundary_the_reach_and_the_frame(rig):
 
 def test_the_clutch_of_the_manual_drives_the_arm(rig, request):
     manual = {"__name__": "manual"}
-    exec(example("python"), manual)
+    exec(example("A VR clutch"), manual)
     arm = rig.governor(LENIENT, sim={})
     clutch = manual["Clutch"](context=rig.context, enable_rosout=False)
     rig.node.executor.add_node(clutch)

@@ -15,7 +15,7 @@ from rig import ZERO, trajectory_message
 from scene import LIFT, PAN, ROLL, at
 from trajectories import corners, off_path, sampled, trip
 
-PAGE = Path(__file__).parents[2] / "docs" / "trajectories.md"
+PAGE = Path(__file__).parents[2] / "docs" / "interface.md"
 
 
 def play(arm, points, stamp=0.0):
@@ -101,7 +101,7 @@ def test_a_stop_ends_it_and_a_reset_does_not_resume_it(rig):
 
 def test_the_pages_policy_runs(rig):
     arm, scope = rig.governor(sim={}), {}
-    exec(re.search(r"(?s)```python\n(.*?)```", PAGE.read_text())[1], scope)
+    exec(re.search(r"(?s)# With a policy\n.*?```python\n(.*?)```", PAGE.read_text())[1], scope)
     actions = np.linspace(ZERO, at(PAN, 0.3), 30)
     message = scope["chunk_message"](actions, rig.node.get_clock().now(), fps=30)
     arm.publish("joint_trajectory", message, time.time() + 0.5)
