@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>so101_governor</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>
     Stands between a teleoperation source or a policy and an SO-101 arm: passes normal motion,
     clamps fast motion and rejects jumps.

@@ -36,7 +36,7 @@ EXTRAS = {
 
 setup(
     name=NAME,
-    version="0.2.0",
+    version="0.3.0",
     description="Passes normal motion, clamps fast motion and rejects jumps, for the SO-101 arm",
     license="Apache-2.0",
     python_requires=">=3.10",

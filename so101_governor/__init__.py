@@ -1,9 +1,11 @@
 """A command governor for the SO-101 arm. These names are its library, which needs no ROS."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
+from so101_governor.core.config import Obstacle
 from so101_governor.core.decision import Band, Cause, Decision, Level, Reason, State
 from so101_governor.core.errors import GovernorError
+from so101_governor.core.geometry import Pose
 from so101_governor.core.governor import Governor
 from so101_governor.core.rate_limiters import EePoseRateLimiter, JointRateLimiter, RateLimiterConfig
 from so101_governor.core.remedies import Remedies
@@ -22,6 +24,8 @@ __all__ = [
     "JointRateLimiter",
     "Level",
     "Loop",
+    "Obstacle",
+    "Pose",
     "RateLimiterConfig",
     "Reason",
     "Remedies",

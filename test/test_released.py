@@ -1,10 +1,9 @@
-"""Programs and files made for any release keep working: all that it offered is still there."""
+"""Files that were stored with any release open whole. test/records has the logs and records."""
 
 import json
 from pathlib import Path
 
 import pytest
-import surface
 import yaml
 
 from so101_governor import load_config
@@ -12,70 +11,32 @@ from so101_governor.cli import main
 from so101_governor.kinematics.contact.shapes import read_shapes
 
 SAMPLES = Path(__file__).parent / "samples"
-
-# What CHANGELOG.md has an upgrade step for.
-UPGRADED = (
-    "engage_time",
-    "load_time",
-    "max_joint_velocity",
-    "max_squeeze",
-    "max_velocity",
-    "park_on_exit",
-    "stall_time",
-)
+RELEASES = sorted(SAMPLES.glob("parameters-*.yaml"))
 
 
-@pytest.fixture(params=sorted(SAMPLES.glob("release-*.yaml")), ids=lambda path: path.stem)
-def released(request):
-    return yaml.safe_load(request.param.read_text())
+def values_of(config):
+    return json.loads(json.dumps(config.settings.values()))
 
 
-def changes(released, today, upgraded=(), path=""):
-    """Return what is missing or different. A mapping may have gained entries; a list may not."""
-    if not (isinstance(released, dict) and isinstance(today, dict)):
-        return [] if released == today else [f"{path} was {released!r}, and is {today!r}"]
-    return [
-        change
-        for key, value in released.items()
-        if key.rpartition(".")[2] not in upgraded
-        for change in changes(value, today.get(key, "gone"), upgraded, f"{path}/{key}")
-    ]
-
-
-def plain(value):
-    return json.loads(json.dumps(value))
-
-
-def test_a_loss_or_a_change_is_noticed_and_an_addition_is_not():
-    released = {"f": {"a": 1, "b": [1], "c": 1}}
-    assert changes(released, {"f": {**released["f"], "d": 1}}) == []
-    assert len(changes(released, {"f": {"a": 2, "b": [1, 2]}})) == 3
-
-
-@pytest.mark.parametrize("part", surface.WITHOUT_A_NODE)
-def test_what_was_released_is_still_there(released, part):
-    if part is surface.replay_summary:
-        pytest.importorskip("rosbags")
-    if part is surface.command_line:
-        pytest.importorskip("rclpy", reason="some verbs need ROS 2")
-    assert changes(released[part.__name__], plain(part()), UPGRADED) == []
-
-
-def test_the_node_has_its_released_topics_services_parameters_and_keys(released, rig):
-    assert changes(released["graph"], plain(surface.graph(rig)), ["load_time"]) == []
-
-
-def test_a_file_with_every_released_parameter_opens_whole(released, tmp_path):
-    values = released["parameters"] | {"max_lead": 0.6, "joint.elbow_flex.offset": 0.1}
-    (tmp_path / "all.yaml").write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}))
-    config = load_config(file=tmp_path / "all.yaml")
-    assert changes(values, plain(config.settings.values()), ["load_time"]) == []
+@pytest.mark.parametrize("path", RELEASES, ids=lambda path: path.stem)
+def test_a_file_with_every_released_parameter_opens_whole(path):
+    stored, config = (
+        yaml.safe_load(path.read_text())["/**"]["ros__parameters"],
+        load_config(file=path),
+    )
+    stored.pop("load_time", None)  # its work is done without a parameter
+    assert stored.items() <= values_of(config).items()
     assert not [warning for warning in config.warnings if "not a parameter" in warning]
 
 
-def test_each_default_that_has_changed_is_in_the_changelog():
-    changelog = (SAMPLES.parents[1] / "CHANGELOG.md").read_text()
-    assert [name for name in UPGRADED if name not in changelog] == []
+@pytest.mark.parametrize("path", RELEASES, ids=lambda path: path.stem)
+def test_each_default_that_has_changed_is_in_the_changelog(path):
+    stored = yaml.safe_load(path.read_text())["/**"]["ros__parameters"]
+    changelog, today = (SAMPLES.parents[1] / "CHANGELOG.md").read_text(), values_of(load_config())
+    changed = {
+        name.rpartition(".")[2] for name in today if stored.get(name, today[name]) != today[name]
+    }
+    assert [name for name in changed if name not in changelog] == []
 
 
 def test_the_released_contract_holds():

@@ -83,7 +83,7 @@ def _parse(words: list[str], ros_args: list[str]) -> argparse.Namespace:
         prog="so101-governor", description="Stands between a command source and an SO-101 arm."
     )
     parser.add_argument("--version", action="version", version=__version__)
-    verbs = parser.add_subparsers(metavar="VERB", required=True)
+    verbs = parser.add_subparsers(metavar="SUBCOMMAND", required=True)
     for verb, summary in VERBS.items():
         verb_parser = verbs.add_parser(verb, help=summary, description=summary)
         if words[:1] == [verb]:  # only the chosen verb pays for its imports

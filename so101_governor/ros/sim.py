@@ -28,7 +28,8 @@ from so101_governor.ros.outputs.gripper import action_type
 from so101_governor.ros.parameters import declare, overrides
 from so101_governor.ros.runtime import every, ros_session, spin
 
-RATE = 100.0  # Hz
+RATE, LEADER_RATE = 100.0, 30.0  # Hz
+SWING, SWING_TIME, FLIP = 0.6, 4.0, 1.75  # rad, s, rad
 _ANYWHERE = (-NO_LIMIT, NO_LIMIT)
 PER_JOINT = {
     "start.{}": Parameter(0.0, "Where the joint starts.", "rad", _ANYWHERE, live=False),
@@ -162,6 +163,20 @@ class SimulatedFollower(Node):
         self._states = self.create_publisher(JointState, FEEDBACK, LATCHED)
         every(self, 1 / RATE, self.tick)
 
+    def add_leader(self) -> None:
+        """Command the governor to swing the first joint, with a flip in every second swing."""
+        publisher = self.create_publisher(JointState, "so101_governor/joint_command", RELIABLE)
+        first, *others = self._values("start.{}")
+
+        def send() -> None:
+            phase = self._now() % (2 * SWING_TIME) / SWING_TIME
+            position = first + SWING * math.sin(math.tau * phase) - FLIP * (1.7 < phase < 1.85)
+            message = JointState(name=self._joints, position=[position, *others])
+            message.header.stamp = self.get_clock().now().to_msg()
+            publisher.publish(message)
+
+        every(self, 1 / LEADER_RATE, send)
+
     def tick(self) -> None:
         """Publish the measured joints as the broadcaster does: sorted by name, with NaN effort."""
         positions = self._arm.advance(self._now())
@@ -228,7 +243,7 @@ def _keep_name(name: str) -> list[str]:
     return ["--ros-args", "-r", f"__node:={name}"]
 
 
-def run(ros_args: Sequence[str]) -> None:
+def run(ros_args: Sequence[str], leader: bool = False) -> None:
     """Run the follower until SIGINT or SIGTERM."""
     with ros_session(ros_args) as finished:
         # The parameters decide the node's name, and only a node can read them.
@@ -236,6 +251,8 @@ def run(ros_args: Sequence[str]) -> None:
         given = overrides(reader)
         reader.destroy_node()
         node = SimulatedFollower(given)
+        if leader:
+            node.add_leader()
         try:
             spin(node, finished, *node.others)
         finally:

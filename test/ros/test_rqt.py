@@ -8,7 +8,7 @@ pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from rcl_interfaces.msg import ParameterEvent
 from rcl_interfaces.srv import DescribeParameters
-from rig import STANDING_ARM, UNHURRIED, ZERO
+from rig import STANDING_ARM, UNHURRIED, ZERO, Arm
 from scene import JOINTS, LIFT, at
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray, UInt8
@@ -94,3 +94,12 @@ def test_the_perspective_is_for_one_governor_and_one_joint():
     for space, joint in (("a'b", "0"), ("", "elbow")):
         with pytest.raises(GovernorError):
             perspective(space, joint)
+
+
+def test_the_sims_leader_is_followed_and_its_flip_is_refused(rig):
+    arm = Arm(rig, "", JOINTS, feeds=False)
+    rig.start("run", UNHURRIED)
+    with (rig.home / "sim.log").open("w") as log:
+        rig.sandbox.start(["sim", "--leader"], log, "so101_governor")
+    rig.wait(lambda: arm.count("passed") > 10 and arm.count("rejected.jump"), "a swing and a flip")
+    assert 0.0 < max(abs(output[0]) for output in arm.outputs) <= 0.6
