@@ -9,10 +9,10 @@ from lifecycle_msgs.msg import State
 from sensor_msgs.msg import JointState
 
 from so101_governor.core.decision import Decision
-from so101_governor.ros.bringup.client import SPIN_TIME, Client
 from so101_governor.ros.bringup.control import PROBE
 from so101_governor.ros.bringup.process import Driver
 from so101_governor.ros.bringup.watchdog import PATIENCE, SetbackError
+from so101_governor.ros.checks.client import SPIN_TIME, Client
 from so101_governor.ros.endpoints import subscribe
 from so101_governor.ros.messages import FEEDBACK, hears_everyone
 from so101_governor.ros.outputs.controllers import OUTPUTS

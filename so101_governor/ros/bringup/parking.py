@@ -11,7 +11,7 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from std_srvs.srv import Trigger
 
 from so101_governor.core.decision import State
-from so101_governor.ros.bringup.client import SPIN_TIME, Client
+from so101_governor.ros.checks.client import SPIN_TIME, Client
 from so101_governor.ros.endpoints import subscribe
 from so101_governor.ros.messages import LATEST, PARK_ON_EXIT
 

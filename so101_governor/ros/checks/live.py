@@ -4,13 +4,11 @@ import html
 import os
 import time
 from collections.abc import Callable, Iterable
+from contextlib import closing
 from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
-from rclpy.context import Context
-from rclpy.executors import SingleThreadedExecutor
-from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.qos import QoSCompatibility, qos_check_compatible
 from std_msgs.msg import Bool
@@ -20,6 +18,7 @@ from so101_governor.contract.edges import (
     BOOL,
     JOINT_STATE,
     OUTPUT_TYPES,
+    PLANS,
     PORTS,
     SOURCES,
     TRAJECTORY,
@@ -68,23 +67,14 @@ def survey_graph(wanted: str, duration: float) -> Survey:
         NoGovernorError: If none is found, or it does not answer.
         GovernorError: If there are several to choose from.
     """
-    context = Context()
-    context.init(args=[], initialize_logging=False)
     name = f"_so101_governor_check_{os.getpid()}"  # hidden, so the governor takes it for no peer
-    node = Node(name, context=context, enable_rosout=False, start_parameter_services=False)
-    try:
-        return _Surveyor(node).run(wanted, duration)
-    finally:
-        node.destroy_node()
-        context.shutdown()
+    with closing(_Surveyor(name)) as surveyor:
+        return surveyor.run(wanted, duration)
 
 
-class _Surveyor:
-    def __init__(self, node: Any) -> None:
-        self._node = node
-        self._executor = SingleThreadedExecutor(context=node.context)
-        self._executor.add_node(node)
-        self._asker = Asker(node, self._wait)
+class _Surveyor(Asker):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
         self._simulated = False
         self._settled = time.monotonic() + SETTLE_TIME
 
@@ -92,13 +82,13 @@ class _Surveyor:
         name, status_topic = self._find_governor(wanted)
         survey = Survey(name)
         self._subscribe(DiagnosticStatus, status_topic, partial(self._on_status, survey))
-        parameters = self._asker.parameters(name)
-        if parameters is None or not self._wait(lambda: survey.last, REPORT_TIME):
+        parameters = self.parameters(name)
+        if parameters is None or not self.wait(lambda: survey.last, REPORT_TIME):
             remedy = "it is frozen, or was killed a moment ago; restart it"
             raise NoGovernorError(f"{name} is in the graph, but does not answer", remedy)
         survey.parameters = parameters
         if parameters.get("use_sim_time"):  # stamps are then to be held against /clock
-            self._node.set_parameters([Parameter("use_sim_time", value=True)])
+            self.node.set_parameters([Parameter("use_sim_time", value=True)])
             self._simulated = True
         self._listen(survey, duration)
         self._find_governor(wanted)  # a second one may have shown up since
@@ -106,29 +96,21 @@ class _Surveyor:
             self._read_peers(name, edge, traffic)
         self._read_surroundings(survey)
         subscribers = survey.traffic["commands"].subscribers
-        found = map(self._asker.controller, dict.fromkeys(peer.node for peer in subscribers))
+        found = map(self.controller, dict.fromkeys(peer.node for peer in subscribers))
         survey.controllers = [controller for controller in found if controller]
         return survey
 
-    def _wait(self, condition: Callable[[], object], patience: float) -> bool:
-        deadline = time.monotonic() + patience
-        while not condition():
-            if time.monotonic() > deadline:
-                return False
-            self._executor.spin_once(0.02)
-        return True
-
     def _subscribe(self, kind: type, topic: str, take: Callable[[Any, Any], None]) -> Any:
-        return subscribe(self._node, kind, topic, with_info(take), hears_everyone(QUEUE))
+        return subscribe(self.node, kind, topic, with_info(take), hears_everyone(QUEUE))
 
     # The governor
 
     def _governors(self) -> dict[str, str]:
         """Return each governor's status topic. It is known by that and its output's type."""
         statuses, senders = {}, set()
-        for topic, types in self._node.get_topic_names_and_types():
+        for topic, types in self.node.get_topic_names_and_types():
             if {_STATUS, *OUTPUT_TYPES.values()} & set(types):
-                for info in self._node.get_publishers_info_by_topic(topic):
+                for info in self.node.get_publishers_info_by_topic(topic):
                     if info.topic_type == _STATUS:
                         statuses[node_name(info)] = topic
                     else:
@@ -140,7 +122,7 @@ class _Surveyor:
         def matches() -> list[str]:
             return [n for n in self._governors() if wanted in ("", n, n.rpartition("/")[0] + "/*")]
 
-        self._wait(matches, DISCOVERY_TIME)
+        self.wait(matches, DISCOVERY_TIME)
         names, governors = matches(), self._governors()
         if len(names) > 1:
             raise GovernorError(f"there are several governors; give --node {' or '.join(names)}")
@@ -151,13 +133,13 @@ class _Surveyor:
                 f"none is called {wanted}", f"give --node {' or '.join(governors)}"
             )
         raise NoGovernorError(
-            f"none runs in ROS domain {self._node.context.get_domain_id()}",
+            f"none runs in ROS domain {self.node.context.get_domain_id()}",
             "start it, and give this shell the same ROS_DOMAIN_ID and discovery range",
         )
 
     def _on_status(self, survey: Survey, status: DiagnosticStatus, _: object) -> None:
         values = {pair.key: html.unescape(pair.value) for pair in status.values}
-        if status.hardware_id == survey.node[1:] and "topic.commands" in values:
+        if status.hardware_id == survey.node[1:] and f"topic.{PLANS}" in values:
             survey.message, survey.last = html.unescape(status.message), values
             survey.first = survey.first or values
 
@@ -165,18 +147,16 @@ class _Surveyor:
 
     def _listen(self, survey: Survey, duration: float) -> None:
         subscriptions = []
-        kind = str(survey.parameters.get("controller_type", "forward"))  # 0.1.0 has no other
-        for edge, port in live_ports(kind).items():
-            topic = survey.last.get(f"topic.{edge}", f"{survey.node}/{edge}")
-            traffic = survey.traffic[edge] = Traffic(topic)
+        for edge, port in live_ports(str(survey.parameters["controller_type"])).items():
+            traffic = survey.traffic[edge] = Traffic(survey.last[f"topic.{edge}"])
             take = partial(self._on_message, traffic)
             subscriptions.append(self._subscribe(_CLASSES[port.message_type], traffic.topic, take))
-        self._wait(lambda: False, max(duration, self._settled - time.monotonic()))
-        self._wait(lambda: survey.traffic["joint_states"].arrivals, MATCH_TIME)
+        self.wait(lambda: False, max(duration, self._settled - time.monotonic()))
+        self.wait(lambda: survey.traffic["joint_states"].arrivals, MATCH_TIME)
         end = time.time()
         for traffic, subscription in zip(survey.traffic.values(), subscriptions, strict=True):
             traffic.silence = end - traffic.arrivals[-1] if traffic.arrivals else duration
-            self._node.destroy_subscription(subscription)
+            self.node.destroy_subscription(subscription)
 
     def _on_message(self, traffic: Traffic, message: Any, info: Info) -> None:
         # The middleware's time of arrival, where it has one, is free of this process's delays.
@@ -185,14 +165,14 @@ class _Surveyor:
         traffic.names.update(getattr(message, "name", ()))
         stamp = seconds(message.header.stamp) if hasattr(message, "header") else 0.0
         if stamp and self._simulated:
-            if now := self._node.get_clock().now().nanoseconds * 1e-9:
+            if now := self.node.get_clock().now().nanoseconds * 1e-9:
                 traffic.ages.append(now - stamp)
         elif sent := stamp or info.get("source_timestamp", 0) * 1e-9:
             traffic.ages.append(arrival - sent)
 
     def _read_peers(self, governor: str, edge: str, traffic: Traffic) -> None:
-        publishers = self._node.get_publishers_info_by_topic(traffic.topic)
-        subscribers = self._node.get_subscriptions_info_by_topic(traffic.topic)
+        publishers = self.node.get_publishers_info_by_topic(traffic.topic)
+        subscribers = self.node.get_subscriptions_info_by_topic(traffic.topic)
         sends = edge == "commands"
         ours = [i for i in (publishers if sends else subscribers) if node_name(i) == governor]
 
@@ -209,19 +189,19 @@ class _Surveyor:
         ]
 
     def _read_surroundings(self, survey: Survey) -> None:
-        nodes = self._node.get_node_names_and_namespaces()
+        nodes = self.node.get_node_names_and_namespaces()
         survey.copies = [f"{space.rstrip('/')}/{name}" for name, space in nodes].count(survey.node)
         goals = f"{survey.node}/follow_joint_trajectory"
-        survey.action_clients = self._node.count_subscribers(f"{goals}/_action/status") > 0
+        survey.action_clients = self.node.count_subscribers(f"{goals}/_action/status") > 0
         ignored = {traffic.topic for traffic in survey.traffic.values()}
         governors = self._governors()
-        for topic, types in sorted(self._node.get_topic_names_and_types()):
+        for topic, types in sorted(self.node.get_topic_names_and_types()):
             for kind in (
                 {JOINT_STATE, *OUTPUT_TYPES.values()} & set(types) if topic not in ignored else ()
             ):
                 for found, infos in (
-                    (survey.sent_elsewhere, self._node.get_publishers_info_by_topic(topic)),
-                    (survey.heard_elsewhere, self._node.get_subscriptions_info_by_topic(topic)),
+                    (survey.sent_elsewhere, self.node.get_publishers_info_by_topic(topic)),
+                    (survey.heard_elsewhere, self.node.get_subscriptions_info_by_topic(topic)),
                 ):
                     if any(node_name(info) not in governors for info in infos):
                         found.setdefault(kind, []).append(topic)

@@ -13,7 +13,7 @@ from rclpy.node import Node
 from so101_governor.contract.recovery import activate_controller, revive_driver
 
 try:
-    from controller_manager_msgs.srv import ListControllers
+    from controller_manager_msgs.srv import ListControllers as ListControllers
 except ImportError:  # ros2_control runs on another machine, or in another environment
     ListControllers = None
 

@@ -1,12 +1,13 @@
 """The questions that `check --live` asks of other nodes. None of them changes anything."""
 
-from collections.abc import Callable
 from typing import Any
 
 from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.parameter import parameter_value_to_python
 
 from so101_governor.contract.survey import Controller
+from so101_governor.ros.checks.client import Client
+from so101_governor.ros.checks.manager import ListControllers
 
 # A first request is lost if the server has not yet found our client, so each is sent again.
 ANSWER_TIME = 1.0  # s
@@ -15,12 +16,8 @@ TRIES = 3
 _LIST_CONTROLLERS = "controller_manager_msgs/srv/ListControllers"
 
 
-class Asker:
-    """Calls services from `node`. `wait(condition, seconds)` serves that node meanwhile."""
-
-    def __init__(self, node: Any, wait: Callable[[Callable[[], object], float], bool]) -> None:
-        self._node = node
-        self._wait = wait
+class Asker(Client):
+    """Asks again where no answer comes."""
 
     def parameters(self, node: str, names: list[str] | None = None) -> dict[str, Any] | None:
         """Return the parameters of `node` that are set, or None if it does not answer."""
@@ -35,7 +32,7 @@ class Asker:
 
     def controller(self, node: str) -> Controller | None:
         """Return what is known of `node` as a controller; None if it has no list of joints."""
-        services = dict(self._node.get_service_names_and_types())
+        services = dict(self.node.get_service_names_and_types())
         if f"{node}/get_parameters" not in services:
             return None
         joints = (self.parameters(node, ["joints"]) or {}).get("joints")
@@ -52,22 +49,18 @@ class Asker:
         return controller
 
     def _states(self, service: str) -> dict[str, str]:
-        try:
-            from controller_manager_msgs.srv import ListControllers
-        except ImportError:  # ros2_control runs on another machine, or in another environment
-            return {}
-        answer = self._call(ListControllers, service)
+        answer = ListControllers and self._call(ListControllers, service)
         return {each.name: each.state for each in answer.controller} if answer else {}
 
     def _call(self, kind: Any, service: str, **fields: Any) -> Any:
-        client = self._node.create_client(kind, service)
+        client = self.node.create_client(kind, service)
         futures: list[Any] = []
         try:
             for _ in range(TRIES):
-                if self._wait(client.service_is_ready, ANSWER_TIME):
+                if self.wait(client.service_is_ready, ANSWER_TIME):
                     futures.append(client.call_async(kind.Request(**fields)))
-                    if self._wait(lambda: any(future.done() for future in futures), ANSWER_TIME):
+                    if self.wait(lambda: any(future.done() for future in futures), ANSWER_TIME):
                         return next(future.result() for future in futures if future.done())
             return None
         finally:
-            self._node.destroy_client(client)
+            self.node.destroy_client(client)

@@ -1,4 +1,4 @@
-"""A node inside the launch's own process, which calls services and waits for their answers."""
+"""A node for the launch or a command, which calls services and waits for their answers."""
 
 import time
 from collections.abc import Callable
@@ -14,11 +14,15 @@ SPIN_TIME = 0.02  # s between looks at a condition
 class Client:
     """Has a context of its own, and is served only while it waits. Make it early, for discovery."""
 
-    def __init__(self, name: str, namespace: str) -> None:
+    def __init__(self, name: str, namespace: str = "") -> None:
         self._context = Context()
         self._context.init(args=[], initialize_logging=False)
         self.node = rclpy.create_node(
-            name, namespace=namespace, context=self._context, enable_rosout=False
+            name,
+            namespace=namespace,
+            context=self._context,
+            enable_rosout=False,
+            start_parameter_services=False,
         )
         self._executor = SingleThreadedExecutor(context=self._context)
         self._executor.add_node(self.node)
