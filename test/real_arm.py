@@ -115,9 +115,8 @@ class Bench:
 
     def follow(self, positions):
         """Command `positions` until the engage is over, and they are on the bus."""
-        self.arm.drive(positions)
-        self.arm.wait_state("following", lambda: self.arm.send(positions))
         self.wait_goal(ticks_of(positions), lambda: self.arm.send(positions))
+        self.arm.wait_state("following", lambda: self.arm.send(positions))
 
     def grip(self):
         """Shut the gripper on an object, and return the goals once they have settled."""

@@ -83,13 +83,14 @@ def test_a_folded_arm_stays_folded_whichever_first_reply_is_bad(bench, fault):
 
 
 def test_a_leader_recovers_and_stays_limp(bench):
-    arm = bench.start(FOLLOWER_ZERO, leader=LEADER_ZERO)
+    start = [*FOLLOWER_ZERO[:5], 1742]  # as far open as the leader's trigger
+    arm = bench.start(start, leader=LEADER_ZERO)
     arm.wait_state("following")
     for fault in FAULTS:
         ride_out(bench, bench.leader, fault)
-    assert max(distance(goal.ticks, FOLLOWER_ZERO) for goal in bench.follower.goals()) <= 1
+    assert max(distance(goal.ticks, start) for goal in bench.follower.goals()) <= 1
     bench.leader.move_by_hand([LEADER_ZERO[0] + 200, *LEADER_ZERO[1:]], speed=600)
-    bench.wait_goal([FOLLOWER_ZERO[0] + 200, *FOLLOWER_ZERO[1:]])
+    bench.wait_goal([start[0] + 200, *start[1:]])
     assert (bench.leader.torque(), bench.leader.goals()) == ([False] * 6, [])
 
 
