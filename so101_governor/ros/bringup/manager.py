@@ -22,6 +22,7 @@ REPEATS = 3  # of a command, since a publisher that is new to a controller can l
 SAMPLES = 3  # the first may be left over from the probe's last activation
 _SERVICES = {
     "list_controllers": srv.ListControllers,
+    "configure_controller": srv.ConfigureController,
     "switch_controller": srv.SwitchController,
     "list_hardware_components": srv.ListHardwareComponents,
     "set_hardware_component_state": srv.SetHardwareComponentState,
@@ -47,8 +48,12 @@ class ControllerManager(Client):
         return {each.name: each.state for each in self._ask("list_controllers").controller}
 
     def switch(self, controllers: Collection[str], state: str) -> None:
-        """Switch those of `controllers` that are in another state."""
+        """Make these controllers active or inactive."""
         states = self.controllers()
+        for name in controllers:
+            if states.get(name) == "unconfigured":  # as a fault during its activation leaves it
+                self._ask("configure_controller", PATIENCE, name=name)
+                states = self.controllers()
         if names := sorted(name for name in controllers if states.get(name) != state):
             field = "activate_controllers" if state == "active" else "deactivate_controllers"
             strict = srv.SwitchController.Request.STRICT
