@@ -1,4 +1,4 @@
-"""The `Watchdog`'s way to a real controller manager."""
+"""The `Watchdog`'s way to a controller manager."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -30,7 +30,7 @@ _SERVICES = {
 
 
 class ControllerManager(Client):
-    """A `watchdog.Manager`, which documents its methods."""
+    """One arm's. States go by their labels, and each method may raise `SetbackError`."""
 
     def __init__(self, driver: Driver) -> None:
         super().__init__("so101_watchdog", driver.namespace)
@@ -61,12 +61,12 @@ class ControllerManager(Client):
                 raise SetbackError(f"{', '.join(names)} cannot be made {state}")
 
     def hardware(self) -> str:
-        """Return the driver's state."""
+        """Return the driver's state. While it is unconfigured, it leaves the bus alone."""
         (component,) = self._ask("list_hardware_components").component
         return str(component.state.label)
 
     def set_hardware(self, state: str) -> None:
-        """Change the driver's state."""
+        """Change the driver's state. Leaving `active` turns the torque off."""
         target = State(id=getattr(State, f"PRIMARY_STATE_{state.upper()}"), label=state)
         fields = {"name": self._driver.role, "target_state": target}
         if not self._ask("set_hardware_component_state", PATIENCE, **fields).ok:

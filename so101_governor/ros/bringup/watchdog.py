@@ -8,10 +8,10 @@ grip let go.
 """
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from threading import Event
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from so101_governor.contract.recovery import BROADCASTER
 from so101_governor.core.errors import GovernorError
@@ -19,6 +19,9 @@ from so101_governor.model.calibration import TICK
 from so101_governor.ros.bringup.bus import Bus, ServoState
 from so101_governor.ros.bringup.control import PROBE
 from so101_governor.ros.bringup.process import Driver
+
+if TYPE_CHECKING:  # it needs ros2_control
+    from so101_governor.ros.bringup.manager import ControllerManager
 
 POLL_PERIOD = 0.1  # s
 PATIENCE = 10.0  # s of failed attempts, after which nobody expects the arm to go on
@@ -32,28 +35,6 @@ class SetbackError(GovernorError):
     """One attempt has failed, and the next may not."""
 
 
-class Manager(Protocol):
-    """The arm's controller manager. States go by their labels. Each may raise `SetbackError`."""
-
-    def controllers(self) -> Mapping[str, str]:
-        """Return each controller's state."""
-
-    def switch(self, controllers: Collection[str], state: str) -> None:
-        """Make these controllers active or inactive."""
-
-    def hardware(self) -> str:
-        """Return the driver's state. While it is unconfigured, it leaves the bus alone."""
-
-    def set_hardware(self, state: str) -> None:
-        """Change the driver's state. Leaving `active` turns the torque off."""
-
-    def readings(self) -> Mapping[str, float]:
-        """Return the next positions that `PROBE` publishes."""
-
-    def activate_at(self, controllers: Collection[str], goals: Mapping[str, float]) -> None:
-        """Activate these controllers, and have them hold `goals`."""
-
-
 class Watchdog:
     """Looks after one driver, in the thread that calls `run`.
 
@@ -63,7 +44,7 @@ class Watchdog:
     """
 
     def __init__(
-        self, driver: Driver, bus: Bus, manager: Manager, say: Callable[[str], None]
+        self, driver: Driver, bus: Bus, manager: "ControllerManager", say: Callable[[str], None]
     ) -> None:
         self.in_service = False
         self.finished = Event()
