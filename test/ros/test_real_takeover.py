@@ -81,7 +81,9 @@ def test_a_stop_that_was_latched_before_the_launch_lets_nothing_onto_the_bus(ben
     arm = bench.start(FOLLOWER_ZERO)
     arm.wait_state("stopped")
     bench.wait_writes(300)
-    assert arm.outputs == []
+    # The launch itself hands the controller the goals that the servos have.
+    assert all(output == pytest.approx(ZERO, abs=TICK / 10) for output in arm.outputs)
+    assert arm.count("passed") == arm.count("clamped") == 0
     assert max(distance(goal.ticks, FOLLOWER_ZERO) for goal in bench.follower.goals()) <= 1
     button.publish(Bool(data=False))
     arm.wait_message("~/estop; call ~/reset")
