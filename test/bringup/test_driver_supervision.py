@@ -2,14 +2,14 @@
 
 import os
 from contextlib import closing
-from threading import Thread
+from threading import Thread, Timer
 from unittest import mock
 
 import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from rig import LENIENT
+from rig import LENIENT, PATIENCE
 from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, ServoBus
 
 from so101_governor import load_config
@@ -37,8 +37,11 @@ class Manager:
 
     def switch(self, controllers, state):
         self.states |= dict.fromkeys(controllers, state)
-        if BROADCASTER in controllers:
-            self.finished.set()
+        if BROADCASTER in controllers and state == "active":
+            self.reports()
+
+    def reports(self):
+        self.finished.set()
 
     def hardware(self):
         return self.history[-1]
@@ -95,6 +98,22 @@ def test_a_driver_that_misreads_the_arm_is_never_activated(servos, readings):
     manager = Manager(readings)
     assert watch(servos, manager).endswith("Press Ctrl-C, and launch again.")
     assert "active" not in manager.history
+
+
+def test_a_fault_is_noticed_though_the_broadcaster_came_up_during_it(servos):
+    class Unlucky(Manager):
+        def reports(self):
+            self.reports = super().reports
+            self.states["arm"] = "inactive"
+            self.history.append("unconfigured")
+
+    manager = Unlucky(ANGLES)
+    patience = Timer(PATIENCE, lambda: manager.finished.set())
+    patience.start()
+    said = watch(servos, manager)
+    patience.cancel()
+    assert said.endswith("has recovered.")
+    assert (manager.hardware(), manager.states["arm"]) == ("active", "active")
 
 
 def test_nothing_goes_on_after_a_power_cut(servos):

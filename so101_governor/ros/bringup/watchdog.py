@@ -86,15 +86,15 @@ class Watchdog:
 
     def _wait_for_fault(self, wanted: set[str]) -> set[str]:
         """Return the controllers that were active until a fault, or none once `finished`."""
-        before = wanted
         while not self.finished.wait(POLL_PERIOD):
             with suppress(SetbackError):  # the launch reports a manager that has ended
                 active = self._controllers("active")
-                if not active and self._manager.hardware() == "unconfigured":
+                # A fault takes the hardware first, so `active` is whole if that is still up.
+                if self._manager.hardware() == "unconfigured":
+                    # One that came up during the fault was missed, and repeats an old reading.
+                    self._manager.switch([BROADCASTER], "inactive")
                     return wanted
-                if active and active == before:  # one look alone may catch a fault half way
-                    wanted = active
-                before = active
+                wanted = active or wanted
         return set()
 
     def _bring_up(self, controllers: set[str]) -> bool:
