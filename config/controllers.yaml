@@ -8,9 +8,3 @@
     enforce_command_limits: false
     joint_state_broadcaster:
       type: joint_state_broadcaster/JointStateBroadcaster
-    forward_position_controller:
-      type: forward_command_controller/ForwardCommandController
-
-/**/forward_position_controller:
-  ros__parameters:
-    interface_name: position

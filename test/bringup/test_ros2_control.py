@@ -240,7 +240,7 @@ def test_other_joint_lists_reach_the_real_controller(bench, joints):
 
 def test_a_controller_with_another_order_blocks_the_governor(bench):
     controllers = yaml.safe_load((share("so101_governor") / "config/controllers.yaml").read_text())
-    controllers["/**/forward_position_controller"]["ros__parameters"]["joints"] = sorted(JOINTS)
+    controllers["/**/forward_position_controller"] = {"ros__parameters": {"joints": sorted(JOINTS)}}
     arm = bench.start(controllers_file=bench.file("sorted.yaml", yaml.safe_dump(controllers)))
     target = [0.01, 0.02, 0.03, 0.04, 0.05, 0.06]
     arm.wait_message("has the joints [elbow_flex, gripper,", lambda: arm.send(target))
