@@ -36,7 +36,7 @@ class Bench:
     def __init__(self, rig, exits):
         self.rig, self._exits = rig, exits
         self.arm = self.launch = self.follower = self.leader = None
-        self._arguments = {}
+        self.arguments = {}
 
     def file(self, name, text):
         path = self.rig.home / name
@@ -47,8 +47,8 @@ class Bench:
         """Connect a limp follower at these ticks."""
         self.follower = self._exits.enter_context(ServoBus(calibration, ticks))
         file = self.file("follower.json", json.dumps(calibration))
-        self._arguments |= {"hardware": "feetech", "port": self.follower.port}
-        self._arguments["calibration_file"] = file
+        self.arguments |= {"hardware": "feetech", "port": self.follower.port}
+        self.arguments["calibration_file"] = file
 
     def start(self, follower=None, leader=None, parameters=None, calibration=FOLLOWER, **arguments):
         """Launch with a follower and a leader at these ticks; without them, with the mock."""
@@ -65,7 +65,7 @@ class Bench:
             self.leader = self._exits.enter_context(ServoBus(LEADER, leader, torque=True))
             arguments["leader_calibration_file"] = self.file("leader.json", json.dumps(LEADER))
             arguments["leader_port"] = self.leader.port
-        self._arguments |= arguments
+        self.arguments |= arguments
         return self.launch_again()
 
     def launch_again(self):
@@ -78,7 +78,7 @@ class Bench:
         # The driver's first packets cannot be answered ahead of time, so a busy computer can make
         # it miss one. That is the emulation's fault, and the start is repeated.
         for _ in range(5):
-            self.launch = self.rig.launch("so101.launch.py", **self._arguments)
+            self.launch = self.rig.launch("so101.launch.py", **self.arguments)
             self.rig.wait(lambda: "active, with" in self.launch.output, "the governor")
             arm.heard_follower = False
             arm.statuses.clear()

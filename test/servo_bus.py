@@ -111,6 +111,10 @@ class ServoBus:
         """Have one servo miss its next `count` replies."""
         self._ask("lose", servo=servo, count=count)
 
+    def lose_model_number(self, servo):
+        """Have one servo miss the next question for its model, with which the driver starts."""
+        self._ask("lose_model", servo=servo)
+
     def garble_reply(self, servo):
         """Give one servo's next reply a wrong checksum."""
         self._ask("garble", servo=servo)
@@ -195,6 +199,7 @@ class Chain:
         self.answered = 0  # reads that have their reply before they are asked
         self.last_read = None  # since any read of a single servo
         self.first_reads = []  # the requests to obey at those that come next
+        self.modelless = None  # the servo that misses the next read of its model
         self.spoilt = False  # whether the last of those lacks a reply, or has a bad one
 
     def answer(self, number, instruction, data):
@@ -214,6 +219,9 @@ class Chain:
             return self.servos[number].reply()
         elif instruction == READ and number in self.servos:
             self.answered, self.last_read = 0, None  # whoever asks has emptied the port
+            if (number, data[0]) == (self.modelless, MODEL):
+                self.modelless = None
+                return b""
             return self.servos[number].reply(data[0], data[1])
         return b""
 
@@ -225,6 +233,8 @@ class Chain:
                 servo.hand_target, servo.hand_speed = tick, request["speed"]
         elif request["verb"] == "lose":
             self.servos[request["servo"]].replies_to_lose = request["count"]
+        elif request["verb"] == "lose_model":
+            self.modelless = request["servo"]
         elif request["verb"] == "garble":
             self.servos[request["servo"]].garbles = 1
         elif request["verb"] == "first":

@@ -6,7 +6,10 @@ import time
 import pytest
 from real_arm import DRIVER_ZERO, GRIP, PARKED, TICK, distance, feetech, open_bench, ros2_control
 from real_tools import needs
+from rig import PATIENCE
 from servo_bus import FOLLOWER_ZERO, LEADER_ZERO
+
+from so101_governor.ros.bringup.control import MANAGER_TIMEOUT
 
 pytestmark = [ros2_control, feetech]
 
@@ -80,6 +83,18 @@ def test_a_folded_arm_stays_folded_whichever_first_reply_is_bad(bench, fault):
     assert bench.launch.output.count("FeetechHardwareInterface::read") >= 2
     assert max(distance(goal.ticks, PARKED) for goal in bench.follower.goals()) <= 1
     assert bench.follower.torque() == [True] * 6
+
+
+def test_a_driver_that_misses_a_servos_model_leaves_a_folded_arm_as_it_is(bench):
+    bench.plug_in(PARKED)
+    bench.follower.lose_model_number(servo=3)
+    launch = bench.rig.launch("so101.launch.py", **bench.arguments)
+    advice = "controllers did not start; see above. Press Ctrl-C, and launch again"
+    bench.rig.wait(lambda: advice in launch.output, advice, patience=MANAGER_TIMEOUT + PATIENCE)
+    assert launch.interrupt() == 0
+    assert bench.follower.torque() == [True] * 6
+    bench.start().wait_ready()
+    assert max(distance(goal.ticks, PARKED) for goal in bench.follower.goals()) <= 1
 
 
 def test_a_leader_recovers_and_stays_limp(bench):
