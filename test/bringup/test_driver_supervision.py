@@ -9,7 +9,7 @@ import pytest
 
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
-from rig import LENIENT, PATIENCE
+from rig import LENIENT, PATIENCE, Float64MultiArray
 from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, ServoBus
 
 from so101_governor import load_config
@@ -19,6 +19,9 @@ from so101_governor.ros.bringup import bus, watchdog
 from so101_governor.ros.bringup.control import PROBE
 from so101_governor.ros.bringup.parking import Parking
 from so101_governor.ros.bringup.process import Driver
+from so101_governor.ros.checks.manager import inactivity
+from so101_governor.ros.checks.wiring import WATCHDOG
+from so101_governor.ros.messages import COMMANDS
 
 TICKS = [2150, 900, 3200, 2700, 2000, 2100]
 ANGLES = [(tick - zero) * TICK for tick, zero in zip(TICKS, FOLLOWER_ZERO, strict=True)]
@@ -114,6 +117,33 @@ def test_a_fault_is_noticed_though_the_broadcaster_came_up_during_it(servos):
     patience.cancel()
     assert said.endswith("has recovered.")
     assert (manager.hardware(), manager.states["arm"]) == ("active", "active")
+
+
+def test_a_second_fault_during_a_recovery_does_not_loosen_the_grip(servos, monkeypatch):
+    class Unlucky(Manager):
+        def activate_at(self, controllers, goals):
+            self.activate_at = super().activate_at
+            self.history.append("unconfigured")
+
+    monkeypatch.setattr(watchdog, "PATIENCE", PATIENCE)
+    manager = Unlucky(ANGLES)
+    assert watch(servos, manager) == ""
+    assert manager.goals[0] == "inactive"
+
+
+@pytest.mark.parametrize("broadcaster", ["inactive", "unconfigured"])
+def test_nobody_is_told_to_activate_a_controller_during_a_recovery(broadcaster):
+    problem, warning = inactivity("/arm", {"arm": "inactive", BROADCASTER: broadcaster})
+    assert not problem
+    assert "recovers by itself" in warning
+
+
+def test_the_watchdog_is_not_said_to_bypass_the_governor(rig):
+    arm = rig.governor(LENIENT, sim={})
+    for name in (WATCHDOG, "policy"):
+        rig.add_node(name).create_publisher(Float64MultiArray, COMMANDS, 1)
+    arm.wait_message("bypasses the governor: /policy")
+    assert WATCHDOG not in arm.status.message
 
 
 def test_nothing_goes_on_after_a_power_cut(servos):

@@ -11,8 +11,9 @@ from sensor_msgs.msg import JointState
 from so101_governor.core.decision import Decision
 from so101_governor.ros.bringup.control import PROBE
 from so101_governor.ros.bringup.process import Driver
-from so101_governor.ros.bringup.watchdog import PATIENCE, SetbackError
+from so101_governor.ros.bringup.watchdog import LOSSES, PATIENCE, SetbackError
 from so101_governor.ros.checks.client import SPIN_TIME, Client
+from so101_governor.ros.checks.wiring import WATCHDOG
 from so101_governor.ros.endpoints import subscribe
 from so101_governor.ros.messages import FEEDBACK, hears_everyone
 from so101_governor.ros.outputs.controllers import OUTPUTS
@@ -33,7 +34,7 @@ class ControllerManager(Client):
     """One arm's. States go by their labels, and each method may raise `SetbackError`."""
 
     def __init__(self, driver: Driver) -> None:
-        super().__init__("so101_watchdog", driver.namespace)
+        super().__init__(WATCHDOG, driver.namespace)
         self._driver = driver
         self._services = {
             name: self.node.create_client(kind, f"controller_manager/{name}")
@@ -76,7 +77,7 @@ class ControllerManager(Client):
         """Return the probe's next positions."""
         self._samples.clear()
         if not self.wait(lambda: len(self._samples) >= SAMPLES, ANSWER_TIME):
-            raise SetbackError("it keeps losing replies; check power and cables")
+            raise SetbackError(LOSSES)
         return dict(zip(self._samples[-1].name, self._samples[-1].position, strict=True))
 
     def activate_at(self, controllers: Collection[str], goals: Mapping[str, float]) -> None:

@@ -29,6 +29,7 @@ TOLERANCE = 0.15  # rad between a servo's position and the driver's reading
 HAND_SPEED = 3.0  # rad/s at which a leader may move between the two
 # Of an old goal's lead, this much is kept: enough to carry and to grip, and short of full torque.
 MOST_LEAD = 0.3  # rad
+LOSSES = "it keeps losing replies; check power and cables"
 
 
 class SetbackError(GovernorError):
@@ -128,6 +129,8 @@ class Watchdog:
             self._compare()
             with suppress(SetbackError):  # some versions of ros2_control refuse
                 manager.activate_at(controllers, self._goals())
+            if manager.hardware() != "inactive":  # that has stopped them, and a grip would loosen
+                raise SetbackError(LOSSES)
             self._take_the_bus()  # or a fault just now would leave it unread replies
         manager.set_hardware("active")
 

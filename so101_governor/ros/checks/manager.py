@@ -78,7 +78,7 @@ def inactivity(controller: str, states: dict[str, str]) -> tuple[str, str]:
     if state != "inactive":
         return f"{controller} is {state}; wait for its spawner, or see why that failed", ""
     broadcasters = {each for name, each in states.items() if name.endswith("broadcaster")}
-    if broadcasters == {"inactive"}:
+    if broadcasters and "active" not in broadcasters:
         remedy = revive_driver("follower")
-        return "", f"{controller} is {state}, as after one lost reply from a servo; {remedy}"
+        return "", f"{controller} is {state}, as at a start or after a lost reply; {remedy}"
     return f"{controller} is {state}; {activate_controller(controller)}", ""

@@ -15,6 +15,8 @@ from so101_governor.ros.outputs.controller import ControllerOutput
 
 # A leader that has just been discovered gets this long to send its first frame.
 LEADER_START = 3.0  # s
+# The bring-up's node, which hands a controller the goals that the servos have.
+WATCHDOG = "so101_watchdog"
 
 
 def crossed_topics(inputs: Mapping[str, str], feedback: str, outputs: list[str]) -> str:
@@ -40,7 +42,7 @@ def output_faults(node: Node, output: ControllerOutput) -> Iterator[str]:
         missing = "action server" if output.controller.kind in GRIPPER_ACTIONS else "subscriber"
         yield f"no {missing} on {topic}; {remedy}"
     yield from filter(None, (mismatch(node, output, each) for each in listeners))
-    if len(others := publishers(node, topic)) > 1:
+    if len(others := [n for n in publishers(node, topic) if not n.endswith(f"/{WATCHDOG}")]) > 1:
         if node.get_fully_qualified_name() in others:
             others.remove(node.get_fully_qualified_name())
         forward = output.controller.kind == "forward"
