@@ -158,6 +158,12 @@ def test_the_controller_is_active_before_the_governor_gets_feedback(plan):
     assert order == ["forward_position_controller", "joint_state_broadcaster"]
 
 
+def test_a_controller_that_waits_for_the_watchdog_has_a_broadcaster_beside_it(plan, follower):
+    arguments = find(plan(follower), "spawner").arguments
+    assert arguments[:2] == ["joint_state_broadcaster", "forward_position_controller"]
+    assert "--inactive" in arguments
+
+
 def test_the_zero_goes_to_the_driver_alone(plan, follower):
     planned = plan(follower)
     assert driver_values(planned, "offset") == FOLLOWER_ZERO

@@ -73,9 +73,10 @@ def control(
     nodes = {f"/**/{n}": v for n, v in {**started, "controller_manager": own}.items()}
     files = [_write(folder / f"{role}_controllers.yaml", nodes), file]
     # The governor moves once joint states arrive. If a controller came up after them, the first
-    # command that it heard would be a step.
-    spawn = [*started, BROADCASTER, "--controller-manager-timeout", str(MANAGER_TIMEOUT)]
-    spawn += ["--inactive"] * watched
+    # command that it heard would be a step. But one that is inactive with no broadcaster beside it
+    # looks as if somebody had to activate it.
+    spawn = [BROADCASTER, *started, "--inactive"] if watched else [*started, BROADCASTER]
+    spawn += ["--controller-manager-timeout", str(MANAGER_TIMEOUT)]
     spawn += [word for path in files for word in ("-p", str(path))]
 
     def failed(what: str) -> str:
