@@ -2,7 +2,7 @@
 
 import os
 from contextlib import closing
-from threading import Thread, Timer
+from threading import Event, Thread, Timer
 from unittest import mock
 
 import pytest
@@ -33,7 +33,7 @@ class Manager:
     def __init__(self, readings):
         self.states = dict.fromkeys(["arm", BROADCASTER, PROBE], "inactive")
         self.history, self._readings = ["unconfigured"], readings
-        self.goals = self.finished = None
+        self.goals, self.finished = None, Event()
 
     def controllers(self):
         return self.states
@@ -74,7 +74,6 @@ def watch(servos, manager, meanwhile=lambda port: None):
     driver, said = Driver("follower", "", servos.port, ids, zeros, {"arm": None}), []
     with closing(bus.Bus(servos.port)) as port:
         dog = watchdog.Watchdog(driver, port, manager, said.append)
-        manager.finished = dog.finished
         dog.switch_on()
         meanwhile(port)
         dog.run()
@@ -111,7 +110,7 @@ def test_a_fault_is_noticed_though_the_broadcaster_came_up_during_it(servos):
             self.history.append("unconfigured")
 
     manager = Unlucky(ANGLES)
-    patience = Timer(PATIENCE, lambda: manager.finished.set())
+    patience = Timer(PATIENCE, manager.finished.set)
     patience.start()
     said = watch(servos, manager)
     patience.cancel()

@@ -4,6 +4,8 @@ import os
 import re
 import signal
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -18,7 +20,10 @@ from real_arm import (
     ros2_control,
     ticks_of,
 )
+from rig import PATIENCE
 from std_msgs.msg import Bool
+
+from so101_governor.ros.bringup.process import Driver
 
 pytestmark = [ros2_control, feetech]
 
@@ -75,6 +80,27 @@ def test_a_second_ctrl_c_ends_the_motion_and_keeps_the_torque(raised):
     assert raised.follower.torque() == STIFF
     assert raised.follower.goals()[-1].ticks[1] > PARKED[1] + 100
     assert not alive(raised)
+
+
+def test_ctrl_c_while_the_driver_is_being_started_ends_the_launch_in_good_order(bench):
+    bench.plug_in(PARKED)
+    bench.launch = bench.rig.launch("so101.launch.py", **bench.arguments)
+    bench.wait_output("Successful 'configure' of hardware")
+    assert bench.launch.interrupt() == 0
+    assert max(distance(goal.ticks, PARKED) for goal in bench.follower.goals()) <= 1
+    assert not alive(bench)
+
+
+def test_the_watchdog_does_not_wait_for_a_manager_once_the_launch_ends(rig, monkeypatch):
+    from so101_governor.ros.bringup import manager
+
+    monkeypatch.setenv("ROS_DOMAIN_ID", str(rig.sandbox.domain))
+    monkeypatch.setattr(manager, "PATIENCE", 2 * PATIENCE)
+    gone = manager.ControllerManager(Driver("follower", "", "", {}, {}))
+    with closing(gone), ThreadPoolExecutor() as pool:
+        asked = pool.submit(gone.set_hardware, "active")
+        gone.finished.set()
+        assert "does not answer" in str(asked.exception(PATIENCE))
 
 
 def test_parking_goes_on_after_a_lost_reply(raised):

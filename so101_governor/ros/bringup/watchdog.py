@@ -10,7 +10,6 @@ grip let go.
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from threading import Event
 from typing import TYPE_CHECKING
 
 from so101_governor.contract.recovery import BROADCASTER
@@ -48,7 +47,7 @@ class Watchdog:
         self, driver: Driver, bus: Bus, manager: "ControllerManager", say: Callable[[str], None]
     ) -> None:
         self.in_service = False
-        self.finished = Event()
+        self.finished = manager.finished
         self._driver, self._bus, self._manager, self._say = driver, bus, manager, say
         self._follower = driver.role == "follower"
         self._servos: Mapping[str, ServoState] = {}

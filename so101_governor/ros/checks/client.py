@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from threading import Event
 from typing import Any
 
 import rclpy
@@ -12,9 +13,14 @@ SPIN_TIME = 0.02  # s between looks at a condition
 
 
 class Client:
-    """Has a context of its own, and is served only while it waits. Make it early, for discovery."""
+    """Has a context of its own, and is served only while it waits. Make it early, for discovery.
+
+    Attributes:
+        finished: Another thread may set it to cut every wait short.
+    """
 
     def __init__(self, name: str, namespace: str = "") -> None:
+        self.finished = Event()
         self._context = Context()
         self._context.init(args=[], initialize_logging=False)
         self.node = rclpy.create_node(
@@ -31,7 +37,7 @@ class Client:
         """Return whether `condition` came true within `patience` seconds."""
         deadline = time.monotonic() + patience
         while not condition():
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or self.finished.is_set():
                 return False
             self._executor.spin_once(SPIN_TIME)
         return True
