@@ -13,6 +13,8 @@ from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, LEADER, ServoBus
 
 from so101_governor.model.parameter_file import format_parameters
 from so101_governor.ros.bringup.driver import fixed_zero_tick
+from so101_governor.ros.controllers import GRIPPER_ACTIONS
+from so101_governor.ros.outputs.gripper import DEADBAND
 
 ros2_control = needs(
     "controller_manager",
@@ -102,12 +104,22 @@ class Bench:
         return list(map(int, re.findall(started, self.launch.output)))
 
     def wait_goal(self, ticks, each=None):
-        """Wait until the goal on the follower's bus is within a tick of `ticks`."""
+        """Wait until the goal on the follower's bus is within a tick of `ticks`.
+
+        A gripper action is sent no goal that is within `DEADBAND` of its last.
+        """
+        throttled = self.arguments.get("gripper_controller_type") in GRIPPER_ACTIONS
+        slack = [1] * 5 + [1 + throttled * DEADBAND / TICK]
 
         def latest():
             return self.follower.goals()[-1].ticks
 
-        self.rig.wait(lambda: distance(latest(), ticks) <= 1, lambda: f"{ticks}: {latest()}", each)
+        def there():
+            return all(
+                abs(a - b) <= most for a, b, most in zip(latest(), ticks, slack, strict=True)
+            )
+
+        self.rig.wait(there, lambda: f"{ticks}: {latest()}", each)
 
     def wait_writes(self, count, each=None):
         enough = len(self.follower.goals()) + count
