@@ -13,6 +13,8 @@ from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, LEADER, ServoBus
 
 from so101_governor.model.parameter_file import format_parameters
 from so101_governor.ros.bringup.driver import fixed_zero_tick
+from so101_governor.ros.controllers import GRIPPER_ACTIONS
+from so101_governor.ros.outputs.gripper import DEADBAND
 
 ros2_control = needs(
     "controller_manager",
@@ -36,7 +38,7 @@ class Bench:
     def __init__(self, rig, exits):
         self.rig, self._exits = rig, exits
         self.arm = self.launch = self.follower = self.leader = None
-        self._arguments = {}
+        self.arguments = {}
 
     def file(self, name, text):
         path = self.rig.home / name
@@ -47,8 +49,8 @@ class Bench:
         """Connect a limp follower at these ticks."""
         self.follower = self._exits.enter_context(ServoBus(calibration, ticks))
         file = self.file("follower.json", json.dumps(calibration))
-        self._arguments |= {"hardware": "feetech", "port": self.follower.port}
-        self._arguments["calibration_file"] = file
+        self.arguments |= {"hardware": "feetech", "port": self.follower.port}
+        self.arguments["calibration_file"] = file
 
     def start(self, follower=None, leader=None, parameters=None, calibration=FOLLOWER, **arguments):
         """Launch with a follower and a leader at these ticks; without them, with the mock."""
@@ -65,7 +67,7 @@ class Bench:
             self.leader = self._exits.enter_context(ServoBus(LEADER, leader, torque=True))
             arguments["leader_calibration_file"] = self.file("leader.json", json.dumps(LEADER))
             arguments["leader_port"] = self.leader.port
-        self._arguments |= arguments
+        self.arguments |= arguments
         return self.launch_again()
 
     def launch_again(self):
@@ -78,7 +80,7 @@ class Bench:
         # The driver's first packets cannot be answered ahead of time, so a busy computer can make
         # it miss one. That is the emulation's fault, and the start is repeated.
         for _ in range(5):
-            self.launch = self.rig.launch("so101.launch.py", **self._arguments)
+            self.launch = self.rig.launch("so101.launch.py", **self.arguments)
             self.rig.wait(lambda: "active, with" in self.launch.output, "the governor")
             arm.heard_follower = False
             arm.statuses.clear()
@@ -102,12 +104,22 @@ class Bench:
         return list(map(int, re.findall(started, self.launch.output)))
 
     def wait_goal(self, ticks, each=None):
-        """Wait until the goal on the follower's bus is within a tick of `ticks`."""
+        """Wait until the goal on the follower's bus is within a tick of `ticks`.
+
+        A gripper action is sent no goal that is within `DEADBAND` of its last.
+        """
+        throttled = self.arguments.get("gripper_controller_type") in GRIPPER_ACTIONS
+        slack = [1] * 5 + [1 + throttled * DEADBAND / TICK]
 
         def latest():
             return self.follower.goals()[-1].ticks
 
-        self.rig.wait(lambda: distance(latest(), ticks) <= 1, lambda: f"{ticks}: {latest()}", each)
+        def there():
+            return all(
+                abs(a - b) <= most for a, b, most in zip(latest(), ticks, slack, strict=True)
+            )
+
+        self.rig.wait(there, lambda: f"{ticks}: {latest()}", each)
 
     def wait_writes(self, count, each=None):
         enough = len(self.follower.goals()) + count
@@ -115,9 +127,8 @@ class Bench:
 
     def follow(self, positions):
         """Command `positions` until the engage is over, and they are on the bus."""
-        self.arm.drive(positions)
-        self.arm.wait_state("following", lambda: self.arm.send(positions))
         self.wait_goal(ticks_of(positions), lambda: self.arm.send(positions))
+        self.arm.wait_state("following", lambda: self.arm.send(positions))
 
     def grip(self):
         """Shut the gripper on an object, and return the goals once they have settled."""

@@ -6,7 +6,10 @@ import time
 import pytest
 from real_arm import DRIVER_ZERO, GRIP, PARKED, TICK, distance, feetech, open_bench, ros2_control
 from real_tools import needs
+from rig import PATIENCE
 from servo_bus import FOLLOWER_ZERO, LEADER_ZERO
+
+from so101_governor.ros.bringup.control import MANAGER_TIMEOUT
 
 pytestmark = [ros2_control, feetech]
 
@@ -82,14 +85,27 @@ def test_a_folded_arm_stays_folded_whichever_first_reply_is_bad(bench, fault):
     assert bench.follower.torque() == [True] * 6
 
 
+def test_a_driver_that_misses_a_servos_model_leaves_a_folded_arm_as_it_is(bench):
+    bench.plug_in(PARKED)
+    bench.follower.lose_model_number(servo=3)
+    launch = bench.rig.launch("so101.launch.py", **bench.arguments)
+    advice = "controllers did not start; see above. Press Ctrl-C, and launch again"
+    bench.rig.wait(lambda: advice in launch.output, advice, patience=MANAGER_TIMEOUT + PATIENCE)
+    assert launch.interrupt() == 0
+    assert bench.follower.torque() == [True] * 6
+    bench.start().wait_ready()
+    assert max(distance(goal.ticks, PARKED) for goal in bench.follower.goals()) <= 1
+
+
 def test_a_leader_recovers_and_stays_limp(bench):
-    arm = bench.start(FOLLOWER_ZERO, leader=LEADER_ZERO)
+    start = [*FOLLOWER_ZERO[:5], 1742]  # as far open as the leader's trigger
+    arm = bench.start(start, leader=LEADER_ZERO)
     arm.wait_state("following")
     for fault in FAULTS:
         ride_out(bench, bench.leader, fault)
-    assert max(distance(goal.ticks, FOLLOWER_ZERO) for goal in bench.follower.goals()) <= 1
+    assert max(distance(goal.ticks, start) for goal in bench.follower.goals()) <= 1
     bench.leader.move_by_hand([LEADER_ZERO[0] + 200, *LEADER_ZERO[1:]], speed=600)
-    bench.wait_goal([FOLLOWER_ZERO[0] + 200, *FOLLOWER_ZERO[1:]])
+    bench.wait_goal([start[0] + 200, *start[1:]])
     assert (bench.leader.torque(), bench.leader.goals()) == ([False] * 6, [])
 
 

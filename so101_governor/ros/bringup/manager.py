@@ -1,4 +1,4 @@
-"""The `Watchdog`'s way to a real controller manager."""
+"""The `Watchdog`'s way to a controller manager."""
 
 import time
 from collections.abc import Collection, Mapping
@@ -9,10 +9,11 @@ from lifecycle_msgs.msg import State
 from sensor_msgs.msg import JointState
 
 from so101_governor.core.decision import Decision
-from so101_governor.ros.bringup.client import SPIN_TIME, Client
 from so101_governor.ros.bringup.control import PROBE
 from so101_governor.ros.bringup.process import Driver
-from so101_governor.ros.bringup.watchdog import PATIENCE, SetbackError
+from so101_governor.ros.bringup.watchdog import LOSSES, PATIENCE, SetbackError
+from so101_governor.ros.checks.client import SPIN_TIME, Client
+from so101_governor.ros.checks.wiring import WATCHDOG
 from so101_governor.ros.endpoints import subscribe
 from so101_governor.ros.messages import FEEDBACK, hears_everyone
 from so101_governor.ros.outputs.controllers import OUTPUTS
@@ -22,6 +23,7 @@ REPEATS = 3  # of a command, since a publisher that is new to a controller can l
 SAMPLES = 3  # the first may be left over from the probe's last activation
 _SERVICES = {
     "list_controllers": srv.ListControllers,
+    "configure_controller": srv.ConfigureController,
     "switch_controller": srv.SwitchController,
     "list_hardware_components": srv.ListHardwareComponents,
     "set_hardware_component_state": srv.SetHardwareComponentState,
@@ -29,10 +31,10 @@ _SERVICES = {
 
 
 class ControllerManager(Client):
-    """A `watchdog.Manager`, which documents its methods."""
+    """One arm's. States go by their labels, and each method may raise `SetbackError`."""
 
     def __init__(self, driver: Driver) -> None:
-        super().__init__("so101_watchdog", driver.namespace)
+        super().__init__(WATCHDOG, driver.namespace)
         self._driver = driver
         self._services = {
             name: self.node.create_client(kind, f"controller_manager/{name}")
@@ -47,8 +49,12 @@ class ControllerManager(Client):
         return {each.name: each.state for each in self._ask("list_controllers").controller}
 
     def switch(self, controllers: Collection[str], state: str) -> None:
-        """Switch those of `controllers` that are in another state."""
+        """Make these controllers active or inactive."""
         states = self.controllers()
+        for name in controllers:
+            if states.get(name) == "unconfigured":  # as a fault during its activation leaves it
+                self._ask("configure_controller", PATIENCE, name=name)
+                states = self.controllers()
         if names := sorted(name for name in controllers if states.get(name) != state):
             field = "activate_controllers" if state == "active" else "deactivate_controllers"
             strict = srv.SwitchController.Request.STRICT
@@ -56,12 +62,12 @@ class ControllerManager(Client):
                 raise SetbackError(f"{', '.join(names)} cannot be made {state}")
 
     def hardware(self) -> str:
-        """Return the driver's state."""
+        """Return the driver's state. While it is unconfigured, it leaves the bus alone."""
         (component,) = self._ask("list_hardware_components").component
         return str(component.state.label)
 
     def set_hardware(self, state: str) -> None:
-        """Change the driver's state."""
+        """Change the driver's state. Leaving `active` turns the torque off."""
         target = State(id=getattr(State, f"PRIMARY_STATE_{state.upper()}"), label=state)
         fields = {"name": self._driver.role, "target_state": target}
         if not self._ask("set_hardware_component_state", PATIENCE, **fields).ok:
@@ -71,7 +77,7 @@ class ControllerManager(Client):
         """Return the probe's next positions."""
         self._samples.clear()
         if not self.wait(lambda: len(self._samples) >= SAMPLES, ANSWER_TIME):
-            raise SetbackError("it keeps losing replies; check power and cables")
+            raise SetbackError(LOSSES)
         return dict(zip(self._samples[-1].name, self._samples[-1].position, strict=True))
 
     def activate_at(self, controllers: Collection[str], goals: Mapping[str, float]) -> None:

@@ -8,10 +8,9 @@ grip let go.
 """
 
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from threading import Event
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from so101_governor.contract.recovery import BROADCASTER
 from so101_governor.core.errors import GovernorError
@@ -20,38 +19,20 @@ from so101_governor.ros.bringup.bus import Bus, ServoState
 from so101_governor.ros.bringup.control import PROBE
 from so101_governor.ros.bringup.process import Driver
 
+if TYPE_CHECKING:  # it needs ros2_control
+    from so101_governor.ros.bringup.manager import ControllerManager
+
 POLL_PERIOD = 0.1  # s
 PATIENCE = 10.0  # s of failed attempts, after which nobody expects the arm to go on
 TOLERANCE = 0.15  # rad between a servo's position and the driver's reading
 HAND_SPEED = 3.0  # rad/s at which a leader may move between the two
 # Of an old goal's lead, this much is kept: enough to carry and to grip, and short of full torque.
 MOST_LEAD = 0.3  # rad
+LOSSES = "it keeps losing replies; check power and cables"
 
 
 class SetbackError(GovernorError):
     """One attempt has failed, and the next may not."""
-
-
-class Manager(Protocol):
-    """The arm's controller manager. States go by their labels. Each may raise `SetbackError`."""
-
-    def controllers(self) -> Mapping[str, str]:
-        """Return each controller's state."""
-
-    def switch(self, controllers: Collection[str], state: str) -> None:
-        """Make these controllers active or inactive."""
-
-    def hardware(self) -> str:
-        """Return the driver's state. While it is unconfigured, it leaves the bus alone."""
-
-    def set_hardware(self, state: str) -> None:
-        """Change the driver's state. Leaving `active` turns the torque off."""
-
-    def readings(self) -> Mapping[str, float]:
-        """Return the next positions that `PROBE` publishes."""
-
-    def activate_at(self, controllers: Collection[str], goals: Mapping[str, float]) -> None:
-        """Activate these controllers, and have them hold `goals`."""
 
 
 class Watchdog:
@@ -63,10 +44,10 @@ class Watchdog:
     """
 
     def __init__(
-        self, driver: Driver, bus: Bus, manager: Manager, say: Callable[[str], None]
+        self, driver: Driver, bus: Bus, manager: "ControllerManager", say: Callable[[str], None]
     ) -> None:
         self.in_service = False
-        self.finished = Event()
+        self.finished = manager.finished
         self._driver, self._bus, self._manager, self._say = driver, bus, manager, say
         self._follower = driver.role == "follower"
         self._servos: Mapping[str, ServoState] = {}
@@ -105,15 +86,15 @@ class Watchdog:
 
     def _wait_for_fault(self, wanted: set[str]) -> set[str]:
         """Return the controllers that were active until a fault, or none once `finished`."""
-        before = wanted
         while not self.finished.wait(POLL_PERIOD):
             with suppress(SetbackError):  # the launch reports a manager that has ended
                 active = self._controllers("active")
-                if not active and self._manager.hardware() == "unconfigured":
+                # A fault takes the hardware first, so `active` is whole if that is still up.
+                if self._manager.hardware() == "unconfigured":
+                    # One that came up during the fault was missed, and repeats an old reading.
+                    self._manager.switch([BROADCASTER], "inactive")
                     return wanted
-                if active and active == before:  # one look alone may catch a fault half way
-                    wanted = active
-                before = active
+                wanted = active or wanted
         return set()
 
     def _bring_up(self, controllers: set[str]) -> bool:
@@ -147,6 +128,8 @@ class Watchdog:
             self._compare()
             with suppress(SetbackError):  # some versions of ros2_control refuse
                 manager.activate_at(controllers, self._goals())
+            if manager.hardware() != "inactive":  # that has stopped them, and a grip would loosen
+                raise SetbackError(LOSSES)
             self._take_the_bus()  # or a fault just now would leave it unread replies
         manager.set_hardware("active")
 

@@ -13,7 +13,7 @@ from rclpy.node import Node
 from so101_governor.contract.recovery import activate_controller, revive_driver
 
 try:
-    from controller_manager_msgs.srv import ListControllers
+    from controller_manager_msgs.srv import ListControllers as ListControllers
 except ImportError:  # ros2_control runs on another machine, or in another environment
     ListControllers = None
 
@@ -78,7 +78,7 @@ def inactivity(controller: str, states: dict[str, str]) -> tuple[str, str]:
     if state != "inactive":
         return f"{controller} is {state}; wait for its spawner, or see why that failed", ""
     broadcasters = {each for name, each in states.items() if name.endswith("broadcaster")}
-    if broadcasters == {"inactive"}:
+    if broadcasters and "active" not in broadcasters:
         remedy = revive_driver("follower")
-        return "", f"{controller} is {state}, as after one lost reply from a servo; {remedy}"
+        return "", f"{controller} is {state}, as at a start or after a lost reply; {remedy}"
     return f"{controller} is {state}; {activate_controller(controller)}", ""
