@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from ament_index_python.packages import get_package_share_path
 from launch.action import Action
 from launch.actions import (
     DeclareLaunchArgument,
@@ -26,12 +25,13 @@ from launch.launch_description import LaunchDescription
 from launch.logging import get_logger, launch_config
 from launch_ros.actions import LifecycleNode, Node
 
+from so101_governor.model.source import config_file
 from so101_governor.ros.bringup.arguments import Arguments, misspelt_arguments, refuse_unknown
 from so101_governor.ros.bringup.process import Plan, Process
 from so101_governor.ros.bringup.supervision import Supervision
 from so101_governor.ros.transport import udp_environment
 
-Planner = Callable[[Mapping[str, str], Path, Path], Plan]
+Planner = Callable[[Mapping[str, str], Path, Path], Plan | list[Plan]]
 
 PACKAGE = "so101_governor"
 RESTART_DELAY = 1.0  # s
@@ -46,11 +46,6 @@ _GOVERNOR = f"setsid {_WITH_LAUNCH}"
 _DRIVER = "setsid setpriv --pdeathsig KILL env --block-signal=TERM"
 
 
-def config_folder() -> Path:
-    """Return the installed package's `config` folder."""
-    return Path(get_package_share_path(PACKAGE), "config")
-
-
 def launch_description(arguments: Arguments, plan: Planner) -> LaunchDescription:
     """Declare `arguments`, and start what `plan` says."""
 
@@ -61,10 +56,11 @@ def launch_description(arguments: Arguments, plan: Planner) -> LaunchDescription
         for warning in misspelt_arguments(given, arguments):
             get_logger("so101").warning(warning)
         folder = Path(tempfile.mkdtemp(prefix="so101_", dir=launch_config.log_dir))
-        planned = plan(given, config_folder(), folder)
-        for warning in planned.warnings:
+        planned = plan(given, config_file("governor.yaml").parent, folder)
+        plans = planned if isinstance(planned, list) else [planned]
+        for warning in (warning for each in plans for warning in each.warnings):
             get_logger("so101").warning(warning)
-        return _Launch(planned).start()
+        return [action for each in plans for action in _Launch(each).start()]
 
     declarations = [
         DeclareLaunchArgument(name, default_value=default, description=description)

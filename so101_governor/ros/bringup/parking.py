@@ -1,6 +1,5 @@
 """Parks the arm while a launch ends. Only a parked arm may lose its torque."""
 
-import html
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -97,5 +96,5 @@ class Parking(Client):
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         self._state = next(value.value for value in status.values if value.key == "state")
-        self._message = html.unescape(status.message).partition(" | ")[0]
+        self._message = status.message.partition(" | ")[0]
         self._heard_at = time.monotonic()

@@ -44,13 +44,14 @@ ARGUMENTS: arguments.Arguments = {
 PAUSE_MARGIN = 0.1  # s
 
 
-def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
+def plan(given: Mapping[str, str], config: Path, folder: Path, *over: Mapping[str, object]) -> Plan:
     """Check the launch arguments, the files and the servos, and return what to start.
 
     Args:
         given: The launch arguments. Those left out have their defaults.
         config: The package's `config` folder.
         folder: Where to write the parameter files that the processes read.
+        over: Parameters that win over the files'.
 
     Raises:
         GovernorError: One line with the cause and the remedy.
@@ -64,6 +65,7 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
     if not file.is_file():
         raise ParameterError(f"controllers_file is {file}, which is no file")
     files, values = arguments.parameters(args)
+    values = files.merged(values, *over)
     # Neither of the two hardware plugins applies transmissions, whatever the URDF's own one did.
     values["apply_transmissions"] = True
     follower, leader = _arms(args, files)
@@ -110,7 +112,8 @@ def plan(given: Mapping[str, str], config: Path, folder: Path) -> Plan:
                 arms.check_servos(arm, other, settings)
 
     environment[ARM_VARIABLE] = Path(follower.calibration.path).stem if follower else "mock"
-    topics = {"estop_topic": args["estop_topic"]}
+    topics = {name: given.get(name, "") for name in ("other_arm_topic", "other_stop_topic") if over}
+    topics["estop_topic"] = args["estop_topic"]
     topics |= {"command_topic": "leader/joint_states"} if leader else {}
     processes.append(governor(write_parameters(values, folder), topics, namespace))
     return Plan(processes, warnings, park, drivers, environment)

@@ -1,6 +1,5 @@
 """Surveys a running graph for `check --live`. It only listens, and asks for parameters."""
 
-import html
 import os
 import time
 from collections.abc import Callable, Iterable
@@ -138,9 +137,9 @@ class _Surveyor(Asker):
         )
 
     def _on_status(self, survey: Survey, status: DiagnosticStatus, _: object) -> None:
-        values = {pair.key: html.unescape(pair.value) for pair in status.values}
+        values = {pair.key: pair.value for pair in status.values}
         if status.hardware_id == survey.node[1:] and f"topic.{PLANS}" in values:
-            survey.message, survey.last = html.unescape(status.message), values
+            survey.message, survey.last = status.message, values
             survey.first = survey.first or values
 
     # Its topics
