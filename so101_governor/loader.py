@@ -20,7 +20,6 @@ from so101_governor.core.settings import (
     Settings,
     WorkspaceSettings,
 )
-from so101_governor.core.validation import idle_limits, misspellings, read_settings
 from so101_governor.kinematics.contact.shapes import Shapes, read_shapes
 from so101_governor.kinematics.frames import fixed_frames, upright_base
 from so101_governor.kinematics.models import NO_SHAPES, Models
@@ -35,6 +34,7 @@ from so101_governor.model.parameter_file import read_parameters
 from so101_governor.model.transmissions import Transmissions
 from so101_governor.model.units import conversions, input_map, input_servos
 from so101_governor.model.urdf.reader import Urdf, read_urdf
+from so101_governor.model.validation import idle_limits, misspellings, read_settings
 
 # Over twice what the most joints have. Each unknown name costs a search for the nearest.
 MAX_PARAMETERS = 2000

@@ -6,9 +6,9 @@ import math
 from promises import JOINTS, Watched
 
 from so101_governor import Governor, load_config
-from so101_governor.core.tally import Tally
 from so101_governor.model.servo import SimulatedArm
 from so101_governor.ros.remedies import REMEDIES
+from so101_governor.session.tally import Tally
 
 PAN, LIFT, ELBOW, FLEX, ROLL, GRIPPER = range(6)
 ZERO = [0.0] * 6

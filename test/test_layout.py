@@ -16,6 +16,7 @@ ROOT = Path(__file__).parents[1]
 ARM = {"core", "model", "kinematics", "loader"}
 MAY_USE = {
     "core": {"core"},
+    "rate_limiters.py": {"core"},
     "model": {"core", "model"},
     "kinematics": {"core", "model", "kinematics"},
     "records": {*ARM, "records"},
@@ -42,7 +43,8 @@ PURE = {
 
 
 def imports(layer):
-    for path in (ROOT / "so101_governor" / layer).rglob("*.py"):
+    place = ROOT / "so101_governor" / layer
+    for path in [place] if place.is_file() else place.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 yield from ((path.name, alias.name.split(".")) for alias in node.names)
@@ -56,7 +58,7 @@ def test_imports_point_one_way(layer):
     for file, (package, *inner) in imports(layer):
         if package == "so101_governor":
             assert not inner or inner[0] in MAY_USE[layer], f"{layer}/{file}"
-        elif layer == "core":
+        elif layer in ("core", "rate_limiters.py"):
             assert package in PURE, f"{file} gives the core {package}: no I/O and no clock"
         elif layer != "ros":
             assert not re.match(r"rcl|launch|.*_(msgs|srvs)$", package), f"{layer}/{file}"

@@ -3,13 +3,13 @@
 import argparse
 
 from so101_governor.cli.output import deliver
-from so101_governor.core.validation import misspellings, read_settings
 from so101_governor.loader import Description, without_limits
 from so101_governor.model.parameter_file import read_parameters
 from so101_governor.model.source import reading
 from so101_governor.model.urdf.reader import read_urdf
 from so101_governor.model.urdf.transmissions import ROS1, ROS2_CONTROL
 from so101_governor.model.urdf.writer import write_transmissions
+from so101_governor.model.validation import misspellings, read_settings
 
 FORMS = {"ros1": ROS1, "ros2_control": ROS2_CONTROL}
 

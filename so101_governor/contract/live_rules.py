@@ -11,7 +11,7 @@ from so101_governor.contract.recovery import activate_controller, is_leader, rev
 from so101_governor.contract.survey import Survey, Traffic
 from so101_governor.core.decision import State
 from so101_governor.core.settings import Settings
-from so101_governor.core.validation import misspellings
+from so101_governor.model.validation import misspellings
 
 _READY = (State.IDLE, State.ENGAGING, State.FOLLOWING)
 _AT_LAUNCH = " (with governor.launch.py, by its *_topic argument)"

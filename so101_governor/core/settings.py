@@ -115,7 +115,7 @@ class OtherArmSettings:
 
 @dataclass(frozen=True)
 class Settings:
-    """A whole, checked set of parameters. Make one with `validation.read_settings`."""
+    """A whole, checked set of parameters. Make one with `model.validation.read_settings`."""
 
     # The arm
     joints: tuple[str, ...] = parameter(SO101_JOINTS, "The controller's joints, in its order.", live=False)

@@ -10,8 +10,8 @@ from difflib import get_close_matches
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.parameters import definitions
 from so101_governor.core.settings import JointSettings, Settings
-from so101_governor.core.validation import meant, unknown_names
 from so101_governor.model.names import match_names, role
+from so101_governor.model.validation import meant, unknown_names
 
 ALIKE = 0.8  # difflib's ratio: two letters swapped in a name of six
 # Other nodes have parameters of these names too.

@@ -14,9 +14,9 @@ from so101_governor.core.config import Config
 from so101_governor.core.errors import GovernorError, ParameterError, nearest
 from so101_governor.core.parameters import Parameter, Value, definitions
 from so101_governor.core.settings import Box, JointSettings, Settings
-from so101_governor.core.validation import RETIRED, ROS_PARAMETERS
 from so101_governor.loader import Description
 from so101_governor.model.dumps import COMMON
+from so101_governor.model.validation import RETIRED, ROS_PARAMETERS
 
 KEEP_OUT = "workspace.keep_out."
 

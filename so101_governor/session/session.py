@@ -9,9 +9,9 @@ from typing import Any
 from so101_governor.core.config import Config, Solution
 from so101_governor.core.decision import LEVELS, Band, Cause, Decision, EventKind, Level, State
 from so101_governor.core.governor import Governor
-from so101_governor.core.tally import Tally
 from so101_governor.records.client import RecorderClient
 from so101_governor.session.log import TOLD_BY_STATE, Log, Say
+from so101_governor.session.tally import Tally
 
 # A parked arm rests on a position limit, all motion begins with an engage, grips squeeze, and work
 # presses on things. A push that is in trouble is a stall.

@@ -12,7 +12,7 @@ from so101_governor.contract.live_rules import (
 )
 from so101_governor.contract.survey import Controller, Peer, Survey, Traffic
 from so101_governor.core.settings import SO101_JOINTS
-from so101_governor.core.validation import read_settings
+from so101_governor.model.validation import read_settings
 
 CONTRACT = read_contract(None)
 

@@ -6,7 +6,7 @@ import pytest
 from scene import GRIPPER, JOINTS, LIFT, PAN, ROLL, TICK, ZERO, Scene, at
 from trajectories import line, trip
 
-from so101_governor.core.goals import Code, GripperGoal, Tolerances, TrajectoryGoal, refusal
+from so101_governor.session.goals import Code, GripperGoal, Tolerances, TrajectoryGoal, refusal
 
 PATH, GOAL = Code.PATH_TOLERANCE_VIOLATED, Code.GOAL_TOLERANCE_VIOLATED
 

@@ -11,7 +11,7 @@ from so101_governor import GovernorError, load_config
 from so101_governor.core.errors import FileError
 from so101_governor.core.parameters import Parameter, definitions, parameter
 from so101_governor.core.settings import SO101_JOINTS
-from so101_governor.core.validation import misspellings, read_settings
+from so101_governor.model.validation import misspellings, read_settings
 
 ROOT = Path(__file__).parents[2]
 PAIR = {"transmission.wrist.joints": ["wrist_flex", "wrist_roll"]}

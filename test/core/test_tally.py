@@ -1,7 +1,7 @@
 """What diagnostics and reports count."""
 
 from so101_governor.core.decision import Band, Cause, Clamp, Decision, Event, EventKind, Reason
-from so101_governor.core.tally import Tally
+from so101_governor.session.tally import Tally
 
 
 def test_each_frame_counts_once_in_its_band_and_once_for_each_cause():

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from so101_governor.core.validation import read_settings
 from so101_governor.loader import load_config
 from so101_governor.model.transmissions import Transmissions
+from so101_governor.model.validation import read_settings
 
 JOINTS = list("abcde")
 reductions = st.floats(0.1, 200) | st.floats(-200, -0.1)

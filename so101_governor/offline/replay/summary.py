@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 
 from so101_governor.core.decision import PASSING, Band, Cause, Decision, EventKind, Reason, Source
-from so101_governor.core.tally import Tally
 from so101_governor.offline.readers.names import SHOWN
 from so101_governor.offline.readers.recording import Kind, Message, Recording, joint_target
 from so101_governor.offline.replay.lag import Lag, limit_name
 from so101_governor.offline.replay.player import Step
 from so101_governor.session.log import TROUBLE, WARNING_PREFIX
+from so101_governor.session.tally import Tally
 
 NOTABLE = {*TROUBLE, EventKind.COMMAND_TIMEOUT, EventKind.PARK}
 PAUSE = 0.5  # s; frames of one kind with less than this between them are one moment

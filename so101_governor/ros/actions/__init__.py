@@ -1,7 +1,7 @@
 """The action servers, by which MoveIt takes the governor for its controllers.
 
-They only translate. A goal becomes a trajectory like any other, and `core/goals.py` decides how it
-ends. Their message package, control_msgs, is optional.
+They only translate. A goal becomes a trajectory like any other, and `session/goals.py` decides how
+it ends. Their message package, control_msgs, is optional.
 """
 
 from collections.abc import Callable

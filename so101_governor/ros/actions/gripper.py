@@ -10,11 +10,11 @@ from typing import Any
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
-from so101_governor.core.goals import Code, Goal, GripperGoal, Result
 from so101_governor.ros.actions.server import Host, Server
 from so101_governor.ros.controllers import GRIPPER_ACTIONS
 from so101_governor.ros.messages import single_point
 from so101_governor.ros.outputs.gripper import action_type
+from so101_governor.session.goals import Code, Goal, GripperGoal, Result
 
 
 class GripperServer(Server):

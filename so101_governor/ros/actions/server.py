@@ -10,10 +10,10 @@ from rclpy.task import Future
 from trajectory_msgs.msg import JointTrajectory
 
 from so101_governor.core.decision import Decision
-from so101_governor.core.goals import CANCELLED, Code, Goal, Result, refusal
 from so101_governor.core.governor import Governor
 from so101_governor.ros.inputs import TRAJECTORY
 from so101_governor.ros.runtime import every, run_while
+from so101_governor.session.goals import CANCELLED, Code, Goal, Result, refusal
 
 POLL_PERIOD = 0.02  # s; also that of the feedback
 

@@ -6,9 +6,9 @@ from control_msgs.action import FollowJointTrajectory
 from rclpy.node import Node
 from trajectory_msgs.msg import JointTrajectory
 
-from so101_governor.core.goals import Goal, Result, Tolerances, TrajectoryGoal
 from so101_governor.ros.actions.server import Host, Server
 from so101_governor.ros.messages import duration, seconds
+from so101_governor.session.goals import Goal, Result, Tolerances, TrajectoryGoal
 
 
 class TrajectoryServer(Server):
