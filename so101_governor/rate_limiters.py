@@ -9,8 +9,9 @@ from typing import Generic, TypeVar
 from so101_governor.core.decision import Band
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose, move_toward, normalised, turn_toward
-from so101_governor.core.intake.bands import band_conflicts, joint_jumps, pose_jumps
+from so101_governor.core.intake.bands import JointJumps, PoseJumps, RejectBand
 from so101_governor.core.intake.debounce import NEVER, Debounce, Verdict, Wait
+from so101_governor.model.validation import band_conflicts
 
 T = TypeVar("T")
 
@@ -132,7 +133,8 @@ class JointRateLimiter(_Limiter[Sequence[float]]):
             if name and name not in self._names:
                 raise ParameterError(f"{name!r} is none of the joints {', '.join(self._names)}")
         self._velocities = [overrides.get(name, config.max_joint_velocity) for name in self._names]
-        super().__init__(config, joint_jumps(config, self._names).find)
+        jumps = JointJumps(RejectBand.of_joints(config), self._names, config.gripper_joint)
+        super().__init__(config, jumps.find)
 
     def reset(self, seed: Sequence[float] | None = None) -> None:
         """Forget everything. The next frame latches, or is approached from `seed` if given."""
@@ -180,7 +182,7 @@ class EePoseRateLimiter(_Limiter[Pose]):
 
     def __init__(self, config: RateLimiterConfig | None = None) -> None:
         config = config or RateLimiterConfig()
-        super().__init__(config, pose_jumps(config).find)
+        super().__init__(config, PoseJumps(config).find)
 
     def reset(self, seed: tuple[Sequence[float], Sequence[float]] | None = None) -> None:
         """Forget everything. The next frame latches, or is approached from `seed` if given."""

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[1]
 ARM = {"core", "model", "kinematics", "loader"}
 MAY_USE = {
     "core": {"core"},
-    "rate_limiters.py": {"core"},
+    "rate_limiters.py": {"core", "model"},
     "model": {"core", "model"},
     "kinematics": {"core", "model", "kinematics"},
     "records": {*ARM, "records"},

@@ -27,27 +27,16 @@ class Transmission(Protocol):
 
 
 class Solution(NamedTuple):
-    """One step of inverse kinematics.
+    """One step of inverse kinematics."""
 
-    Attributes:
-        positions: All joints; those outside the chain are where they were.
-        position_error: Distance left from the tool to the target, in metres.
-        orientation_error: Angle left, in radians.
-        cause: In words, what keeps the tool from the position; empty if nothing but time does.
-        memory: What the solver wants back with the next step, if this one is used.
-        travel: How far the step moves the tool, in metres.
-        slowed_by: The joint whose speed shortened the step, TOOL for the tool's, or empty.
-        boundary: The boundary that keeps the tool from the position, or empty.
-    """
-
-    positions: list[float]
-    position_error: float
-    orientation_error: float
-    cause: str
-    memory: Any
-    travel: float = 0.0
-    slowed_by: str = ""
-    boundary: str = ""
+    positions: list[float]  # of all joints; those outside the chain are where they were
+    position_error: float  # m, left from the tool to the target
+    orientation_error: float  # rad, likewise
+    cause: str  # in words, what keeps the tool from the position; empty if nothing but time does
+    memory: Any  # what the solver wants back with the next step, if this one is used
+    travel: float = 0.0  # m, that the step moves the tool
+    slowed_by: str = ""  # the joint whose speed shortened the step, or TOOL for the tool's
+    boundary: str = ""  # the one that keeps the tool from the position
 
 
 class Allowance(NamedTuple):
@@ -117,16 +106,12 @@ class Workspace(Protocol):
 
 
 class Obstacle(NamedTuple):
-    """A thing near the arm, centred on `pose` in the base frame.
-
-    Its `size` in metres is a box's three sides, a sphere's radius, or a cylinder's height along z
-    and its radius.
-    """
+    """A thing near the arm, centred on `pose` in the base frame."""
 
     name: str
     pose: Pose
     kind: Literal["box", "sphere", "cylinder"]
-    size: Sequence[float]
+    size: Sequence[float]  # m: three sides; a radius; or the height along z and the radius
 
 
 class Push(NamedTuple):
@@ -197,31 +182,20 @@ class Contact(Protocol):
 
 @dataclass(frozen=True)
 class Config:
-    """Everything that a `Governor` needs. `load_config` makes one.
-
-    Attributes:
-        input_map: For each joint `(scale, offset)`, so that radians = scale * input + offset.
-            None where input is in joint space already.
-        transmission: None where the controller works in joint space.
-        kinematics: None where the joints and frames give no chain; `no_kinematics` says why.
-        workspace: None where no boundary is configured.
-        hashes: SHA-256 of the model and of each calibration, by parameter name.
-        warnings: What the user should know about the files and names that were given.
-        contact: None where the contact guard is off.
-        links: None where `kinematics` is.
-        rest: None for an arm whose rest pose is not known.
-        fixed_frames: Where each link is that is fixed to the base, and the world.
-    """
+    """Everything that a `Governor` needs. `load_config` makes one."""
 
     settings: Settings
+    # For each joint, radians = scale * input + offset. None where input is in joint space already.
     input_map: Sequence[tuple[float, float]] | None = None
-    transmission: Transmission | None = None
-    kinematics: Kinematics | None = None
-    no_kinematics: str = ""
-    workspace: Workspace | None = None
+    transmission: Transmission | None = None  # None where the controller works in joint space
+    kinematics: Kinematics | None = None  # None where the joints and frames give no chain
+    no_kinematics: str = ""  # why they do not
+    workspace: Workspace | None = None  # None where no boundary is configured
+    # SHA-256 of the model and of each calibration, by parameter name.
     hashes: Mapping[str, str] = field(default_factory=dict)
-    warnings: Sequence[str] = ()
-    contact: Contact | None = None
-    links: Links | None = None
-    rest: Rest | None = None
+    warnings: Sequence[str] = ()  # what the user should know of the files and names given
+    contact: Contact | None = None  # None where the contact guard is off
+    links: Links | None = None  # None where `kinematics` is
+    rest: Rest | None = None  # None for an arm whose rest pose is not known
+    # Where each link is that is fixed to the base, and the world.
     fixed_frames: Mapping[str, Pose] = field(default_factory=dict)

@@ -20,34 +20,20 @@ class Word(str, Enum):
 class State(Word):
     """What the governor is doing. Where several apply, it is the first of them."""
 
-    INACTIVE = "inactive"
-    """Not activated: nothing is sent."""
-    STOPPED = "stopped"
-    """A stop is latched, until a reset."""
-    BLOCKED = "blocked"
-    """The controller would misread the commands."""
-    DISABLED = "disabled"
-    """The enable heartbeat is false or late, or a required emergency stop is not heard yet."""
-    DOUBT = "doubt"
-    """Measurements contradict each other, or something else is moving the arm."""
-    NO_FEEDBACK = "no_feedback"
-    """No usable measured position."""
-    PARKING = "parking"
-    """On the way to the park position."""
-    PARKED = "parked"
-    """Held there, until a reset."""
-    GAP = "gap"
-    """The target is too far from the arm to engage."""
-    STALLED = "stalled"
-    """A joint pushes against something that keeps it far from its target, and is backed off."""
-    HOLDING = "holding"
-    """Frames arrive, and are rejected."""
-    IDLE = "idle"
-    """Ready, and waiting for a command."""
-    ENGAGING = "engaging"
-    """Approaching the target slowly."""
+    INACTIVE = "inactive"  # not activated: nothing is sent
+    STOPPED = "stopped"  # a stop is latched, until a reset
+    BLOCKED = "blocked"  # the controller would misread the commands
+    DISABLED = "disabled"  # the heartbeat is false or late, or a required stop button is unheard
+    DOUBT = "doubt"  # measurements contradict each other, or something else is moving the arm
+    NO_FEEDBACK = "no_feedback"  # there is no usable measured position
+    PARKING = "parking"  # on the way to the park position
+    PARKED = "parked"  # held there, until a reset
+    GAP = "gap"  # the target is too far from the arm to engage
+    STALLED = "stalled"  # something keeps a joint far from its target, and it is backed off
+    HOLDING = "holding"  # frames arrive, and are rejected
+    IDLE = "idle"  # ready, and waiting for a command
+    ENGAGING = "engaging"  # approaching the target slowly
     FOLLOWING = "following"
-    """Following the input."""
 
 
 class Level(IntEnum):
@@ -176,17 +162,11 @@ class Event(NamedTuple):
 
 
 class Notes(NamedTuple):
-    """Standing facts that no single decision shows.
+    """Standing facts that no single decision shows."""
 
-    Attributes:
-        owner: The input that has the arm.
-        unstamped: Its messages have stamps, but none of use, and go by their arrival.
-        ignored_feedback: How many measured samples were not believed.
-    """
-
-    owner: Source | None
-    unstamped: bool
-    ignored_feedback: int
+    owner: Source | None  # the input that has the arm
+    unstamped: bool  # its messages have stamps, but none of use, and go by their arrival
+    ignored_feedback: int  # how many measured samples were not believed
 
 
 class Rejection(Exception):  # noqa: N818 - a verdict, not an error
@@ -199,35 +179,19 @@ class Rejection(Exception):  # noqa: N818 - a verdict, not an error
 
 @dataclass(slots=True)
 class Decision:
-    """The answer to a frame, a measured sample, a tick or a request.
+    """The answer to a frame, a measured sample, a tick or a request. Its lists are the caller's."""
 
-    Attributes:
-        positions: The new command in joint space, in radians; None if nothing moves. It is the
-            caller's own list, as `output` is.
-        output: The same in the controller's space, to be sent now; None in shadow mode too.
-        clamps: Each limit that acted.
-        band: What became of the frame; None if this answers no frame.
-        source: The input that the frame came by.
-        age: Seconds by which the frame came later than usual; None without a usable stamp.
-        reason: Why the frame was rejected.
-        message: That in words, with the remedy; or the answer to a request.
-        refused: Whether a request failed.
-        state: The governor's state afterwards.
-        events: What else happened, in order.
-        solution: What inverse kinematics made of the pose.
-        asked: Where the source wanted the joints, even if that was rejected; or a rejected pose.
-    """
-
-    positions: Sequence[float] | None = None
-    output: Sequence[float] | None = None
-    clamps: Sequence[Clamp] = ()
-    band: Band | None = None
-    source: Source | None = None
-    age: float | None = None
-    reason: Reason | None = None
-    message: str = ""
-    refused: bool = False
-    state: State = State.IDLE
-    events: Sequence[Event] = ()
-    solution: Solution | None = None
+    positions: Sequence[float] | None = None  # the new command in joint space (rad), if any
+    output: Sequence[float] | None = None  # the same for the controller, to send; None in shadow
+    clamps: Sequence[Clamp] = ()  # each limit that acted
+    band: Band | None = None  # what became of the frame; None if this answers no frame
+    source: Source | None = None  # the input that the frame came by
+    age: float | None = None  # s by which it came later than usual; None without a usable stamp
+    reason: Reason | None = None  # why it was rejected
+    message: str = ""  # that in words, with the remedy; or the answer to a request
+    refused: bool = False  # whether a request failed
+    state: State = State.IDLE  # the governor's, afterwards
+    events: Sequence[Event] = ()  # what else happened, in order
+    solution: Solution | None = None  # what inverse kinematics made of the pose
+    # Where the source wanted the joints, even if that was rejected; or a rejected pose.
     asked: Sequence[float] | Pose | None = None

@@ -34,22 +34,17 @@ class Governor:
     """
 
     def __init__(self, config: Config, remedies: Remedies | None = None) -> None:
-        self._config = config
         self._remedies = remedies or Remedies()
-        self._events: list[Event] = []  # what has happened since the last decision
-        self._motion = Motion(config, self._events)
-        self._interlocks = Interlocks()
-        self._supervisor = Supervisor(
-            config.settings, self._interlocks, self._motion, self._remedies, self._events
-        )
-        self._now = -math.inf
-        self._moving = False
-        self._pipeline = self._new_pipeline()
+        self._motion = Motion(config, events=[])
+        self._interlocks = Interlocks(self._remedies)
+        self._supervisor = Supervisor(self._interlocks, self._motion)
+        self._pipeline = Pipeline(self._supervisor, self._motion)
+        self._now, self._moving = -math.inf, False
 
     @property
     def config(self) -> Config:
         """The configuration in force."""
-        return self._config
+        return self._motion.config
 
     @property
     def state(self) -> State:
@@ -65,26 +60,23 @@ class Governor:
     @property
     def tick_period(self) -> float:
         """The seconds between two ticks of a move."""
-        return 1.0 / max(self._config.settings.output_rate or TICK_RATE, 1.0)
+        return 1.0 / max(self._motion.settings.output_rate or TICK_RATE, 1.0)
 
     @property
     def next_tick(self) -> float:
         """When `tick` is next needed. Frames that keep coming take their own steps."""
-        settings, owner, since = (
-            self._config.settings,
-            self._supervisor.owner,
-            self._pipeline.ticked_at,
-        )
+        settings, owner = self._motion.settings, self._supervisor.owner
+        since = self._pipeline.ticked_at
         if not self.moving:  # only the timeouts run, and every entry applies those
             return self._now + min(settings.max_dt, settings.feedback_timeout / 2)
-        if owner and not (owner.plays_on or settings.output_rate):
+        if owner and not (owner.reference.plays_on or settings.output_rate):
             since = max(since, owner.heard_at + settings.max_dt - 2 * self.tick_period)
         return since + self.tick_period
 
     @property
     def measured(self) -> Sequence[float]:
         """The measured arm in joint space; empty while there is none to believe."""
-        return self._motion.state.measured
+        return self._motion.feedback.positions
 
     @property
     def stopped_by(self) -> str:
@@ -106,8 +98,7 @@ class Governor:
 
     def tool_pose(self) -> Pose | None:
         """Return the pose at which an engage would start, or None if that is not known."""
-        start = self._motion.start()
-        kinematics = self._config.kinematics
+        start, kinematics = self._motion.start(), self.config.kinematics
         return kinematics.tool_pose(start) if kinematics and start else None
 
     def progress(self) -> Progress | None:
@@ -229,7 +220,7 @@ class Governor:
         stands, even during a stop. A command that is that close already is left alone.
         """
         self._advance(now)
-        joints = self._config.settings.joints
+        joints = self._motion.settings.joints
         if joint not in joints or not slack >= 0.0:
             raise ParameterError(f"ease takes one of {', '.join(joints)}, and a slack of 0 or more")
         self._motion.ease(joints.index(joint), slack, why)
@@ -246,7 +237,7 @@ class Governor:
     def estop_lost(self, now: float) -> Decision:
         """Take the news that the emergency stop has vanished: with `require_estop`, a stop."""
         heard, self._interlocks.estop_heard = self._interlocks.estop_heard, False
-        if heard and self._config.settings.require_estop:
+        if heard and self._motion.settings.require_estop:
             return self._latch(f"the loss of {self._remedies.estop}", now)
         return self._answer(now)
 
@@ -258,32 +249,33 @@ class Governor:
             if fault := supervisor.fault(now):
                 raise Rejection(Reason.STOPPED, f"the arm is {fault[0]}: {fault[1]}")
             # A moving arm lags its command, and starting from the arm would throw it back.
-            underway = supervisor.reference and motion.state.holds
-            start = motion.state.command if underway else supervisor.start((), now)
-            pose = park_pose(self._config, start, motion.home)
+            underway = supervisor.reference and motion.holds
+            start = motion.command if underway else supervisor.start((), now)
+            pose = park_pose(self._motion.config, start, motion.home)
         except Rejection as rejection:
             return self._answer(now, EventKind.PARK, rejection.message, Decision(refused=True))
         motion.engage(start, now, careful=True)
         way = guard.route(start, pose) if (guard := motion.contacts.guard) else [pose]
-        supervisor.park(Parking(self._config, start, way, motion.home, now))
+        supervisor.parking = Parking(self.config, way, motion.home, motion.state)
         return self._answer(now, EventKind.PARK, "parking", motion.stay(now))
 
     def reset(self, now: float) -> Decision:
         """Release a stop, and end parking. Motion resumes through the engage rule."""
         locks, estop = self._interlocks, self._remedies.estop
-        silent = self._config.settings.require_estop and not locks.estop_heard
+        silent = self._motion.settings.require_estop and not locks.estop_heard
         if locks.estop or silent:
             message = f"{estop} is " + ("still true; release it first" if locks.estop else "silent")
             return self._answer(now, EventKind.RESET, message, Decision(refused=True))
         message = "parking is over" if self._supervisor.parking else "there was no stop to release"
         message, locks.stopped_by = "the stop is released" if locks.stopped_by else message, ""
-        self._supervisor.park(None)
+        self._supervisor.parking = None
         return self._answer(now, EventKind.RESET, message)
 
     def engage(self, now: float) -> Decision:
         """Let the next frame across a gap, if it agrees with the one that was refused."""
         self._advance(now)
-        if self._supervisor.admit_gap():
+        if gap := self._supervisor.gap:
+            self._supervisor.gap = gap._replace(admitted=True)
             return self._answer(now, EventKind.ENGAGE, "the next command will be approached slowly")
         message = f"the arm is not holding for a gap; it is {self.state}: {self.explain()}"
         return self._answer(now, EventKind.ENGAGE, message, Decision(refused=True))
@@ -291,7 +283,7 @@ class Governor:
     def enable(self, held: bool, now: float) -> Decision:
         """Take a beat of the hold-to-run heartbeat, which is needed from then on."""
         self._advance(now)
-        timeout = self._config.settings.enable_timeout
+        timeout = self._motion.settings.enable_timeout
         self._interlocks.enabled_until = now + timeout if held else -math.inf
         return self._answer(now)
 
@@ -315,14 +307,16 @@ class Governor:
 
     def reconfigure(self, config: Config, now: float) -> Decision:
         """Take another configuration. Limits change in place; after anything else it engages."""
-        before, self._config = self._config.settings, config
-        self._supervisor.configure(config.settings)
+        before = self._motion.settings
         if config.settings.needs_restart(before):
+            if self._supervisor.parking:
+                self._supervisor.parking.interrupt("the arm was reconfigured")
             self._supervisor.distrust()
             self._motion.forget(config)
-            self._pipeline = self._new_pipeline()
+            self._pipeline = Pipeline(self._supervisor, self._motion)
         self._motion.configure(config)
-        self._pipeline.configure(config)
+        for source in self._pipeline.inputs:
+            source.configure(config)
         changes = config.settings.changes(before).items()
         message = ", ".join(f"{name}: {old} -> {new}" for name, (old, new) in changes)
         return self._answer(now, EventKind.PARAMETERS if changes else None, message)
@@ -330,12 +324,12 @@ class Governor:
     # Before and after every entry
 
     def _advance(self, now: float) -> None:
-        if now < self._now - self._config.settings.max_dt:  # a simulator was reset
+        if now < self._now - self._motion.settings.max_dt:  # a simulator was reset
             self._supervisor.rewind(now - self._now)
             self._motion.rewind(now)
             if self._interlocks.enabled_until < math.inf:
                 self._interlocks.enabled_until = -math.inf
-            self._pipeline = self._new_pipeline()
+            self._pipeline = Pipeline(self._supervisor, self._motion)
         self._now = now
         self._motion.expire(now)
         self._supervisor.expire(now)
@@ -344,9 +338,9 @@ class Governor:
         decision.state = self._supervisor.settle(now)
         was_moving, self._moving = self._moving, self.moving
         if self._moving and not was_moving:
-            self._pipeline.begin_move(now)
-        decision.events = tuple(self._events)
-        self._events.clear()
+            self._pipeline.ticked_at = now  # ticks may be rare while nothing moves
+        decision.events = tuple(self._motion.events)
+        self._motion.events.clear()
         return decision
 
     def _latch(self, by: str, now: float) -> Decision:
@@ -365,11 +359,8 @@ class Governor:
         decision.message = message
         if kind:
             text = f"refused: {message}" if decision.refused else message
-            self._events.append(Event(kind, text, by_operator=True))
+            self._motion.events.append(Event(kind, text, by_operator=True))
         return self._finish(decision, now)
-
-    def _new_pipeline(self) -> Pipeline:
-        return Pipeline(self._config, self._supervisor, self._motion, self._events)
 
 
 # For the node's markers and actions. They are no methods, so that they are no public names.
@@ -377,7 +368,7 @@ class Governor:
 
 def command_of(governor: Governor) -> Sequence[float]:
     """Return the last command, in joint space; empty before the first."""
-    return governor._motion.state.command
+    return governor._motion.command
 
 
 def guard_of(governor: Governor) -> Contact | None:

@@ -7,35 +7,22 @@ from so101_governor.core.decision import State
 from so101_governor.core.remedies import Remedies
 from so101_governor.core.settings import Settings
 
-_WORDS = Remedies()
-
 
 @dataclass
 class Interlocks:
-    """The `Governor`'s requests set them, and the supervisor reads them.
+    """The `Governor`'s requests set them, and the supervisor reads them."""
 
-    Attributes:
-        active: The lifecycle allows output.
-        stopped_by: Who latched a stop, or "".
-        estop: The last value of the emergency stop.
-        estop_heard: Whether it has spoken, and not vanished since.
-        block: Why the controller must be sent nothing, or "".
-        enabled_until: When the enable heartbeat runs out; infinite while none is in use.
-    """
+    remedies: Remedies
+    active: bool = True  # the lifecycle allows output
+    stopped_by: str = ""  # who latched a stop
+    estop: bool = False  # the last value of the emergency stop
+    estop_heard: bool = False  # whether it has spoken, and not vanished since
+    block: str = ""  # why the controller must be sent nothing
+    enabled_until: float = math.inf  # when the enable heartbeat runs out, if one is in use
 
-    active: bool = True
-    stopped_by: str = ""
-    estop: bool = False
-    estop_heard: bool = False
-    block: str = ""
-    enabled_until: float = math.inf
-
-    def hold_still(self, settings: Settings, now: float) -> bool:
-        """Whether any switch is off."""
-        return self.hold(settings, _WORDS, now) is not None
-
-    def hold(self, settings: Settings, words: Remedies, now: float) -> tuple[State, str] | None:
+    def hold(self, settings: Settings, now: float) -> tuple[State, str] | None:
         """Return the state of the first switch that is off, and what would end it."""
+        words = self.remedies
         if not self.active:
             latched = " (a stop is latched)" if self.stopped_by else ""
             return State.INACTIVE, f"not active; {words.activate}{latched}"

@@ -13,24 +13,16 @@ Value = bool | int | float | str | tuple[str, ...]
 
 @dataclass(frozen=True)
 class Parameter:
-    """One parameter. Its type is that of its default.
-
-    Attributes:
-        bounds: The least and the greatest value of a number, both allowed.
-        choices: The allowed values of a string; empty for any.
-        live: Whether it may change while the governor is active.
-        derived: Where the value comes from when none is given, if not from `default`.
-        slider: The usual values of a number, if not from its least to four times its default.
-    """
+    """One parameter. Its type is that of its default."""
 
     default: Value
     description: str
     unit: str = ""
-    bounds: tuple[float, float] | None = None
-    choices: tuple[str, ...] = ()
-    live: bool = True
-    derived: str = ""
-    slider: tuple[float, float] | None = None
+    bounds: tuple[float, float] | None = None  # the least and the greatest number, both allowed
+    choices: tuple[str, ...] = ()  # the allowed values of a string; empty for any
+    live: bool = True  # whether it may change while the governor is active
+    derived: str = ""  # where the value comes from when none is given, if not from `default`
+    slider: tuple[float, float] | None = None  # usual values, if not least to 4 times `default`
 
     @property
     def allowed(self) -> str:

@@ -6,11 +6,10 @@ says whether that input may move the arm. It then sets the input's reference (`r
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from so101_governor.core.config import Config
-from so101_governor.core.decision import Band, Decision, Event, Reason, Rejection, Source, caught_up
+from so101_governor.core.decision import Band, Decision, Reason, Rejection, Source, caught_up
 from so101_governor.core.intake.gate import Frame
 from so101_governor.core.intake.input import Input
 from so101_governor.core.intake.joints import JointInput
@@ -25,27 +24,16 @@ T = TypeVar("T")
 
 
 class Pipeline:
-    """Holds the inputs, and leads what they ask for to `Motion`.
+    """Holds the inputs, and leads what they ask for to `Motion`."""
 
-    Attributes:
-        joint, array, pose, trajectory: The inputs.
-    """
-
-    def __init__(
-        self, config: Config, supervisor: Supervisor, motion: Motion, events: list[Event]
-    ) -> None:
-        self.joint = JointInput(Source.JOINT, config)
-        self.array = JointInput(Source.ARRAY, config)
-        self.pose = PoseInput(config)
-        self.trajectory = TrajectoryInput(config, events)
-        self._settings, self._supervisor, self._motion = config.settings, supervisor, motion
+    def __init__(self, supervisor: Supervisor, motion: Motion) -> None:
+        self.joint = JointInput(Source.JOINT, motion.config)
+        self.array = JointInput(Source.ARRAY, motion.config)
+        self.pose = PoseInput(motion.config)
+        self.trajectory = TrajectoryInput(motion.config, motion.events)
+        self.inputs: Sequence[Input[Any]] = self.joint, self.array, self.pose, self.trajectory
+        self._supervisor, self._motion = supervisor, motion
         self.ticked_at = -math.inf
-
-    def configure(self, config: Config) -> None:
-        """Take new limits."""
-        self._settings = config.settings
-        for source in (self.joint, self.array, self.pose, self.trajectory):
-            source.configure(config)
 
     def frame(
         self,
@@ -67,16 +55,13 @@ class Pipeline:
             source.see(frame)
             supervisor.admit(source, now)
             if source.judge(frame):
-                start, across_gap = supervisor.engage(source, frame, now)
-                self._motion.engage(start, now, source.first_command(wanted), across_gap)
-                source.engage(start)
+                supervisor.engage(source, frame, now)
         except Rejection as rejection:
-            return self._reject(
-                source, rejection, now, None if source is self.trajectory else wanted
-            )
+            asked = None if source is self.trajectory else wanted
+            return self._reject(source, rejection, now, asked)
         source.accept(frame)
         supervisor.accepted(now)
-        return _counted(source, self._follow(source, now))
+        return _counted(source, self._follow(source, wanted, now))
 
     def gripper_frame(self, position: float, now: float) -> Decision:
         """Judge the pose input's gripper position, and if it is accepted, step the gripper."""
@@ -96,28 +81,25 @@ class Pipeline:
             supervisor.accepted(now)
         source.accept_gripper(wanted, now)
         target = source.reference.aim_gripper(self._motion.state, source.dt, now)
-        if self._settings.output_rate:
+        if self._motion.settings.output_rate:
             return _counted(source, _solved(self._motion.preview(target), source.reference))
         return _counted(source, self._step(source.reference, target))
 
     def tick(self, now: float) -> Decision:
         """Carry an unfinished move on, by the time since the last tick."""
-        dt, self.ticked_at = min(now - self.ticked_at, self._settings.max_dt), now
+        dt, self.ticked_at = min(now - self.ticked_at, self._motion.settings.max_dt), now
         reference = self._supervisor.reference
         if reference and dt > 0.0 and (target := reference.sample(self._motion.state, dt, now)):
-            return self._step(reference, target, reference.timed)
+            timed = reference.plays_on or reference.interpolator is not None
+            return self._step(reference, target, repeat=timed)
         return Decision()
 
-    def begin_move(self, now: float) -> None:
-        """Count the next tick from `now`, since ticks may be rare while nothing moves."""
-        self.ticked_at = now
-
-    def _follow(self, source: Input[Any], now: float) -> Decision:
+    def _follow(self, source: Input[Any], wanted: Any, now: float) -> Decision:
         """Step toward the frame that `source` has just accepted."""
-        settings, state = self._settings, self._motion.state
+        settings, state = self._motion.settings, self._motion.state
         if source is self.trajectory and not self.trajectory.reference.start(state, now):
-            clamps = self.trajectory.reference.foreseen  # the ticks play it
-            return self._motion.preview(Target(state.command, source.dt, now, clamps))
+            # The ticks play it.
+            return self._motion.preview(Target(state.command, source.dt, now, wanted.clamps))
         target = source.reference.aim(state, source.dt, now)
         if not settings.output_rate:
             if source.usual_dt != target.dt:
@@ -128,7 +110,7 @@ class Pipeline:
         dt = min(source.dt + source.period + 1 / settings.output_rate, settings.max_dt)
         return _solved(self._motion.preview(target._replace(dt=dt)), source.reference)
 
-    def _step(self, reference: Reference, target: Target, repeat: bool = True) -> Decision:
+    def _step(self, reference: Reference[Any], target: Target, repeat: bool = True) -> Decision:
         decision = self._motion.step(target, repeat)
         if decision.positions is not None:
             reference.update(target, _solved(decision, reference))
@@ -139,12 +121,11 @@ class Pipeline:
     ) -> Decision:
         source.reject(rejection.reason, now)
         self._supervisor.rejected(source, rejection, now)
-        return _counted(
-            source, Decision(reason=rejection.reason, message=rejection.message, asked=asked)
-        )
+        decision = Decision(reason=rejection.reason, message=rejection.message, asked=asked)
+        return _counted(source, decision)
 
 
-def _solved(decision: Decision, reference: Reference) -> Decision:
+def _solved(decision: Decision, reference: Reference[Any]) -> Decision:
     """Give `decision` a copy of what inverse kinematics made of the reference, if anything."""
     if solution := reference.solution:
         decision.solution = solution._replace(positions=list(solution.positions))

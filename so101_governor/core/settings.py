@@ -204,6 +204,11 @@ class Settings:
     keep_out: Mapping[str, Box] = field(default_factory=dict)
 
     @cached_property
+    def by_index(self) -> tuple[JointSettings, ...]:
+        """The values of `joint`, in the order of `joints`."""
+        return tuple(self.joint.values())
+
+    @cached_property
     def gripper_index(self) -> int | None:
         """The gripper's place in `joints`."""
         return self.joints.index(self.gripper_joint) if self.gripper_joint else None

@@ -9,11 +9,10 @@ from so101_governor.core.geometry import clamp
 from so101_governor.core.intake.gate import Frame
 from so101_governor.core.intake.input import PAUSE, Input
 from so101_governor.core.interlocks import Interlocks
+from so101_governor.core.monitors.tracker import DISPLACED
 from so101_governor.core.motion import Motion
 from so101_governor.core.references.parking import Parking
 from so101_governor.core.references.reference import Reference
-from so101_governor.core.remedies import Remedies
-from so101_governor.core.settings import Settings
 
 # A gap outlasts the command timeout, so that there is time to admit it between two commands that
 # are typed by hand.
@@ -31,63 +30,36 @@ PASSING_HOLDS = (State.BLOCKED, State.DOUBT, State.NO_FEEDBACK)
 
 
 class Gap(NamedTuple):
-    """The frame that was last refused for a gap, and whether an operator has let it in.
-
-    It is shown `from_time`. A trusted source's gap is over with its next frame, and so shows late.
-    """
+    """The frame that was last refused for a gap."""
 
     source: Input[Any]
     frame: Frame[Any]
     message: str
-    from_time: float
-    admitted: bool = False
+    shown_from: float  # late for a trusted source, whose gap is over with its next frame
+    admitted: bool = False  # whether an operator has let it in
 
 
 class Supervisor:
-    """Knows who has the arm. The `State` is never set, but always derived from the facts.
+    """Knows who has the arm. Its `state` and `explanation` are always derived from the facts."""
 
-    Attributes:
-        owner: The input that has the arm.
-        gap: The hold for a gap, if there is one.
-        parking: From a request to park until a reset. No input has the arm meanwhile.
-        explanation: What the arm is doing, and if it will not move, why and what to do.
-    """
-
-    def __init__(
-        self,
-        settings: Settings,
-        interlocks: Interlocks,
-        motion: Motion,
-        remedies: Remedies,
-        events: list[Event],
-    ) -> None:
-        self.owner: Input[Any] | None = None
+    def __init__(self, interlocks: Interlocks, motion: Motion) -> None:
+        self.owner: Input[Any] | None = None  # the input that has the arm
         self._last_owner: Input[Any] | None = None  # it alone may be trusted
         self.gap: Gap | None = None
-        self.parking: Parking | None = None
-        self._settings, self._interlocks, self._motion = settings, interlocks, motion
-        self._remedies, self._events = remedies, events
+        self.parking: Parking | None = None  # it has the arm from a request to park until a reset
+        self._interlocks, self._motion = interlocks, motion
+        self._remedies, self._events = interlocks.remedies, motion.events
         self._rejection: tuple[str, float] | None = None  # the last frame's, and when
         self._accepted_at = -math.inf
         self._cut_short = ""  # why the last move ended before it arrived
         self._held = self._hold(-math.inf)  # as `expire` found it at the start of this entry
         self.state, self.explanation = self._held or self._activity(-math.inf)
 
-    def configure(self, settings: Settings) -> None:
-        """Take new timeouts."""
-        if self.parking and settings.needs_restart(self._settings):
-            self.parking.interrupt("the arm was reconfigured")
-        self._settings = settings
-
     @property
-    def reference(self) -> Reference | None:
+    def reference(self) -> Reference[Any] | None:
         """What the arm may go on toward, if anything."""
         reference = self.parking or (self.owner.reference if self.owner else None)
         return reference if reference and reference.live else None
-
-    def park(self, parking: Parking | None) -> None:
-        """Give the arm to `parking`, or with None back to the inputs."""
-        self.parking = parking
 
     # One frame
 
@@ -114,15 +86,15 @@ class Supervisor:
 
     def start(self, first_command: Sequence[float], now: float) -> Sequence[float]:
         """Return where an engage starts. `first_command` serves if nothing else is known."""
-        motion, settings, feedback = self._motion, self._settings, self._remedies.feedback
+        motion, settings, feedback = self._motion, self._motion.settings, self._remedies.feedback
         age = now - motion.feedback.time
-        if motion.state.measured and 0.0 < settings.max_age < age:
+        if motion.feedback.positions and 0.0 < settings.max_age < age:
             raise Rejection(
                 Reason.NO_FEEDBACK,
                 f"the measured position is {age:.2f} s old, too old to start from; publish"
                 f" {feedback} more often than every max_age = {settings.max_age:g} s",
             )
-        if motion.tracking.displaced and not motion.state.measured:
+        if motion.tracking.strayed > DISPLACED and not motion.feedback.positions:
             raise Rejection(
                 Reason.NO_FEEDBACK,
                 f"something else has moved the arm from its last command; send {feedback}",
@@ -131,22 +103,13 @@ class Supervisor:
             return start
         if not first_command:
             raise Rejection(Reason.NO_FEEDBACK, f"where the arm is, is not known; send {feedback}")
-        ranges = zip(first_command, settings.joint.values(), strict=True)
+        ranges = zip(first_command, settings.by_index, strict=True)
         return [clamp(to, joint.min_position, joint.max_position) for to, joint in ranges]
 
-    def engage(
-        self, source: Input[Any], frame: Frame[Any], now: float
-    ) -> tuple[Sequence[float], bool]:
-        """Give `source` the arm, or hold if `frame` is too far, and neither trusted nor let in.
-
-        Returns:
-            Where the arm starts, and whether an operator has let it cross a gap.
-        """
-        start, gate, gap = (
-            self.start(source.first_command(frame.wanted), now),
-            source.gate,
-            self.gap,
-        )
+    def engage(self, source: Input[Any], frame: Frame[Any], now: float) -> None:
+        """Start afresh with `source`, or hold if `frame` is too far, and not trusted or let in."""
+        first, gate, gap = source.first_command(frame.wanted), source.gate, self.gap
+        start = self.start(first, now)
         message = source.gap(frame.wanted, start, self._remedies)
         if gate.barred:
             message = (
@@ -159,14 +122,16 @@ class Supervisor:
         )
         # A person who reaches for the arm stops the policy, even from too far away.
         self.hand_over(source)
-        if self._motion.tracking.displaced and not gate.barred:
+        if self._motion.tracking.strayed > DISPLACED and not gate.barred:
             gate.forget()
         trusted = gate.trusts(now) and not gate.barred
         if message and not (admitted or (trusted and gate.steady)):
             self.gap = Gap(source, frame, message, now + PAUSE * trusted)
-            source.refuse_gap(now)
+            source.reference.halt()  # the arm may have been on its way to the last frame
+            gate.refuse(now)
             raise Rejection(Reason.GAP, message)
-        return start, admitted and bool(message)
+        self._motion.engage(start, now, first, careful=admitted and bool(message))
+        source.engage(start)
 
     def hand_over(self, source: Input[Any]) -> None:
         """Make `source` the owner."""
@@ -199,30 +164,22 @@ class Supervisor:
 
     def rejected(self, source: Input[Any], rejection: Rejection, now: float) -> None:
         """Note a rejection. Only the owner's can change the state."""
-        if (
-            self.owner not in (source, None)
-            or self._held
-            or rejection.reason is Reason.OTHER_SOURCE
-        ):
+        is_another = self.owner not in (source, None) or rejection.reason is Reason.OTHER_SOURCE
+        if is_another or self._held:
             return
         self._rejection = f"{rejection.reason}: {rejection.message}", now
         if gap := self.gap:
-            outdated = now - gap.frame.arrival > self._settings.command_timeout
+            outdated = now - gap.frame.arrival > self._motion.settings.command_timeout
             if outdated or rejection.reason is Reason.JUMP:
                 self.gap = None
             elif rejection.reason is Reason.UNSETTLED:
                 self.gap = gap._replace(admitted=False)
 
-    def admit_gap(self) -> bool:
-        """Let the next frame across the gap. Returns whether there is one."""
-        self.gap = self.gap and self.gap._replace(admitted=True)
-        return self.gap is not None
-
     # Time
 
     def expire(self, now: float) -> None:
         """Apply the timeouts."""
-        timeout, owner = self._settings.command_timeout, self.owner
+        timeout, owner = self._motion.settings.command_timeout, self.owner
         if owner is not None and owner.is_silent(now):
             gap, cut_short = self.gap, owner.reference.cut_short
             self.let_go()
@@ -272,11 +229,11 @@ class Supervisor:
     def fault(self, now: float) -> tuple[State, str] | None:
         """Return the state and its remedy, if it is one in which the arm may not even park."""
         words, motion = self._remedies, self._motion
-        if hold := self._interlocks.hold(self._settings, words, now):
+        if hold := self._interlocks.hold(motion.settings, now):
             return hold
         if doubt := motion.doubt(now):
             return State.DOUBT, doubt
-        if motion.state.measured or not self._settings.require_feedback:
+        if motion.feedback.positions or not motion.settings.require_feedback:
             return None
         if problem := motion.feedback.problem:
             return State.NO_FEEDBACK, f"{words.feedback} cannot be used: {problem}"
@@ -295,21 +252,18 @@ class Supervisor:
 
     def _activity(self, now: float) -> tuple[State, str]:
         """Return the state of an arm that inputs may move, and what it is doing."""
-        if self.gap and now >= self.gap.from_time:
+        if self.gap and now >= self.gap.shown_from:
             return State.GAP, self.gap.message
         if stalls := self._motion.tracking.stalls:
-            return State.STALLED, stalls
+            return State.STALLED, " ".join(stalls.values())
         # One spike in a good stream is counted, but it is no change of state. Nor is a bad
         # trajectory, while a good one plays on.
-        if (
-            self._rejection
-            and not self.gap
-            and now - self._accepted_at >= self._settings.max_dt
-            and not (self.owner and self.owner.plays_on)
-        ):
+        lasts = now - self._accepted_at >= self._motion.settings.max_dt
+        plays_on = self.owner and self.owner.reference.plays_on
+        if self._rejection and lasts and not (self.gap or plays_on):
             return State.HOLDING, f"frames are rejected as {self._rejection[0]}"
         if self.owner is None:
             return State.IDLE, f"{WAITING}; {self._cut_short}" if self._cut_short else WAITING
-        if self._motion.state.buckets.ramping:
+        if self._motion.buckets.ramping:
             return State.ENGAGING, f"approaching the {self.owner.source} input's target slowly"
         return State.FOLLOWING, FOLLOWING[self.owner.source]

@@ -1,9 +1,9 @@
 """From named values, as a parameter file gives them, to checked `Settings`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from so101_governor.core.errors import ParameterError, nearest
-from so101_governor.core.intake.bands import band_conflicts
 from so101_governor.core.parameters import definitions, read_group
 from so101_governor.core.settings import (
     SERVO_VELOCITY,
@@ -22,6 +22,8 @@ from so101_governor.core.settings import (
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 # Stored files may hold these. What they set is now done by another rule, with no parameter.
 RETIRED = ("load_time",)
+# Lets a step limit equal velocity * max_dt, although the product is rounded.
+ROUNDING = 1e-9
 
 
 def read_settings(given: Mapping[str, object]) -> Settings:
@@ -100,6 +102,33 @@ def idle_limits(s: Settings) -> list[str]:
             " joint.<name>.max_velocity of its own"
         )
     return warnings
+
+
+def band_conflicts(values: Mapping[str, Any], joint_velocities: Sequence[str]) -> Iterator[str]:
+    """Yield a message for each way in which a reject band lies inside its clamp band.
+
+    `values` are the limits by name, of which `joint_velocities` clamp the single joints.
+    """
+    min_dt, nominal_dt, max_dt = values["min_dt"], values["nominal_dt"], values["max_dt"]
+    if not min_dt <= nominal_dt <= max_dt:
+        yield (
+            f"min_dt, nominal_dt and max_dt are {min_dt:g}, {nominal_dt:g} and {max_dt:g};"
+            " each must be at most the next"
+        )
+    for clamps, velocity, step in (
+        (["max_joint_velocity", *joint_velocities], "reject_joint_velocity", "reject_{}_step"),
+        (["max_linear_velocity"], "reject_linear_velocity", "reject_{}_linear_step"),
+        (["max_angular_velocity"], "reject_angular_velocity", "reject_{}_angular_step"),
+    ):
+        clamp = max(clamps, key=values.__getitem__)
+        least, most = step.format("min"), step.format("max")
+        for name, floor, source in (
+            (velocity, values[clamp], clamp),
+            (most, values[clamp] * max_dt, f"{clamp} * max_dt"),
+            (most, values[least] or 0.0, least),
+        ):
+            if values[name] and values[name] < floor - ROUNDING:
+                yield f"{name} is {values[name]:g}; it must be 0 or at least {source} = {floor:g}"
 
 
 def _group_names(given: Mapping[str, object], prefix: str, group: type) -> list[str]:

@@ -18,7 +18,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from so101_governor.core.errors import ParameterError, nearest
 from so101_governor.core.parameters import Parameter
-from so101_governor.core.references.spline import Spline, Waypoint
+from so101_governor.core.references.plan import Spline, Waypoint
 from so101_governor.core.settings import NO_LIMIT
 from so101_governor.loader import load_config
 from so101_governor.model.servo import SimulatedArm

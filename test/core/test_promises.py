@@ -257,7 +257,7 @@ def test_promises_2_to_7_hold_with_an_output_rate():
 
 
 def engage_at_full_speed(self, start, now, goal=(), careful=False):
-    self.state = self.state._replace(command=self.state.command or tuple(start))
+    self.command = self.command or tuple(start)
 
 
 SWITCHES = {

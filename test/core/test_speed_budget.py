@@ -2,8 +2,7 @@
 
 import pytest
 
-from so101_governor.core.ramp import Ramp
-from so101_governor.core.token_bucket import TokenBuckets
+from so101_governor.core.token_bucket import Ramp, TokenBuckets
 
 RAMP = Ramp.up_to(limit=3.0, start=0.5, duration=2.0)
 
@@ -34,7 +33,7 @@ def test_care_lasts_until_the_ramp_is_ended():
     careful = RAMP.at(1.0, careful=True)
     assert careful.after(9.0).speed == careful.restarted().after(9.0).speed == 1.0
     assert careful.restarted().speed == 0.5
-    assert careful.ended().restarted().after(1.0) == RAMP.at(1.0)
+    assert careful.at(None).restarted().after(1.0) == RAMP.at(1.0)
     assert RAMP.at(1.0).speed == 1.75
 
 

@@ -58,16 +58,12 @@ class Debounce:
         self._run_start = 0.0
 
     def judge(self, far: bool, agrees: bool, now: float) -> Verdict:
-        """Judge a frame that is a jump, or that follows a refused one.
+        """Judge a frame that is `far` from the last accepted one, or that follows a refused one.
 
-        Args:
-            far: It is a jump from the last accepted input.
-            agrees: The frame before it was refused, and it is no jump from that one.
-            now: Its time, in seconds.
+        It `agrees` if the frame before it was refused, and it is no jump from that one.
         """
         if not agrees or far != self._run_is_far:
-            self._run_is_far = far
-            self._run_frames = 0
+            self._run_is_far, self._run_frames = far, 0
             self._run_start = now if far else max(self._last_jump, now - REFERENCE_PERIOD)
         self._run_frames += 1
         if far:

@@ -1,7 +1,7 @@
 """From a message's names and numbers to a joint vector that is safe to compute with."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from so101_governor.core.decision import Reason, Rejection
 from so101_governor.core.settings import JointSettings, Settings
@@ -20,31 +20,33 @@ def unwrapped(position: float, near: float, joint: JointSettings) -> float:
     if not (abs(position) <= math.tau and abs(position - near) > math.pi):
         return position
     same = near + math.remainder(position - near, math.tau)
-    plausible = joint.min_position - RANGE_MARGIN <= same <= joint.max_position + RANGE_MARGIN
-    return same if plausible and abs(same - near) <= SAME_ANGLE else position
+    low, high = plausible(joint)
+    return same if low <= same <= high and abs(same - near) <= SAME_ANGLE else position
+
+
+def check_finite(names: Iterable[str], values: Iterable[float], prefix: str = "") -> None:
+    """Raise `Rejection` for the first value that is NaN or infinite."""
+    for name, value in zip(names, values, strict=True):
+        if not math.isfinite(value):
+            raise Rejection(Reason.NON_FINITE, f"{prefix}{name} is {value}; fix the source")
+
+
+def plausible(joint: JointSettings) -> tuple[float, float]:
+    """Return the range outside which a position must be in another unit."""
+    return joint.min_position - RANGE_MARGIN, joint.max_position + RANGE_MARGIN
 
 
 class Decoder:
-    """Picks the joints out of a message, converts them, and checks that they are plausible.
+    """Picks the joints out of a message, takes them to joint space, and checks them.
 
-    Args:
-        settings: Gives the joints and their limits.
-        names: What the message calls each joint.
-        convert: Takes the picked values to joint space; None if they are in it.
-        remedy: What to do about values in the wrong units.
+    `names` are what the message calls them, and `remedy` says what to do about the wrong units.
     """
 
     def __init__(
         self, settings: Settings, names: Sequence[str], convert: Convert | None, remedy: str
     ) -> None:
-        self._joints = settings.joint
-        self._ranges = [
-            (joint.min_position - RANGE_MARGIN, joint.max_position + RANGE_MARGIN)
-            for joint in settings.joint.values()
-        ]
-        self._wanted = list(names)
-        self._convert = convert
-        self._remedy = remedy
+        self._joints, self._ranges = settings.joint, list(map(plausible, settings.by_index))
+        self._wanted, self._convert, self._remedy = names, convert, remedy
         self._layout: list[str] | None = None  # the last message's names, and our places in them
         self._places: list[int] = []
 
@@ -95,9 +97,7 @@ class Decoder:
         return positions
 
     def _implausible(self, raw: list[float], index: int, position: float) -> Rejection:
-        for name, value in zip(self._joints, raw, strict=True):
-            if not math.isfinite(value):
-                return Rejection(Reason.NON_FINITE, f"{name} is {value}; fix the source")
+        check_finite(self._joints, raw)
         name, joint = list(self._joints.items())[index]
         likely = "ticks" if max(map(abs, raw)) > FULL_TURN else "degrees or normalised values"
         return Rejection(

@@ -34,19 +34,12 @@ class Frame(Generic[T]):
 
 
 class Part(NamedTuple):
-    """What can jump by itself: a joint, or the position or the orientation of a pose.
+    """What can jump by itself: a joint, or the position or the orientation of a pose."""
 
-    Attributes:
-        axes: Its numbers in a step.
-        band: Which of its steps are jumps.
-        large: A jump over this is never taken for a new target; 0 for no such size.
-        still: It lies still within this, and is at the arm within twice this.
-    """
-
-    axes: slice
-    band: RejectBand
-    large: float
-    still: float
+    axes: slice  # its numbers in a step
+    band: RejectBand  # which of its steps are jumps
+    large: float  # a jump over this is never taken for a new target; 0 for no such size
+    still: float  # it lies still within this, and is at the arm within twice this
 
     def size(self, step: Sequence[float]) -> float:
         """Return how far it goes in `step`."""
@@ -62,18 +55,12 @@ class Ruler(NamedTuple):
 
 
 class Gate(Generic[T]):
-    """Sees each well-formed frame of one source, and judges those that could move the arm.
-
-    Attributes:
-        last, before: The last two frames seen.
-        steady: Whether the step between them was no jump.
-        barred: Why it stays refused until an operator lets it in; "" if it does not.
-    """
+    """Sees each well-formed frame of one source, and judges those that could move the arm."""
 
     def __init__(self) -> None:
-        self.last: Frame[T] | None = None
+        self.last: Frame[T] | None = None  # the last frame seen
         self.before: Frame[T] | None = None
-        self.steady = False
+        self.steady = False  # whether the step between those two was no jump
         self._debounce = Debounce(NEVER, AT_ONCE)
         self._rested: T | None = None  # where it has kept to, since `_moved_at`
         self._moved_at = -math.inf
@@ -81,7 +68,7 @@ class Gate(Generic[T]):
 
     def configure(self, settings: Settings, ruler: Ruler) -> None:
         """Take new limits."""
-        self._ruler, self._max_dt = ruler, settings.max_dt
+        self.ruler, self._max_dt = ruler, settings.max_dt
         patience, recovery = settings.max_consecutive_rejections, settings.recovery_frames
         self._debounce.new_target = Wait.timed(patience) if patience else NEVER
         self._debounce.recovery = Wait.timed(recovery) if recovery else AT_ONCE
@@ -97,7 +84,7 @@ class Gate(Generic[T]):
     def close(self) -> None:
         """Take the source's jumps for undone."""
         self._sum: Sequence[float] = ()
-        self._jump = self.barred = ""
+        self._jump = self.barred = ""  # the second keeps it refused until an operator lets it in
         self._refused = self._at_gap = False
         self._debounce.restore()
 
@@ -114,9 +101,12 @@ class Gate(Generic[T]):
 
         What a source did while it `paused` cannot be known, so it is believed where it comes back.
         """
-        ruler, last, now = self._ruler, self.last, frame.arrival
+        ruler, last, now = self.ruler, self.last, frame.arrival
         self.before, self.last, self.barred = last, frame, ""
-        self._watch_rest(frame)
+        self._rested = self._rested or frame.wanted
+        moved = ruler.step(self._rested, frame.wanted)
+        if any(part.size(moved) > part.still for part in ruler.parts):
+            self._rested, self._moved_at = frame.wanted, now
         if paused and not self.trusts(now):
             self.forget()
         elif paused and not self._sum:
@@ -130,14 +120,10 @@ class Gate(Generic[T]):
             self._add(last.wanted, frame, dt, paused)
 
     def judge(self, dt: float) -> bool:
-        """Judge the last frame, `dt` after one was accepted. Returns whether it is a new target.
-
-        Raises:
-            Rejection: For a jump, or for input that has not settled since one.
-        """
+        """Reject the last frame, `dt` after one was accepted, or say whether it is a new target."""
         assert self.last is not None
         now, debounce = self.last.arrival, self._debounce
-        parts = self._ruler.parts if self._sum else ()
+        parts = self.ruler.parts if self._sum else ()
         jumped = [part for part in parts if part.size(self._sum) > part.band.largest_step(dt)]
         if not jumped and (not self._refused or (self.steady and self._at_gap)):
             return False
@@ -185,13 +171,13 @@ class Gate(Generic[T]):
 
     def _add(self, before: T, frame: Frame[T], dt: float, paused: bool) -> None:
         """Add each part's sudden step to the sum, which ends for a part that has jumped back."""
-        step = self._ruler.step(before, frame.wanted)
+        step = self.ruler.step(before, frame.wanted)
         was = self._sum or [0.0] * len(step)
         total = list(map(add, was, step))
-        homes = [total, self._ruler.step(self._believed, frame.wanted)]
+        homes = [total, self.ruler.step(self._believed, frame.wanted)]
         if frame.arrival - self._forgiven_at <= TRUST_TIME:
             homes.append(list(map(add, total, self._forgiven)))
-        for part in self._ruler.parts:
+        for part in self.ruler.parts:
             hand = part.band.largest_step(dt * HAND_SHARE)
             if part.size(step) <= hand or (paused and part.size(was) < part.size(total)):
                 total[part.axes] = was[part.axes]
@@ -199,15 +185,8 @@ class Gate(Generic[T]):
                 total[part.axes] = [0.0] * len(total[part.axes])
         self._sum = total if any(total) else ()
 
-    def _watch_rest(self, frame: Frame[T]) -> None:
-        if self._rested is None:
-            self._rested = frame.wanted
-        step = self._ruler.step(self._rested, frame.wanted)
-        if any(part.size(step) > part.still for part in self._ruler.parts):
-            self._rested, self._moved_at = frame.wanted, frame.arrival
-
     def _is_at_the_arm(self, frame: Frame[T], parts: Sequence[Part]) -> bool:
         """Whether someone has brought these parts back to where they were followed, and waits."""
-        step = self._ruler.step(self._believed, frame.wanted)
+        step = self.ruler.step(self._believed, frame.wanted)
         near = all(part.size(step) <= 2 * part.still for part in parts)
         return near and self.rests(frame.arrival)

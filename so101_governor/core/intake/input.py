@@ -8,9 +8,9 @@ from typing import Generic, TypeVar
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Reason, Rejection, Source
 from so101_governor.core.geometry import clamp
-from so101_governor.core.intake.gate import TRUST_TIME, Frame, Gate, Ruler
+from so101_governor.core.intake.gate import TRUST_TIME, Frame, Gate
 from so101_governor.core.intake.stamps import Stamps
-from so101_governor.core.references.stream import StreamReference
+from so101_governor.core.references.reference import Reference
 from so101_governor.core.remedies import Remedies
 
 T = TypeVar("T")
@@ -21,34 +21,24 @@ SMOOTHING = 0.2
 
 
 class Input(ABC, Generic[T]):
-    """A source whose frames are judged against each other. `T` is what a frame asks for.
+    """A source whose frames are judged against each other. `T` is what a frame asks for."""
 
-    Attributes:
-        heard_at: When any frame last came, even a rejected one.
-        accepted: The last accepted frame; None if the next one must engage.
-        yielded: It has given way to a trajectory, and takes the arm back only by moving.
-        dt: The time that the last judged frame is credited with.
-        usual_dt: The same, but for unstamped frames that keep coming faster than `nominal_dt`.
-    """
-
-    def __init__(self, source: Source, reference: StreamReference[T], config: Config) -> None:
+    def __init__(self, source: Source, reference: Reference[T], config: Config) -> None:
         self.source, self.reference = source, reference
-        self.stamps = Stamps(config.settings)
-        self.gate = Gate[T]()
-        self.heard_at = -math.inf
-        self.accepted: Frame[T] | None = None
-        self.yielded = False
-        self.dt = self.usual_dt = self._arrivals = config.settings.nominal_dt
-        self._earlier: Frame[T] | None = None  # the accepted frame before the last
+        self.stamps, self.gate = Stamps(config.settings), Gate[T]()
+        self.heard_at = -math.inf  # when any frame last came, even a rejected one
+        self.accepted: Frame[T] | None = None  # the last such frame; None if the next must engage
+        self._earlier: Frame[T] | None = None  # the one before it
+        self.yielded = False  # it gave way to a trajectory, and takes the arm back only by moving
+        self.dt = config.settings.nominal_dt  # the time that the last judged frame is credited with
+        self.usual_dt = self._arrivals = self.dt  # less, if unstamped frames keep coming faster
         self.configure(config)
 
     def configure(self, config: Config) -> None:
-        """Take new limits."""
+        """Take new limits. Each kind of input adds the gate's, with its own `Ruler`."""
         self._config = config
         self._settings = self.stamps.settings = config.settings
         self.priority: int = getattr(config.settings, f"{self.source}_priority")
-        self._ruler = self._new_ruler()
-        self.gate.configure(config.settings, self._ruler)
         self.reference.configure(config)
 
     def hear(self, now: float) -> None:
@@ -76,7 +66,7 @@ class Input(ABC, Generic[T]):
             return True
         if self.gate.steady and self.gate.before is accepted:
             return False
-        jump = self._ruler.find_jump(accepted.wanted, frame.wanted, self.dt)
+        jump = self.gate.ruler.find_jump(accepted.wanted, frame.wanted, self.dt)
         if jump and not self.gate.steady:
             self.gate.refuse(frame.arrival)
             raise Rejection(Reason.JUMP, f"{jump}. It is approached slowly if the next one agrees")
@@ -85,12 +75,7 @@ class Input(ABC, Generic[T]):
     def repeats(self, refused: Frame[T], frame: Frame[T]) -> bool:
         """Whether `frame` agrees with one that was refused for a gap."""
         dt = self._interval(refused, frame, self._settings.max_dt)
-        return not self._ruler.find_jump(refused.wanted, frame.wanted, dt)
-
-    def refuse_gap(self, now: float) -> None:
-        """Hold the arm, which may have been on its way to the last frame."""
-        self.reference.halt()
-        self.gate.refuse(now)
+        return not self.gate.ruler.find_jump(refused.wanted, frame.wanted, dt)
 
     def accept(self, frame: Frame[T]) -> None:
         """Make `frame` the target."""
@@ -132,11 +117,6 @@ class Input(ABC, Generic[T]):
         no_stamp = self.accepted is not None and self.accepted.stamp is None
         return no_stamp and self.source in (Source.JOINT, Source.POSE)
 
-    @property
-    def plays_on(self) -> bool:
-        """Whether it is moving the arm in a way that a rejected frame does not end."""
-        return False
-
     def first_command(self, wanted: T) -> Sequence[float]:
         """Return the joint positions that a frame names outright; empty if it names none."""
         return ()
@@ -144,10 +124,6 @@ class Input(ABC, Generic[T]):
     @abstractmethod
     def gap(self, wanted: T, start: Sequence[float], remedies: Remedies) -> str:
         """Say why `wanted` is too far from `start` to engage, or return ""."""
-
-    @abstractmethod
-    def _new_ruler(self) -> Ruler:
-        """Return how its steps are measured under the present settings."""
 
     @property
     def _spoke_at(self) -> float:

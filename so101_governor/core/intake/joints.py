@@ -43,7 +43,7 @@ def furthest(config: Config, wanted: Mapping[int, float], start: Sequence[float]
     """
     settings, gaps = config.settings, {}
     for i in wanted.keys() & settings.arm_indices:
-        name, joint = settings.joints[i], settings.joint[settings.joints[i]]
+        name, joint = settings.joints[i], settings.by_index[i]
         rolls = name == "wrist_roll" or (config.links and config.links.roll == i)
         if not (rolls and joint.min_position <= wanted[i] <= joint.max_position):
             gaps[abs(wanted[i] - start[i])] = i
@@ -59,22 +59,16 @@ class JointInput(Input[Sequence[float]]):
     def configure(self, config: Config) -> None:
         """Take new limits."""
         super().configure(config)
-        settings = config.settings
+        s = config.settings
+        band = (SeamBand if s.fade_seams else RejectBand).of_joints(s)
+        jumps = JointJumps(band, s.joints, s.gripper_joint)
+        self.gate.configure(s, Ruler(_step, jumps.find, joint_parts(s, band)))
         # The map is a leader's. A policy's arrays, which may come beside it, are in joint space.
-        input_map = self._map = config.input_map if self.source is Source.JOINT else None
-
-        def convert(values: Sequence[float]) -> list[float]:
-            pairs = zip(values, input_map or (), strict=True)
-            return [scale * value + offset for value, (scale, offset) in pairs]
-
-        self.decoder = Decoder(
-            settings,
-            [joint.input_name or name for name, joint in settings.joint.items()],
-            convert if input_map else None,
-            f"send {settings.input_units}, or set input_units"
-            if self.source is Source.JOINT
-            else "send radians",
-        )
+        is_leader = self.source is Source.JOINT
+        self._map = (is_leader and config.input_map) or ()
+        names = [joint.input_name or name for name, joint in s.joint.items()]
+        remedy = f"send {s.input_units}, or set input_units" if is_leader else "send radians"
+        self.decoder = Decoder(s, names, self._mapped if self._map else None, remedy)
 
     def near(self, arm: Sequence[float], now: float) -> Sequence[float]:
         """Return on which turn the next frame's angles lie: that of the last, or else the arm's."""
@@ -89,7 +83,7 @@ class JointInput(Input[Sequence[float]]):
         if (i := furthest(self._config, dict(enumerate(wanted)), start)) is None:
             return ""
         settings, gap = self._settings, abs(wanted[i] - start[i])
-        name = settings.joint[settings.joints[i]].input_name or settings.joints[i]
+        name = settings.by_index[i].input_name or settings.joints[i]
         scale = self._map[i][0] if self._map else 1.0
         way = "Decrease" if (wanted[i] > start[i]) == (scale > 0.0) else "Increase"
         return (
@@ -99,11 +93,8 @@ class JointInput(Input[Sequence[float]]):
             f" by about {math.degrees(gap):.0f} degrees, or {remedies.engage} to go there slowly"
         )
 
-    def _new_ruler(self) -> Ruler:
-        s = self._settings
-        kind = SeamBand if s.fade_seams else RejectBand
-        band = kind(s.reject_joint_velocity, s.reject_min_step, s.reject_max_step)
-        return Ruler(_step, JointJumps(band, s.joints, s.gripper_joint).find, joint_parts(s, band))
+    def _mapped(self, values: Sequence[float]) -> list[float]:
+        return [scale * x + offset for x, (scale, offset) in zip(values, self._map, strict=True)]
 
 
 def _step(before: Sequence[float], after: Sequence[float]) -> list[float]:

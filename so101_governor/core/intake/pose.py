@@ -7,8 +7,8 @@ from operator import sub
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Reason, Rejection, Source
 from so101_governor.core.geometry import Pose, angle_between, normalised, turn_between
-from so101_governor.core.intake.bands import pose_jumps
-from so101_governor.core.intake.decoder import RANGE_MARGIN
+from so101_governor.core.intake.bands import PoseJumps
+from so101_governor.core.intake.decoder import RANGE_MARGIN, check_finite
 from so101_governor.core.intake.gate import Frame, Part, Ruler
 from so101_governor.core.intake.input import Input
 from so101_governor.core.references.pose import PoseReference
@@ -27,6 +27,14 @@ class PoseInput(Input[Pose]):
     def __init__(self, config: Config) -> None:
         self._gripped_at = self._posed_at = -math.inf
         super().__init__(Source.POSE, PoseReference(config), config)
+
+    def configure(self, config: Config) -> None:
+        """Take new limits. No jump of the orientation is large, as none is a gap."""
+        super().configure(config)
+        jumps, large = PoseJumps(config.settings), config.settings.max_engage_distance
+        position = Part(slice(0, 3), jumps.linear, large, ANCHOR_DISTANCE)
+        orientation = Part(slice(3, 6), jumps.angular, 0.0, ANCHOR_ANGLE)
+        self.gate.configure(config.settings, Ruler(_step, jumps.find, (position, orientation)))
 
     def decode(self, position: Sequence[float], orientation: Sequence[float], frame: str) -> Pose:
         """Return the pose of a message, or raise `Rejection`."""
@@ -58,8 +66,7 @@ class PoseInput(Input[Pose]):
         name = self._settings.gripper_joint
         if not name:
             raise Rejection(Reason.MALFORMED, "there is no gripper to command; set gripper_joint")
-        if not math.isfinite(position):
-            raise Rejection(Reason.NON_FINITE, f"{name} is {position}; fix the source")
+        check_finite([name], [position])
         low, high = self._settings.joint[name].min_position, self._settings.joint[name].max_position
         if not low - RANGE_MARGIN <= position <= high + RANGE_MARGIN:
             raise Rejection(
@@ -89,10 +96,8 @@ class PoseInput(Input[Pose]):
         solution = self.reference.solution
         if solution and not self.gate.steady and self.accepted:
             tool, pose = self.reference.kinematics.tool_pose(solution.positions), frame.wanted
-            if (
-                math.dist(tool.position, pose.position) < ANCHOR_DISTANCE
-                and angle_between(tool.orientation, pose.orientation) < ANCHOR_ANGLE
-            ):
+            near = math.dist(tool.position, pose.position) < ANCHOR_DISTANCE
+            if near and angle_between(tool.orientation, pose.orientation) < ANCHOR_ANGLE:
                 return True
         return super().judge(frame)
 
@@ -112,14 +117,6 @@ class PoseInput(Input[Pose]):
         return (
             f"the target is {distance:.3f} m from the tool, and max_engage_distance is {limit:g}."
             f" Anchor the source on {remedies.tool_pose}, or {remedies.engage} to go there slowly"
-        )
-
-    def _new_ruler(self) -> Ruler:
-        """No jump of the orientation is large, as none is a gap."""
-        jumps, large = pose_jumps(self._settings), self._settings.max_engage_distance
-        position = Part(slice(0, 3), jumps.linear, large, ANCHOR_DISTANCE)
-        return Ruler(
-            _step, jumps.find, (position, Part(slice(3, 6), jumps.angular, 0.0, ANCHOR_ANGLE))
         )
 
 

@@ -24,18 +24,13 @@ class Stamps:
 
     A network can delay a frame but not hasten it, so the usual offset is the smallest that two
     frames in a row have shown. A frame's age is how much later than that it came.
-
-    Attributes:
-        age: The age of the last frame in seconds; None if its stamp was no use.
-        stepped: By how many seconds the last frame confirmed that a clock had stepped, or None.
-        interrupted: Whether the stream paused at that step, or was held up to confirm it.
     """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.age: float | None = None
-        self.stepped: float | None = None
-        self.interrupted = False
+        self.age: float | None = None  # s, of the last frame; None if its stamp was no use
+        self.stepped: float | None = None  # s, if the last frame confirmed that a clock had stepped
+        self.interrupted = False  # whether the stream paused at that, or was held up to confirm it
         self._offset: float | None = None
         # The last frame, whatever became of it.
         self._seen_stamp = 0.0
@@ -50,16 +45,9 @@ class Stamps:
     def judge(
         self, stamp: float, content: object, now: float, wall_time: float | None
     ) -> float | None:
-        """Return `stamp`, or None if the frame must go by its arrival.
+        """Return `stamp`, or None if the frame must go by its arrival; or raise `Rejection`.
 
-        Args:
-            stamp: The header's, in seconds; 0 for none.
-            content: What the frame asks for, to tell duplicates by.
-            now: The receiver's clock.
-            wall_time: The clock that `synced_clocks` shares with senders, if that is not `now`.
-
-        Raises:
-            Rejection: For a duplicate, reordered, stale or future frame.
+        Duplicates are told by their `content`. The times are as the `Governor` takes them.
         """
         self.age = self.stepped = None
         if not 0.0 < stamp < math.inf:
@@ -125,15 +113,10 @@ class Stamps:
                 f"the stamp is {self._stamp - stamp:.3f} s older than the last one; look for a"
                 " second publisher, or a clock that was set back",
             )
-        synced = self.settings.synced_clocks
-        late = age > 0.0
-        return Rejection(
-            Reason.STALE if late else Reason.FUTURE,
-            f"the frame came {abs(age):.3f} s {'later' if late else 'earlier'} than"
-            f" {'its stamp' if synced else 'usual'}, and max_age is {self.settings.max_age:g} s;"
-            + (
-                " synchronise the clocks or turn synced_clocks off"
-                if synced
-                else " check the network and the sender's clock"
-            ),
-        )
+        than, remedy = "usual", "check the network and the sender's clock"
+        if self.settings.synced_clocks:
+            than, remedy = "its stamp", "synchronise the clocks or turn synced_clocks off"
+        reason, when = (Reason.STALE, "later") if age > 0.0 else (Reason.FUTURE, "earlier")
+        limit = f"max_age is {self.settings.max_age:g} s"
+        message = f"the frame came {abs(age):.3f} s {when} than {than}, and {limit}; {remedy}"
+        return Rejection(reason, message)

@@ -16,9 +16,8 @@ from so101_governor.core.intake.gate import Frame, Ruler
 from so101_governor.core.intake.input import Input
 from so101_governor.core.intake.joints import furthest, joint_parts
 from so101_governor.core.intake.waypoints import Waypoints
-from so101_governor.core.references.plan import Plan, speed_limit
+from so101_governor.core.references.plan import Plan, Spline
 from so101_governor.core.references.playback import Outcome
-from so101_governor.core.references.spline import Spline
 from so101_governor.core.references.trajectory import TrajectoryReference
 from so101_governor.core.remedies import Remedies
 from so101_governor.core.state import ArmState
@@ -34,6 +33,13 @@ class TrajectoryInput(Input[Plan]):
         self._arm: Sequence[float] = ()  # where it was when the last trajectory came
         super().__init__(Source.TRAJECTORY, TrajectoryReference(config, events), config)
 
+    def configure(self, config: Config) -> None:
+        """Take new limits."""
+        super().configure(config)
+        self._waypoints = Waypoints(config.settings)
+        parts = joint_parts(config.settings, self._waypoints.band)
+        self.gate.configure(config.settings, Ruler(self._step, self._find_seam, parts))
+
     def decode(
         self,
         names: Sequence[str],
@@ -46,7 +52,7 @@ class TrajectoryInput(Input[Plan]):
         self._arm = state.measured or state.command
         plan = self._waypoints.decode(names, points, delay, self._arm, now)
         if not plan.is_path and (last := self.gate.last) and self.gate.trusts(now):
-            near, joints = last.wanted.at(now), list(self._settings.joint.values())
+            near, joints = last.wanted.at(now), self._settings.by_index
             same = [unwrapped(to, near.get(i, to), joints[i]) for i, to in plan.at(now).items()]
             plan = replace(plan, spline=Spline([plan.spline.points[0]._replace(positions=same)]))
         return replace(plan, origin=state.command) if self.accepted else plan
@@ -61,9 +67,8 @@ class TrajectoryInput(Input[Plan]):
         plan = frame.wanted
         if not self.reference.is_for_gripper(plan):
             super().see(frame)
-            if plan.is_path and not self._find_step(
-                dict(enumerate(self._arm)), plan, self._settings.max_dt
-            ):
+            arm, dt = dict(enumerate(self._arm)), self._settings.max_dt
+            if plan.is_path and not self._find_step(arm, plan, dt):
                 self.gate.close()
 
     def judge(self, frame: Frame[Plan]) -> bool:
@@ -110,11 +115,6 @@ class TrajectoryInput(Input[Plan]):
         super().forget()
         self._engaged = False
 
-    @property
-    def plays_on(self) -> bool:
-        """Whether a trajectory is playing."""
-        return self.reference.live
-
     def first_command(self, wanted: Plan) -> Sequence[float]:
         """Return where it starts, the joints that it leaves out being where they are bound."""
         first, gripper = dict(enumerate(self._arm)), self.reference.gripper
@@ -126,9 +126,7 @@ class TrajectoryInput(Input[Plan]):
     def gap(self, wanted: Plan, start: Sequence[float], remedies: Remedies) -> str:
         """Name the arm joint that is furthest from where the trajectory starts, if too far."""
         settings, first = self._settings, wanted.at(wanted.arrival)
-        sudden = {
-            i: to for i, to in first.items() if self._is_sudden(wanted, abs(to - start[i]), i)
-        }
+        sudden = {i: to for i, to in first.items() if wanted.rushes(i, to - start[i], settings)}
         if (i := furthest(self._config, sudden, start)) is None:
             return ""
         return (
@@ -138,10 +136,6 @@ class TrajectoryInput(Input[Plan]):
             f" to get there, or {remedies.engage} and send it again to go there slowly"
         )
 
-    def _new_ruler(self) -> Ruler:
-        self._waypoints = Waypoints(self._settings)
-        return Ruler(self._step, self._find_seam, joint_parts(self._settings, self._waypoints.band))
-
     @property
     def _spoke_at(self) -> float:
         """A path speaks for as long as it plays."""
@@ -150,11 +144,9 @@ class TrajectoryInput(Input[Plan]):
 
     def _step(self, before: Plan, plan: Plan) -> list[float]:
         """Return the step to the start of `plan`, from where `before` has the arm by then."""
-        ends = dict(enumerate(plan.origin)) | before.at(plan.arrival), plan.at(plan.arrival)
-        both = ends[0].keys() & ends[1].keys()
-        return [
-            ends[1][i] - ends[0][i] if i in both else 0.0 for i in range(len(self._settings.joints))
-        ]
+        at, to = dict(enumerate(plan.origin)) | before.at(plan.arrival), plan.at(plan.arrival)
+        joints = range(len(self._settings.joints))
+        return [to[i] - at[i] if i in at and i in to else 0.0 for i in joints]
 
     def _find_seam(self, before: Plan, plan: Plan, dt: float) -> str:
         return self._find_step(before.at(plan.arrival), plan, dt)
@@ -165,18 +157,13 @@ class TrajectoryInput(Input[Plan]):
         Where limits have made the arm late, one sender goes on from its own last trajectory and
         another from the arm. Both are honest, so the nearer of the two counts.
         """
-        most = self._waypoints.largest_step(dt)
+        settings, most = self._settings, self._waypoints.largest_step(dt)
         for i, to in plan.at(plan.arrival).items():
             known = [*plan.origin[i : i + 1], *([expected[i]] if i in expected else [])]
             step, at = min(((abs(to - at), at) for at in known), default=(0.0, to))
-            if step > most and self._is_sudden(plan, step, i):
+            if step > most and i != settings.gripper_index and plan.rushes(i, step, settings):
                 return (
-                    f"at the trajectory's start {self._settings.joints[i]} jumps {step:.3f} rad,"
+                    f"at the trajectory's start {settings.joints[i]} jumps {step:.3f} rad,"
                     f" from {at:.3f} to {to:.3f}, where {most:.3f} is allowed"
                 )
         return ""
-
-    def _is_sudden(self, plan: Plan, distance: float, i: int) -> bool:
-        """Whether `plan` leaves an arm joint too little time to go `distance` to its start."""
-        settings = self._settings
-        return i != settings.gripper_index and distance > speed_limit(i, settings) * plan.notice

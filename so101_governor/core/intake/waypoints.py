@@ -7,9 +7,8 @@ from typing import Any
 
 from so101_governor.core.decision import Cause, Clamp, Reason, Rejection
 from so101_governor.core.intake.bands import RejectBand
-from so101_governor.core.intake.decoder import RANGE_MARGIN
-from so101_governor.core.references.plan import Plan
-from so101_governor.core.references.spline import Spline, Waypoint
+from so101_governor.core.intake.decoder import RANGE_MARGIN, check_finite
+from so101_governor.core.references.plan import Plan, Spline, Waypoint
 from so101_governor.core.settings import Settings
 
 # Judging blocks the control loop, for some 10 us a point.
@@ -29,10 +28,7 @@ class Waypoints:
     """Turns a message into a `Plan`, or raises a `Rejection` that names the point at fault."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
-        self.band = RejectBand(
-            settings.reject_joint_velocity, settings.reject_min_step, settings.reject_max_step
-        )
+        self._settings, self.band = settings, RejectBand.of_joints(settings)
 
     def decode(
         self,
@@ -42,14 +38,9 @@ class Waypoints:
         arm: Sequence[float],
         now: float,
     ) -> Plan:
-        """Judge `points`, whose times count from `delay` seconds after `now`.
+        """Judge `points`, whose times count from `delay` seconds after `now`, or before it.
 
-        Args:
-            names: The joints that each point has positions for.
-            points: Each `(time_from_start, positions)`, and perhaps velocities as a third item.
-            delay: Negative if the trajectory should have started already.
-            arm: Where it is; empty if that is not known.
-            now: The receiver's clock.
+        `arm` is where that is, or empty if it is not known.
         """
         joints = self._find(names)
         if not 0 < len(points) <= MAX_POINTS:
@@ -92,8 +83,8 @@ class Waypoints:
     ) -> Iterator[Clamp]:
         settings = self._settings
         for column, i in enumerate(joints):
-            name = settings.joints[i]
-            low, high = settings.joint[name].min_position, settings.joint[name].max_position
+            name, joint = settings.joints[i], settings.by_index[i]
+            low, high = joint.min_position, joint.max_position
             values = [point.positions[column] for point in points]
             if low - ROUNDING <= min(values) and max(values) <= high + ROUNDING:
                 continue
@@ -155,13 +146,8 @@ def _read(k: int, point: Waypoint, names: Sequence[str]) -> Waypoint:
                 f"point {k} has {len(values)} {kind} values for {len(names)} joints; give one for"
                 " each",
             )
-        if not all(map(math.isfinite, values)):
-            name, value = next(
-                p for p in zip(names, values, strict=True) if not math.isfinite(p[1])
-            )
-            raise Rejection(
-                Reason.NON_FINITE, f"point {k}: the {kind} of {name} is {value}; fix the source"
-            )
+        if not math.isfinite(sum(values)):
+            check_finite(names, values, f"point {k}: the {kind} of ")
     return Waypoint(float(point.time), positions, velocities)
 
 

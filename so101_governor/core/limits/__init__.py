@@ -1,43 +1,35 @@
-"""The limits on a step, one to a file: joint limits give intervals, and path limits shorten it."""
+"""The limits on a step: joint limits give intervals, and path limits shorten it."""
 
 from collections.abc import Sequence
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import LOCAL, Cause, Clamp
 from so101_governor.core.geometry import clamp, part_of
-from so101_governor.core.limits.acceleration import AccelerationLimit
-from so101_governor.core.limits.contact import ContactPushLimit, ContactSpeedLimit
-from so101_governor.core.limits.lead import LeadLimit
+from so101_governor.core.limits import joint, path
 from so101_governor.core.limits.limit import JointLimit, Limit, PathLimit, Proposal
-from so101_governor.core.limits.link_speed import LinkSpeedLimit
-from so101_governor.core.limits.position import PositionLimit
-from so101_governor.core.limits.shaking import ShakingLimit
-from so101_governor.core.limits.velocity import VelocityLimit
-from so101_governor.core.limits.workspace import WorkspaceLimit
 from so101_governor.core.state import ArmState, Target
 
 LIMITS: tuple[type[Limit], ...] = (
-    PositionLimit,
-    ShakingLimit,
-    ContactPushLimit,
-    LeadLimit,
-    VelocityLimit,
-    AccelerationLimit,
-    LinkSpeedLimit,
-    ContactSpeedLimit,
-    WorkspaceLimit,
+    joint.PositionLimit,
+    joint.ShakingLimit,
+    joint.ContactPushLimit,
+    joint.LeadLimit,
+    joint.VelocityLimit,
+    joint.AccelerationLimit,
+    path.LinkSpeedLimit,
+    path.ContactSpeedLimit,
+    path.WorkspaceLimit,
 )
 # These all say "not so fast", so only the strictest on each joint is named.
 OF_SPEED = (Cause.LEAD, Cause.ENGAGE, Cause.VELOCITY, Cause.ACCELERATION)
 
 
 class Limits:
-    """Those of `LIMITS` that a configuration enables."""
+    """All of `LIMITS`, under one configuration."""
 
     def __init__(self, config: Config) -> None:
-        limits = [limit for kind in LIMITS if (limit := kind(config)).enabled]
-        self._joint_limits = [limit for limit in limits if isinstance(limit, JointLimit)]
-        self._path_limits = [limit for limit in limits if isinstance(limit, PathLimit)]
+        self._joint_limits = [kind(config) for kind in LIMITS if issubclass(kind, JointLimit)]
+        self._path_limits = [kind(config) for kind in LIMITS if issubclass(kind, PathLimit)]
         self._names = config.settings.joints
 
     def propose(self, state: ArmState, target: Target) -> Proposal:

@@ -23,20 +23,11 @@ class Limit:
         self.config = config
         self.settings = config.settings
 
-    @property
-    def enabled(self) -> bool:
-        """Whether it can act at all under this configuration. If not, it is never asked."""
-        return True
-
 
 class JointLimit(Limit, ABC):
-    """Gives each joint an interval. A command that is outside it already may stay there.
+    """Gives each joint an interval. A command that is outside it already may stay there."""
 
-    Attributes:
-        back_off: The speed at which such a command is brought back instead, in rad/s.
-    """
-
-    back_off = 0.0
+    back_off = 0.0  # rad/s, at which such a command is brought back instead
 
     @abstractmethod
     def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:

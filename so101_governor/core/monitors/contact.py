@@ -16,30 +16,24 @@ ONE_CONTACT = 2.0  # s
 
 
 class Contacts:
-    """Keeps what the contact limits need to know, and tells a contact from a slowed approach.
-
-    Attributes:
-        guard: The contact guard among the things around the arm; None if it is off.
-        obstacles: Those things, but for the other arm.
-    """
+    """Keeps what the contact limits need to know, and tells a contact from a slowed approach."""
 
     def __init__(self, config: Config, events: list[Event], obstacles: Sequence[Obstacle]) -> None:
-        self._events, self.obstacles = events, obstacles
+        self._config, self._events, self.obstacles = config, events, obstacles
         self._other_arm = OtherArm(config)
         self._clamped_at = self._standing_since = self._judged_at = -math.inf
         self._stood: Sequence[float] = ()
         self._pressing = self._misfit = ""
         self._reported = False
         self._proximity: Proximity | None = None
-        self._config = config
         self.configure(config)
 
     def configure(self, config: Config) -> None:
         """Take another model. A new table height gets a new chance to fit."""
         if config.settings.contact != self._config.settings.contact:
             self._misfit, self._pressing, self._judged_at = "", "", -math.inf
-        self._config = config
-        self._other_arm.configure(config)
+        self._config, self._other_arm.settings = config, config.settings
+        self._other_arm.feedback.configure(config)
         self.among(self.obstacles)
 
     @property
@@ -48,7 +42,7 @@ class Contacts:
         return self._pressing, self._misfit, self._other_arm.warning
 
     def among(self, obstacles: Sequence[Obstacle]) -> None:
-        """Take all that stands around the arm, in place of what did."""
+        """Put the `guard`, if it is on, among these things in place of any earlier ones."""
         self.obstacles, contact = obstacles, self._config.contact
         self.guard = contact.among(obstacles) if contact else None
         self._place_other_arm()

@@ -11,14 +11,10 @@ LONG = 3.0  # s
 
 
 class EndStop:
-    """Times how long the gripper has been wanted well beyond the limit that it stands at.
-
-    Attributes:
-        warning: That in words, once it has lasted; else "".
-    """
+    """Times how long the gripper has been wanted well beyond the limit that it stands at."""
 
     def __init__(self) -> None:
-        self.warning = ""
+        self.warning = ""  # that in words, once it has lasted
         self._since = math.inf
 
     def commanded(
@@ -28,10 +24,8 @@ class EndStop:
         self.warning, i = "", settings.gripper_index
         if i is None:
             return
-        joint = settings.joint[settings.gripper_joint]
-        if joint.min_position < command[i] < joint.max_position or (
-            abs(goal[i] - command[i]) < OVERSHOOT
-        ):
+        joint, short = settings.by_index[i], abs(goal[i] - command[i])
+        if joint.min_position < command[i] < joint.max_position or short < OVERSHOOT:
             self._since = math.inf
         elif now - self._since >= LONG:
             self.warning = (

@@ -26,28 +26,19 @@ SPEED_WINDOW = 0.025  # s
 
 
 class Feedback:
-    """Keeps the last measured position that another sample confirms.
-
-    Attributes:
-        positions: In joint space; empty until there is one, and once it is lost.
-        steady: The median of the last three, which no one bad reading changes.
-        velocity: In rad/s.
-        time: When it arrived.
-        changed_at: When a reading last differed from the one before, as frozen ones never do.
-        problem: Why the last sample was ignored, or "".
-        ignored: How many were.
-    """
+    """Keeps the last measured position that another sample confirms."""
 
     def __init__(self, config: Config) -> None:
-        self.positions: Positions = ()
-        self.steady: Positions = ()
-        self.velocity: Sequence[float] = (0.0,) * len(config.settings.joints)
-        self.time = self.changed_at = -math.inf
+        self.positions: Positions = ()  # in joint space; empty until there is one, and once lost
+        self.steady: Positions = ()  # the median of the last three, which no bad reading changes
+        self.velocity: Sequence[float] = (0.0,) * len(config.settings.joints)  # rad/s
+        self.time = -math.inf  # when it arrived
+        self.changed_at = -math.inf  # when a reading last differed, as frozen ones never do
+        self.problem = ""  # why the last sample was ignored
+        self.ignored = 0  # how many were
         self._recent: list[Positions] = []
         self._reading: Positions = ()
         self._timed: tuple[Positions, float] = (tuple(self.velocity), -math.inf)
-        self.problem = ""
-        self.ignored = 0
         self._doubted: tuple[Positions, float] | None = None
         self._last: tuple[Sequence[float], float] | None = None  # believed or not, and when
         self._conflict = ""  # the last impossible step
@@ -71,7 +62,11 @@ class Feedback:
             sample = tuple(self._decoder.by_name(names, values))
         except Rejection as rejection:
             return self._ignore(rejection.message)
-        self._compare(sample, now)
+        last, self._last = self._last, (sample, now)
+        if not 0.0 <= now - self._conflict_at < SETTLING_TIME:
+            self._conflicts = 0
+        if last and (step := self._impossible.find(last[0], sample, now - last[1])):
+            self._conflict, self._conflict_at, self._conflicts = step, now, self._conflicts + 1
         jump = self._jump(self.positions, self.time, sample, now)
         if jump and (self._doubted is None or self._jump(*self._doubted, sample, now)):
             self._doubted = sample, now
@@ -113,17 +108,7 @@ class Feedback:
             self.velocity = [move / (now - then) for move in map(sub, sample, before)]
             self._timed = sample, now
 
-    def _compare(self, sample: Sequence[float], now: float) -> None:
-        last, self._last = self._last, (sample, now)
-        if not 0.0 <= now - self._conflict_at < SETTLING_TIME:
-            self._conflicts = 0
-        if last and (step := self._impossible.find(last[0], sample, now - last[1])):
-            self._conflict, self._conflict_at = step, now
-            self._conflicts += 1
-
-    def _jump(
-        self, before: Sequence[float], then: float, sample: Sequence[float], now: float
-    ) -> str:
+    def _jump(self, before: Positions, then: float, sample: Positions, now: float) -> str:
         if not before:
             return "nothing confirms it yet"
         return self._jumps.find(before, sample, max(now - then, self._min_dt))

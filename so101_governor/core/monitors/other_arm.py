@@ -11,27 +11,16 @@ MOVED = 0.01  # rad, which is 4 mm at its hand
 
 
 class OtherArm:
-    """Takes its samples as ours are taken, so that one bad reading changes nothing.
-
-    Attributes:
-        pose: Its joint positions, and their speeds; None until it has been heard.
-    """
+    """Takes its samples as ours are taken, so that one bad reading changes nothing."""
 
     def __init__(self, config: Config) -> None:
-        self.pose: tuple[Sequence[float], Sequence[float]] | None = None
-        self._feedback = Feedback(config)
-        self._heard = False
-        self.configure(config)
-
-    def configure(self, config: Config) -> None:
-        """Take new limits."""
-        self._settings = config.settings
-        self._feedback.configure(config)
+        self.pose: tuple[Sequence[float], Sequence[float]] | None = None  # positions, and speeds
+        self.feedback, self.settings, self._heard = Feedback(config), config.settings, False
 
     def update(self, names: Sequence[str], values: Sequence[float], now: float) -> bool:
         """Take a sample, in its controller's space. Returns whether `pose` has changed."""
-        feedback, self._heard = self._feedback, True
-        if not feedback.update(_as_ours(names, self._settings.joints), values, now):
+        feedback, self._heard = self.feedback, True
+        if not feedback.update(_as_ours(names, self.settings.joints), values, now):
             return False
         velocity = [speed * (abs(speed) > STILL) for speed in feedback.velocity]
         was, speeds = self.pose or ((), ())
@@ -42,8 +31,8 @@ class OtherArm:
 
     def expire(self, now: float) -> bool:
         """Take a silent arm to stand still. Returns whether `pose` has changed."""
-        feedback = self._feedback
-        if feedback.positions and not 0.0 <= now - feedback.time <= self._settings.feedback_timeout:
+        feedback = self.feedback
+        if feedback.positions and not 0.0 <= now - feedback.time <= self.settings.feedback_timeout:
             self.pose = feedback.positions, [0.0] * len(feedback.positions)
             feedback.forget()
             return True
@@ -52,11 +41,11 @@ class OtherArm:
     @property
     def warning(self) -> str:
         """Why it is not known where the other arm is, or ""."""
-        if not self._settings.other_arm.given:
+        if not self.settings.other_arm.given:
             return f"{OTHER_ARM} is ignored; set other_arm.x, .y, .z and .yaw" * self._heard
-        if self._feedback.positions:
+        if self.feedback.positions:
             return ""
-        cause = f"cannot be used: {problem}" if (problem := self._feedback.problem) else "is silent"
+        cause = f"cannot be used: {problem}" if (problem := self.feedback.problem) else "is silent"
         return f"{OTHER_ARM} {cause}; " + ("its last pose stands" if self.pose else "it is unseen")
 
 

@@ -1,11 +1,10 @@
 """Notices a joint whose target goes back and forth faster than any hand, as a bad policy's does."""
 
 import math
-from collections import deque
-from collections.abc import Mapping
+from collections import defaultdict, deque
+from collections.abc import Sequence
 
-from so101_governor.core.settings import Settings
-from so101_governor.core.state import ArmState, Target
+from so101_governor.core.state import Target
 
 # A turn counts once the target has come back this far: a dozen encoder ticks.
 REVERSAL = 0.02  # rad
@@ -51,22 +50,22 @@ class Reversals:
 class Shaking:
     """Watches the targets of all joints, and smooths those that shake."""
 
-    def __init__(self, joints: int) -> None:
-        self._reversals = [Reversals() for _ in range(joints)]
-        self._halfway: dict[int, float] = {}  # the output of the first stage
+    def __init__(self) -> None:
+        self.smoothed: dict[int, float] = {}  # the output of the second stage, by joint index
+        self._halfway: dict[int, float] = {}  # and that of the first
+        self._reversals: dict[int, Reversals] = defaultdict(Reversals)
 
-    def smoothed(self, settings: Settings, state: ArmState, target: Target) -> Mapping[int, float]:
-        """Take the next target, and return the new `ArmState.shaking`."""
-        now, smoothed = target.now, {**state.shaking}
+    def update(self, command: Sequence[float], target: Target, enabled: bool) -> None:
+        """Take the next target, which follows `command`."""
+        now, smoothed = target.now, self.smoothed
         for i, goal in enumerate(target.wanted or target.goal):
-            if i in target.pending and goal == state.command[i]:  # it is not addressed
+            if i in target.pending and goal == command[i]:  # it is not addressed
                 continue
-            if self._reversals[i].is_shaking(goal, now) and settings.calm_shaking:
+            if self._reversals[i].is_shaking(goal, now) and enabled:
                 share = target.dt / (target.dt + TIME_CONSTANT)
                 if i not in smoothed:
-                    self._halfway[i] = smoothed[i] = state.command[i]
+                    self._halfway[i] = smoothed[i] = command[i]
                 self._halfway[i] += share * (goal - self._halfway[i])
                 smoothed[i] += share * (self._halfway[i] - smoothed[i])
             elif smoothed:
                 smoothed.pop(i, None)
-        return smoothed

@@ -8,10 +8,12 @@ by gravity and then learnt from how the joint stands. Positions are in rad, and 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from so101_governor.core.decision import Cause
 from so101_governor.core.geometry import clamp
-from so101_governor.core.state import Interval, Row
+from so101_governor.core.settings import Settings
+from so101_governor.core.state import Interval
 
 STANDING = 0.015  # a joint that keeps within this stands still: ten encoder ticks
 STIRRING = 0.008  # a blocked joint that goes this far has come free, or given way
@@ -45,32 +47,43 @@ DISPLACED, NUDGED, MEMORY = 0.2, 0.05, 0.4
 Load = Callable[[float], float]  # the most lead that gravity can need on one side, +1 or -1
 
 
+class Row(NamedTuple):
+    """What sets one joint apart from the others. A limit that is off is infinite."""
+
+    name: str
+    max_lead: float  # how far the command may lead it
+    standing_lead: float  # how far, while it is not seen to move
+    grip: float  # the lead with which it may go on holding something; 0 for an arm joint
+    backs_off: bool  # whether it is backed off, once it has pushed harder for `stall_time`
+    stall_time: float
+    push_cause: Cause  # what to call that
+
+    @classmethod
+    def of(cls, name: str, s: Settings) -> "Row":
+        """Return a joint's row."""
+        grips = name == s.gripper_joint
+        grip = (s.max_squeeze or math.inf) if grips else 0.0
+        lead = max(s.max_lead or math.inf, grip)
+        standing = min(max(s.stall_error or math.inf, grip), lead) if s.max_lead else math.inf
+        most, cause = (s.max_squeeze, Cause.SQUEEZE) if grips else (s.stall_error, Cause.PUSH)
+        return cls(name, lead, standing, grip, bool(most), s.stall_time, cause)
+
+
 @dataclass(slots=True)
 class Block:
-    """A joint that stood against its command at `stood`, pushing toward `side`: +1 or -1.
-
-    Attributes:
-        lead: How far past `stood` the command may go. It is let down as far as `least`.
-        pushed: The lead with which it stood.
-        stalled: The source wants it further than any try could push.
-        asked: How far toward `side` the source has asked, counted from zero.
-        retry_at: From when asking further earns another try.
-        give: How much further the cap follows an obstacle that springs back.
-        trying: The command is let out for that try.
-        why: The evidence, if that came from outside the governor.
-    """
+    """A joint that stood against its command at `stood`, pushing toward `side`: +1 or -1."""
 
     stood: float
     side: float
-    lead: float
-    least: float
-    pushed: float
-    stalled: bool
-    asked: float = math.inf
-    retry_at: float = math.inf
-    give: float = 0.0
-    trying: bool = False
-    why: str = ""
+    lead: float  # how far past `stood` the command may go
+    least: float  # how far that is let down
+    pushed: float  # the lead with which it stood
+    stalled: bool  # the source wants it further than any try could push
+    asked: float = math.inf  # how far toward `side` the source has asked, counted from zero
+    retry_at: float = math.inf  # from when asking further earns another try
+    give: float = 0.0  # how much further the cap follows an obstacle that springs back
+    trying: bool = False  # the command is let out for that try
+    why: str = ""  # the evidence, if that came from outside the governor
 
     @property
     def cap(self) -> float:
@@ -79,26 +92,19 @@ class Block:
 
 
 class Tracker:
-    """Gives the interval in which one joint's command may be.
-
-    Attributes:
-        grip: The lead with which it may hold something, in its jaws or against the other arm.
-        carry: The lead with which it last rested.
-        block: What it stands against, if anything.
-        displaced: Whether it is away from its command because something else has moved it.
-        strayed: How far it is from where commands and load account for.
-        moved_at: When it last moved.
-        led_since: Since when its command has been `PRESSING` away; infinite if it is not.
-    """
+    """Gives the interval in which one joint's command may be."""
 
     def __init__(self, row: Row, load: Load) -> None:
-        self.row, self.grip, self._gravity = row, row.grip, load
+        self.row, self._gravity = row, load
+        self.grip = row.grip  # the lead that may hold something, in its jaws or to the other arm
+        self.carry = 0.0  # the lead with which it last rested
+        self.laden = False  # whether any joint of the arm is seen to carry something
         self._borne = 0.0  # a lead that gravity does not explain, and that it was found to need
-        self.carry = self.strayed = 0.0
-        self.block: Block | None = None
-        self.displaced = False
+        self.block: Block | None = None  # what it stands against
+        self.strayed = 0.0  # how far it is from where commands and load account for
+        self.displaced = False  # whether something else has moved it away from its command
         self.moved_at = self._grown_at = self._turned_at = -math.inf
-        self.led_since = math.inf
+        self.led_since = math.inf  # since when its command has been PRESSING away
         self._stood = self._gained = self._trail = self._goal = math.nan
         self._arrival = 0.0  # the lead with which it came to stand
         self._under_way = False  # whether it is moving toward its command
@@ -109,23 +115,24 @@ class Tracker:
 
     # The command
 
-    def interval(self, at: float, speed: float, command: float, laden: bool) -> Interval:
+    def interval(self, at: float, speed: float, command: float) -> Interval:
         """Return where the command may go, for a joint that is at `at` and moves at `speed`."""
         row, block = self.row, self.block
         down, up = row.standing_lead, row.standing_lead
-        if laden and abs(command - at) > row.standing_lead / 2:
-            down, up = self._reach(-1.0, laden), self._reach(1.0, laden)
+        if self.laden and abs(command - at) > row.standing_lead / 2:
+            down, up = self._reach(-1.0), self._reach(1.0)
         if speed > 0.0:
             up += LAG * speed
         else:
             down -= LAG * speed
-        low, high = at - min(down, row.max_lead), at + min(up, row.max_lead)
+        most = row.max_lead
+        low, high = at - (down if down < most else most), at + (up if up < most else most)
         if block is None or block.trying:
             return low, high, Cause.LEAD
         cause = Cause.STALL if block.stalled else row.push_cause
         return (low, block.cap, cause) if block.side > 0.0 else (block.cap, high, cause)
 
-    def asked(self, goal: float, laden: bool, now: float) -> None:
+    def asked(self, goal: float, now: float) -> None:
         """Take the source's goal, which may end a block or earn another try."""
         self._goal = goal
         if not (block := self.block):
@@ -137,7 +144,7 @@ class Tracker:
         if asked > block.asked + FURTHER and now >= block.retry_at:
             block.trying, block.asked, self._strain = True, asked, 0.0
         block.asked = min(block.asked, asked + RETREAT)
-        block.stalled = bool(block.why) or self._is_stall(block.stood, block.side, laden)
+        block.stalled = bool(block.why) or self._is_stall(block.stood, block.side)
 
     def commanded(self, command: float, goal: float) -> None:
         """Note a step. Its goal counts too: a recorded arm went there without waiting for us."""
@@ -147,7 +154,7 @@ class Tracker:
         if high > self._high:
             self._high = high
 
-    def start(self, at: float, command: float, holds: bool, laden: bool) -> float:
+    def start(self, at: float, command: float, holds: bool) -> float:
         """Return where motion starts afresh: at `command`, as far as that carries the joint.
 
         Starting at the measured joint would let it sag by its load again, and undo a grip.
@@ -159,7 +166,7 @@ class Tracker:
         if abs(lead) <= SAG or (holds and in_place and self._under_way):
             return command
         side = math.copysign(1.0, lead)
-        most = max(self.grip, self._load(side) if holds or laden else 0.0)
+        most = max(self.grip, self._load(side) if holds or self.laden else 0.0)
         if not in_place:
             most = clamp(side * self.carry, 0.0, most)
         return command if abs(lead) <= most + STIRRING else at + side * most
@@ -181,43 +188,29 @@ class Tracker:
     # The measured joint
 
     def observe(
-        self,
-        at: float,
-        latest: float,
-        command: float,
-        holds: bool,
-        laden: bool,
-        now: float,
-        dt: float,
+        self, at: float, latest: float, command: float, holds: bool, now: float, dt: float
     ) -> None:
-        """Take a sample, `dt` after the last.
+        """Take a sample, `dt` after the last, under a `command` that the servo `holds`, or may not.
 
-        Args:
-            at: The joint, with any one bad reading left out.
-            latest: Its last reading, which shows motion one sample sooner.
-            command: The last command.
-            holds: Whether the servo is known to have that command.
-            laden: Whether the arm is seen to carry something.
-            now: The time.
-            dt: The time since the last sample.
+        `at` leaves any one bad reading out, and the `latest` reading shows motion a sample sooner.
         """
-        lead = command - at
+        lead, stall_time = command - at, self.row.stall_time
         self._follow(at, command, holds, now)
         if not abs(at - self._stood) <= STANDING:
             self._sank = (at - self._stood) * lead < 0.0
             self._stood, self.moved_at = at, now
             self._arrival = lead if holds else self.carry
-            if self._sank or not self._presses(lead, laden):
+            if self._sank or not self._presses(lead):
                 self._strain = 0.0
         self._under_way = not self._sank and now - self.moved_at < GROWING
         self.led_since = min(self.led_since, now) if abs(lead) > PRESSING else math.inf
         if self.block:
             self._watch(self.block, at, latest, dt)
-        if not self._presses(lead, laden):
-            self._strain = max(self._strain - dt * self.row.stall_time / REST_TIME, 0.0)
-        elif abs(latest - at) <= STIRRING and self._strains(at, lead, laden, now, dt):
-            self._block(at, lead, laden, now)
-        rests = not (self._strain or self.block) and now - self.moved_at >= self.row.stall_time
+        if not self._presses(lead):
+            self._strain = self._strain and max(self._strain - dt * stall_time / REST_TIME, 0.0)
+        elif abs(latest - at) <= STIRRING and self._strains(at, lead, now, dt):
+            self._block(at, lead, now)
+        rests = not (self._strain or self.block) and now - self.moved_at >= stall_time
         if holds and (rests or (self.block and self.row.grip)):
             self.carry = lead
 
@@ -246,34 +239,35 @@ class Tracker:
             self._older_low, self._older_high, self._turned_at = self._low, self._high, now
             self._low = self._high = command
 
-    def _presses(self, lead: float, laden: bool) -> bool:
+    def _presses(self, lead: float) -> bool:
         """Whether `lead` is more than carries the joint, and it is not being backed off already."""
-        push, side, block = abs(lead), math.copysign(1.0, lead), self.block
-        if not self.row.backs_off or push <= min(self.row.grip or PRESSING, self.row.standing_lead):
+        push, row, block = abs(lead), self.row, self.block
+        if (push <= (row.grip or PRESSING) and push <= row.standing_lead) or not row.backs_off:
             return False
         if block and not block.trying and abs(self._stood - block.stood) <= STANDING:
             return False
-        if self.row.grip or push <= self.grip:
+        if row.grip or push <= self.grip:
             return push > self.grip + STIRRING
+        side = math.copysign(1.0, lead)
         most, came_with = self._load(side), max(side * self._arrival, 0.0)
         if self._sank and most > SLACK and came_with <= most + PRESSING:
             return push > came_with + PRESSING
-        return push > min(min(came_with, most) + PRESSING, self._reach(side, laden) - STIRRING)
+        return push > min(min(came_with, most) + PRESSING, self._reach(side) - STIRRING)
 
-    def _strains(self, at: float, lead: float, laden: bool, now: float, dt: float) -> bool:
+    def _strains(self, at: float, lead: float, now: float, dt: float) -> bool:
         """Count the time of a push, less the headway that it makes. Returns whether it is up."""
         side, most = math.copysign(1.0, lead), self.row.stall_time
         if not self._strain:
             self._gained, self._tried, dt = at, 0.0, min(dt, FIRST_SAMPLE)
         gain = max(side * (at - self._gained), 0.0)
         self._gained += side * gain
-        enough = HEADWAY if self._is_stall(at, side, laden) else CREEP
+        enough = HEADWAY if self._is_stall(at, side) else CREEP
         self._strain = clamp(self._strain + dt - gain / enough, 0.0, most)
         if abs(lead) > self._tried + STIRRING and self._load(side) > SLACK:
             self._tried, self._grown_at = abs(lead), now
         return self._strain == most and now - self._grown_at >= GROWING
 
-    def _block(self, at: float, lead: float, laden: bool, now: float) -> None:
+    def _block(self, at: float, lead: float, now: float) -> None:
         """Cap a joint that has stood against `lead`, unless it has just shown that it needs it."""
         push, side, before = abs(lead), math.copysign(1.0, lead), self.block
         pushed_back = before and not before.trying and not self.row.grip
@@ -284,12 +278,11 @@ class Tracker:
         if self._sank and most > SLACK:
             most = max(most, side * self._arrival)
         kept = min(push, self.row.grip or max(self.grip, most + SLACK))
-        least = min(
-            kept, self.row.grip or max(self.grip, clamp(side * self.carry, 0.0, most) + SLACK)
-        )
-        block = self.block = Block(at, side, kept, least, lead, self._is_stall(at, side, laden))
+        carried = clamp(side * self.carry, 0.0, most)
+        least = min(kept, self.row.grip or max(self.grip, carried + SLACK))
+        block = self.block = Block(at, side, kept, least, lead, self._is_stall(at, side))
         if not self.row.grip:  # a grip gets no second try, and follows nothing back
-            untried = push < self._reach(side, laden) - STIRRING
+            untried = push < self._reach(side) - STIRRING
             rest = PAUSE * (most <= SLACK) if untried else REST_TIME  # no load is kept waiting
             block.retry_at = before.retry_at if before and pushed_back else now + rest
             block.asked, block.give = max(side * (at + lead), side * self._goal), DISPLACED
@@ -315,12 +308,12 @@ class Tracker:
         """Return the most lead toward `side` that it can need to carry the arm and a load."""
         return max(self._gravity(side), side * self._borne)
 
-    def _reach(self, side: float, laden: bool) -> float:
+    def _reach(self, side: float) -> float:
         """Return how far the joint may be led while it stands."""
-        load = self._load(side) if laden else 0.0
+        load = self._load(side) if self.laden else 0.0
         return max(self.row.standing_lead, min(BREAKAWAY * load, MAX_LOAD_LEAD) + SLACK)
 
-    def _is_stall(self, at: float, side: float, laden: bool) -> bool:
+    def _is_stall(self, at: float, side: float) -> bool:
         """Whether the source wants an arm joint further than any try could push it."""
-        beyond = side * (self._goal - at) > self._reach(side, laden)
+        beyond = side * (self._goal - at) > self._reach(side)
         return beyond and self.row.push_cause is Cause.PUSH

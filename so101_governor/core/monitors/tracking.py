@@ -6,16 +6,10 @@ from functools import partial
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Event, EventKind
+from so101_governor.core.geometry import clamp
 from so101_governor.core.monitors.feedback import Feedback
-from so101_governor.core.monitors.tracker import (
-    DISPLACED,
-    MAX_LOAD_LEAD,
-    NUDGED,
-    PRESSING,
-    Block,
-    Tracker,
-)
-from so101_governor.core.state import Interval, rows
+from so101_governor.core.monitors.tracker import MAX_LOAD_LEAD, PRESSING, Block, Row, Tracker
+from so101_governor.core.state import Interval
 
 # The most that gravity can need: the arm's rated load, on the saggiest arm that was recorded.
 PAYLOAD = 0.5  # kg
@@ -33,51 +27,35 @@ WARY_DISTANCE = 0.3  # rad
 
 
 class Tracking:
-    """Keeps the interval of each joint's command, and reports stalls and a displaced arm.
-
-    Attributes:
-        intervals: By joint index; empty while no measured arm obeys us.
-        doubt: In words, the joint that something else has moved; "" again once the arm rests.
-    """
+    """Keeps the interval of each joint's command, and reports stalls and a displaced arm."""
 
     def __init__(self, config: Config, feedback: Feedback, events: list[Event]) -> None:
-        self.intervals: dict[int, Interval] = {}
-        self.doubt = ""
+        self.intervals: dict[int, Interval] = {}  # by index; empty without a measured arm
+        self.stalls: dict[int, str] = {}  # by index, in words and with what to do
+        self.doubt = ""  # in words, the joint that something else has moved, until the arm rests
         self._feedback, self._events = feedback, events
-        joints = enumerate(rows(config.settings))
-        self._trackers = [Tracker(row, partial(self._load, i)) for i, row in joints]
-        self._stalls: dict[int, str] = {}
-        self._laden = False
+        rows = enumerate(Row.of(name, config.settings) for name in config.settings.joints)
+        self._trackers = [Tracker(row, partial(self._load, i)) for i, row in rows]
         self._time = self._engaged_at = -math.inf
         self._unseen = 0.0  # how far it has backed off since a reading last changed
         self.configure(config)
 
     def configure(self, config: Config) -> None:
         """Take new limits. A guard that is turned off lets go."""
-        self._config = config
+        self._links, self._settings = config.links, config.settings
         self._weighed_at: Sequence[float] = ()
         self._loads: list[tuple[float, float]] = []
-        for tracker, row in zip(self._trackers, rows(config.settings), strict=True):
-            tracker.row = row
-            if tracker.block and not (row.backs_off or tracker.block.why):
+        for tracker in self._trackers:
+            tracker.row = Row.of(tracker.row.name, config.settings)
+            if tracker.block and not (tracker.row.backs_off or tracker.block.why):
                 tracker.block = None
         if not config.settings.hold_on_doubt:
             self.doubt = ""
 
     @property
-    def stalls(self) -> str:
-        """Which joints are stalled, and what to do; "" if none is."""
-        return " ".join(self._stalls.values())
-
-    @property
-    def in_place(self) -> bool:
-        """Whether every joint is where our commands have put it."""
-        return all(tracker.strayed <= NUDGED for tracker in self._trackers)
-
-    @property
-    def displaced(self) -> bool:
-        """Whether a joint was last seen far from there."""
-        return any(tracker.strayed > DISPLACED for tracker in self._trackers)
+    def strayed(self) -> float:
+        """The furthest that a joint was last seen from where our commands have put it."""
+        return max(tracker.strayed for tracker in self._trackers)
 
     # The measured arm
 
@@ -88,36 +66,41 @@ class Tracking:
 
         An arm that `squeezes` something against another may keep a grip's lead on each joint.
         """
-        squeeze = (self._config.settings.max_squeeze or math.inf) if squeezes else 0.0
-        feedback, laden = self._feedback, self._laden
-        dt, self._time = min(now - self._time, self._config.settings.stall_time / 2), now
-        self._laden, displaced = False, None
+        settings, feedback = self._settings, self._feedback
+        squeeze = (settings.max_squeeze or math.inf) if squeezes else 0.0
+        dt, self._time = clamp(now - self._time, 0.0, settings.stall_time / 2), now
+        laden, moved = False, ""
         samples = zip(self._trackers, feedback.steady, feedback.positions, command, strict=True)
         for tracker, at, latest, to in samples:
             was_displaced, tracker.grip = tracker.displaced, tracker.row.grip or squeeze
-            tracker.observe(at, latest, to, holds, laden, now, max(dt, 0.0))
-            self._laden |= abs(tracker.carry) > PRESSING
+            tracker.observe(at, latest, to, holds, now, dt)
+            laden = laden or abs(tracker.carry) > PRESSING
             if tracker.displaced and (tracker.moved_at == now or not was_displaced):
-                displaced = tracker.row.name, at, to
-        if displaced and self._config.settings.hold_on_doubt and not self.doubt:
-            self.doubt = "{} has moved to {:.3f} rad, away from its command of {:.3f}".format(
-                *displaced
-            )
+                name = tracker.row.name
+                moved = f"{name} has moved to {at:.3f} rad, away from its command of {to:.3f}"
+        for tracker in self._trackers:
+            tracker.laden = laden
+        if moved and settings.hold_on_doubt and not self.doubt:
+            self.doubt = moved
         elif self.doubt and not 0.0 <= now - self._moved_at < LET_GO_TIME:
             self.doubt = ""
-        freed = [i for i in self._stalls if not self._trackers[i].block]
+        freed = [i for i in self.stalls if not self._trackers[i].block]
         self.update(command, "it moved on")
         return freed
 
     def update(self, command: Sequence[float], why_free: str) -> None:
-        """Bring `intervals` and the stalls up to date with the trackers."""
-        feedback, laden = self._feedback, self._laden
+        """Bring `intervals` and `stalls` up to date with the trackers."""
         self.intervals = {}
-        for i, at in enumerate(feedback.positions if command else ()):
+        for i, at in enumerate(self._feedback.positions if command else ()):
             tracker = self._trackers[i]
-            self.intervals[i] = tracker.interval(at, feedback.velocity[i], command[i], laden)
-            if tracker.block or i in self._stalls:
-                self._report(i, tracker.block, why_free)
+            self.intervals[i] = tracker.interval(at, self._feedback.velocity[i], command[i])
+            if tracker.block and tracker.block.stalled and i not in self.stalls:
+                self.stalls[i] = self._describe(tracker.row.name, tracker.block)
+                self._events.append(Event(EventKind.STALL, self.stalls[i]))
+            elif not tracker.block and i in self.stalls:
+                del self.stalls[i]
+                message = f"{tracker.row.name} is free again: {why_free}"
+                self._events.append(Event(EventKind.STALL_RELEASED, message))
 
     # The command
 
@@ -127,7 +110,7 @@ class Tracking:
         for tracker, wanted, at in zip(self._trackers, goal, command, strict=True):
             if wanted != at:
                 blocked = blocked or tracker.block is not None
-                tracker.asked(wanted, self._laden, now)
+                tracker.asked(wanted, now)
         if blocked:
             self.update(command, "its target came back")
 
@@ -142,9 +125,9 @@ class Tracking:
         if not (command and measured):
             return measured or command
         start = []
-        for tracker, at, last in zip(self._trackers, measured, command, strict=True):
-            position, row = tracker.start(at, last, holds, self._laden), tracker.row
-            start.append(min(max(position, min(row.low, at)), max(row.high, at)))
+        for i, (at, joint) in enumerate(zip(measured, self._settings.by_index, strict=True)):
+            low, high = min(joint.min_position, at), max(joint.max_position, at)
+            start.append(clamp(self._trackers[i].start(at, command[i], holds), low, high))
         return start
 
     def restart(self, command: Sequence[float], start: Sequence[float], now: float) -> None:
@@ -159,7 +142,7 @@ class Tracking:
     def ease(self, i: int, command: Sequence[float], slack: float, why: str) -> None:
         """Take joint `i` for stalled on outside evidence."""
         self._trackers[i].ease(self._feedback.steady[i], command[i], slack, why)
-        self._stalls.pop(i, None)
+        self.stalls.pop(i, None)
         self.update(command, "")
 
     def backed_off(self, command: Sequence[float], dt: float, stopped: bool) -> list[float] | None:
@@ -188,7 +171,7 @@ class Tracking:
 
     def _load(self, i: int, side: float) -> float:
         """Return the most lead toward `side` that joint `i` can need, with a load."""
-        links, pose = self._config.links, self._feedback.steady
+        links, pose = self._links, self._feedback.steady
         if links is None:
             return UNKNOWN_LOAD_LEAD
         if pose and not (self._loads and math.dist(pose, self._weighed_at) <= SAME_POSE):
@@ -200,17 +183,6 @@ class Tracking:
     @property
     def _moved_at(self) -> float:
         return max(tracker.moved_at for tracker in self._trackers)
-
-    def _report(self, i: int, block: Block | None, why_free: str) -> None:
-        name = self._trackers[i].row.name
-        if block and block.stalled and i not in self._stalls:
-            self._stalls[i] = self._describe(name, block)
-            self._events.append(Event(EventKind.STALL, self._stalls[i]))
-        elif not block and i in self._stalls:
-            del self._stalls[i]
-            self._events.append(
-                Event(EventKind.STALL_RELEASED, f"{name} is free again: {why_free}")
-            )
 
     def _describe(self, name: str, block: Block) -> str:
         if block.why:

@@ -7,10 +7,10 @@ from so101_governor.core.config import Config
 from so101_governor.core.decision import Reason, Rejection
 from so101_governor.core.geometry import clamp, part_of
 from so101_governor.core.monitors.tracker import SAG
-from so101_governor.core.ramp import CAREFUL_SPEED
 from so101_governor.core.references.reference import Reference
 from so101_governor.core.settings import NO_LIMIT
 from so101_governor.core.state import ArmState, Target
+from so101_governor.core.token_bucket import CAREFUL_SPEED
 
 MOVING = 0.02  # rad
 BRAKING = 2.0  # rad/s^2: half a second from full parking speed
@@ -22,13 +22,10 @@ def park_pose(config: Config, start: Sequence[float], home: Sequence[float]) -> 
     """Return where the arm goes from `start`: to each `park_position`, or else to rest.
 
     That is where it is if it rests already, else `home` if it rested there, else `home` folded. A
-    resting arm usually lies a little outside its limits, so those give way as far as `home`.
-
-    Raises:
-        Rejection: If no such pose is known, or the limits keep the arm from it.
+    resting arm usually lies a little outside its limits, so those give way as far as `home`. If no
+    such pose is known, or the limits keep the arm from it, this raises `Rejection`.
     """
-    settings, rest = config.settings, config.rest
-    joints = list(settings.joint.values())
+    settings, rest, joints = config.settings, config.rest, config.settings.by_index
     given = [i for i in settings.arm_indices if joints[i].park_position != NO_LIMIT]
     pose, home = list(start), home or start
     if len(given) < len(settings.arm_indices):
@@ -46,31 +43,28 @@ def park_pose(config: Config, start: Sequence[float], home: Sequence[float]) -> 
     return [pose[i] if i in settings.arm_indices else at for i, at in enumerate(start)]
 
 
-class Parking(Reference):
-    """Goes through its waypoints at up to `CAREFUL_SPEED` a joint, and brakes for the last."""
+class Parking(Reference[None]):
+    """Goes along a `way` at up to `CAREFUL_SPEED` a joint, and brakes for its last waypoint."""
 
     def __init__(
-        self,
-        config: Config,
-        start: Sequence[float],
-        waypoints: Sequence[Sequence[float]],
-        home: Sequence[float],
-        now: float,
+        self, config: Config, way: Sequence[Sequence[float]], home: Sequence[float], at: ArmState
     ) -> None:
         super().__init__(config)
         self.live, self.finished, self._interruption = True, False, ""
-        self._waypoints = list(waypoints)
-        self._home = home
-        self._headway = start, now  # where and when the command last made any
+        self._waypoints, self._home = list(way), home
+        self._headway = at.command, at.time  # where and when the command last made any
 
     def sample(self, state: ArmState, dt: float, now: float) -> Target | None:
-        """Return the next step along the way, or None at its end."""
-        command = state.command
-        if math.dist(command, self._headway[0]) > MOVING / 2:
-            self._headway = command, now
+        """Go on, for as long as the command gets anywhere."""
+        if math.dist(state.command, self._headway[0]) > MOVING / 2:
+            self._headway = state.command, now
         elif now - self._headway[1] >= PATIENCE:
             self.live, self.finished = False, True
-            return None
+        return self.aim(state, dt, now) if self.live else None
+
+    def aim(self, state: ArmState, dt: float, now: float) -> Target:
+        """Return the next step along the way."""
+        command = state.command
         if len(self._waypoints) > 1 and self._distance(command, self._waypoints[0]) < MOVING:
             self._waypoints.pop(0)
         goal, ahead = self._waypoints[0], self._waypoints[1:]

@@ -11,8 +11,7 @@ from enum import Enum, auto
 from so101_governor.core.decision import LOCAL, Cause, Clamp, caught_up
 from so101_governor.core.geometry import part_of
 from so101_governor.core.monitors.tracker import SAG
-from so101_governor.core.references.plan import Plan, Route
-from so101_governor.core.references.spline import slope
+from so101_governor.core.references.plan import Plan, Route, slope
 from so101_governor.core.settings import Settings
 from so101_governor.core.state import ArmState
 
@@ -32,42 +31,26 @@ class Outcome(Enum):
     """What has become of a trajectory."""
 
     PLAYING = auto()
-    FINISHED = auto()
-    """Its last point has been commanded, as nearly as the joints' ranges and a grip allow."""
+    FINISHED = auto()  # its last point is commanded, as nearly as the ranges and a grip allow
     REPLACED = auto()
     CANCELLED = auto()
-    BLOCKED = auto()
-    """A limit kept it from going on."""
-    INTERRUPTED = auto()
-    """Its input lost the arm, to a hold or to another input."""
+    BLOCKED = auto()  # a limit kept it from going on
+    INTERRUPTED = auto()  # its input lost the arm, to a hold or to another input
 
 
 class Playback:
-    """Plays a `Plan` from the arm's present command.
-
-    Args:
-        heading: The velocities of the joints that other playbacks move, by index.
-
-    Attributes:
-        outcome: What has become of it.
-        obstacle: If it is blocked, by which limits, in words.
-        joints: The indices of the joints that it moves.
-    """
+    """Plays a `Plan` from the command. `heading` has the velocities that other playbacks give."""
 
     def __init__(
         self, plan: Plan, state: ArmState, heading: Mapping[int, float], settings: Settings
     ) -> None:
-        self.plan = plan
-        self.outcome = Outcome.PLAYING
-        self.obstacle = ""
-        self.joints = set(plan.joints)
-        self._settings = settings
+        self.plan, self.settings, self.outcome = plan, settings, Outcome.PLAYING
+        self.obstacle = ""  # the limits that have blocked it, in words
+        self.joints = set(plan.joints)  # those that it still moves
         command = [state.command[i] for i in plan.joints]
         # An arm at rest can wait for its path to begin, whatever the gripper is doing.
-        moving = not heading.keys().isdisjoint(
-            self.joints - {settings.gripper_index} or self.joints
-        )
-        velocity = [heading.get(i, 0.0) for i in plan.joints] if moving else None
+        moving = heading.keys() & (self.joints - {settings.gripper_index} or self.joints)
+        velocity = [heading.get(i, 0.0) for i in plan.joints] if moving else ()
         self._route = Route(plan, command, velocity, settings)
         self._clock = self._asked_until = self._route.start
         self._asked: Mapping[int, float] = {}
@@ -86,7 +69,7 @@ class Playback:
         if self._clock < 0.0:
             return True
         offsets = zip(self.plan.joints, self._route.offsets(self._clock), strict=True)
-        return any(abs(by) > SAG for i, by in offsets if i != self._settings.gripper_index)
+        return any(abs(by) > SAG for i, by in offsets if i != self.settings.gripper_index)
 
     @property
     def elapsed(self) -> float:
@@ -115,10 +98,6 @@ class Playback:
         pairs = zip(self.plan.joints, slope(self._route.at, self._clock), strict=True)
         return {i: velocity for i, velocity in pairs if i in self.joints}
 
-    def configure(self, settings: Settings) -> None:
-        """Take new limits. The route stays as it was laid."""
-        self._settings = settings
-
     def end(self, outcome: Outcome) -> None:
         """Stop playing, if it still does."""
         if self.playing:
@@ -134,7 +113,7 @@ class Playback:
 
     def stops_at(self) -> dict[int, float]:
         """Return where each joint next turns or rests, as far ahead as it needs to brake."""
-        settings, stops = self._settings, dict(self._asked)
+        settings, stops = self.settings, dict(self._asked)
         fastest = max(joint.max_velocity for joint in settings.joint.values())
         interval = fastest / settings.max_joint_acceleration / LOOK_AHEAD
         ways = {i: goal - self._from[i] for i, goal in stops.items()}
@@ -146,7 +125,7 @@ class Playback:
 
     def advance(self, command: Sequence[float], clamps: Sequence[Clamp], now: float) -> None:
         """Move the clock on by as much of the step asked for as led to `command`."""
-        names, start = self._settings.joints, self._from
+        names, start = self.settings.joints, self._from
         let_off = {subject for subject, cause in clamps if cause in LOCAL}
         slowed_by = [clamp for clamp in clamps if clamp.cause not in LOCAL]
         let_off -= {subject for subject, _ in slowed_by}

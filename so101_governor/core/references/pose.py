@@ -6,11 +6,9 @@ from collections.abc import Sequence
 from so101_governor.core.config import TOOL, Allowance, Config, Kinematics, Solution
 from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.geometry import Pose, angle_between, move_toward, part_of, turn_toward
-from so101_governor.core.limits.acceleration import momentum
-from so101_governor.core.ramp import Ramp
-from so101_governor.core.references.stream import StreamReference
+from so101_governor.core.references.reference import Reference
 from so101_governor.core.state import ArmState, Target
-from so101_governor.core.token_bucket import TokenBuckets
+from so101_governor.core.token_bucket import Ramp, TokenBuckets
 
 # What is left of a joint's step at the lead limit: next to nothing, yet a speed to scale by.
 LEAST_STEP = 1e-9  # rad
@@ -18,18 +16,15 @@ FORESIGHT = 10.0  # steps
 LINEAR, ANGULAR = range(2)  # the tool's two token buckets
 
 
-class PoseReference(StreamReference[Pose]):
+class PoseReference(Reference[Pose]):
     """Turns a pose into one step of the joints, and adds the gripper's target.
 
     It tells the solver how far each joint may go, so as to ask for no step that the joint limits
     would bend by clamping some joints and not others.
-
-    Attributes:
-        gripper: The gripper's target; None while it keeps its place.
     """
 
     def __init__(self, config: Config) -> None:
-        self.gripper: float | None = None
+        self.gripper: float | None = None  # its target; None while it keeps its place
         self._banded = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))  # how far the pose has come
         self._aimed_at = -math.inf
         self._buckets = TokenBuckets.full(_ramps(config), config.settings.max_dt)
@@ -74,8 +69,8 @@ class PoseReference(StreamReference[Pose]):
 
     def aim_gripper(self, state: ArmState, dt: float, now: float) -> Target:
         """Return the target for a step of the gripper alone."""
-        target = self._target(self._with_gripper(state.command), dt, now)
-        return target._replace(pending=self._settings.arm_indices)
+        goal = self._with_gripper(state.command)
+        return Target(goal, dt, now, pending=self._settings.arm_indices)
 
     def aim(self, state: ArmState, dt: float, now: float) -> Target:
         """Take the pose through the tool's limits and inverse kinematics."""
@@ -86,7 +81,7 @@ class PoseReference(StreamReference[Pose]):
         if settings.output_rate:  # the ticks drain the buckets, so a frame goes by speed alone
             joints = [ramp.speed * dt for ramp in state.buckets.ramps]
         if gain := settings.max_joint_acceleration * dt:
-            speeds = zip(joints, momentum(state, settings, now), strict=True)
+            speeds = zip(joints, state.momentum(now), strict=True)
             joints = [min(most, (abs(speed) + gain) * dt) for most, speed in speeds]
         if settings.gripper_index is not None:
             joints[settings.gripper_index] = math.inf  # not the solver's
@@ -106,8 +101,8 @@ class PoseReference(StreamReference[Pose]):
         if solution.slowed_by and solution.travel:  # to first order, the rest of the way
             onward = min(solution.position_error / solution.travel, FORESIGHT)
             bound_for = self._with_gripper(part_of(state.command, solution.positions, 1.0 + onward))
-        arm = settings.arm_indices
-        return Target(goal, dt, now, clamps, beyond=bound_for, in_line=arm)
+        clamps = list(dict.fromkeys(clamps))
+        return Target(goal, dt, now, clamps, beyond=bound_for, in_line=settings.arm_indices)
 
     def _with_gripper(self, positions: Sequence[float]) -> Sequence[float]:
         index = self._settings.gripper_index
@@ -125,11 +120,11 @@ class PoseReference(StreamReference[Pose]):
                 clamps.append(Clamp(boundary, Cause.WORKSPACE))
         position = move_toward(last.position, goal, allowance.linear)
         if position is not goal:
-            _note(clamps, TOOL, self._buckets.ramps[LINEAR].cause)
+            clamps.append(Clamp(TOOL, self._buckets.ramps[LINEAR].cause))
         if self._settings.follow_orientation:
             orientation = turn_toward(last.orientation, orientation, allowance.angular)
             if orientation is not target.orientation:
-                _note(clamps, TOOL, self._buckets.ramps[ANGULAR].cause)
+                clamps.append(Clamp(TOOL, self._buckets.ramps[ANGULAR].cause))
         return Pose(position, orientation)
 
     def _solve(
@@ -138,39 +133,27 @@ class PoseReference(StreamReference[Pose]):
         """Return a step toward `pose`, and add the limits that act on it to `clamps`."""
         command, memory = state.command, self.solution.memory if self.solution else None
         solution = self.kinematics.solve(command, pose, allowance, memory)
-        leads = self._lead_limits(state, solution.positions)
+        leads = {  # how far each joint may go that this would take too far ahead of the arm
+            i: max(high - command[i] if to > high else command[i] - low, LEAST_STEP)
+            for i, (low, high, cause) in state.leads.items()
+            if cause is Cause.LEAD
+            and not min(low, command[i]) <= (to := solution.positions[i]) <= max(high, command[i])
+        }
         if leads:
             joints = [leads.get(i, most) for i, most in enumerate(allowance.joints)]
-            solution = self.kinematics.solve(
-                command, pose, allowance._replace(joints=joints), memory
-            )
+            allowance = allowance._replace(joints=joints)
+            solution = self.kinematics.solve(command, pose, allowance, memory)
         if solution.boundary:
-            _note(clamps, solution.boundary, Cause.WORKSPACE)
+            clamps.append(Clamp(solution.boundary, Cause.WORKSPACE))
         elif solution.cause:
-            _note(clamps, TOOL, Cause.REACH)
+            clamps.append(Clamp(TOOL, Cause.REACH))
         if solution.slowed_by == TOOL:
-            _note(clamps, TOOL, self._buckets.ramps[LINEAR].cause)
+            clamps.append(Clamp(TOOL, self._buckets.ramps[LINEAR].cause))
         elif solution.slowed_by:
             index = self._settings.joints.index(solution.slowed_by)
             cause = Cause.LEAD if index in leads else state.buckets.ramps[index].cause
-            _note(clamps, solution.slowed_by, cause)
+            clamps.append(Clamp(solution.slowed_by, cause))
         return solution
-
-    def _lead_limits(self, state: ArmState, goal: Sequence[float]) -> dict[int, float]:
-        """Return how far each joint may go that `goal` would take too far ahead of the arm."""
-        return {
-            i: max(
-                high - state.command[i] if goal[i] > high else state.command[i] - low, LEAST_STEP
-            )
-            for i, (low, high, cause) in state.leads.items()
-            if cause is Cause.LEAD
-            and not min(low, state.command[i]) <= goal[i] <= max(high, state.command[i])
-        }
-
-
-def _note(clamps: list[Clamp], subject: str, cause: Cause) -> None:
-    if (clamp := Clamp(subject, cause)) not in clamps:
-        clamps.append(clamp)
 
 
 def _ramps(config: Config) -> tuple[Ramp, Ramp]:

@@ -1,29 +1,45 @@
 """What every reference is: the answer to "where does this input want the arm now?"."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 from so101_governor.core.config import Config, Solution
 from so101_governor.core.decision import Decision, caught_up
+from so101_governor.core.geometry import part_of
 from so101_governor.core.state import ArmState, Target
 
+T = TypeVar("T")
 TIMED_OUT = "the last move timed out short of its target: keep publishing, or raise command_timeout"
 
 
-class Reference(ABC):
+class Interpolator(NamedTuple):
+    """A goal and when to be there, by which `output_rate` spreads a slow source's steps evenly."""
+
+    goal: Sequence[float]
+    arrival: float
+    final: bool  # whether the goal is all that the frame asks for
+
+
+class Reference(ABC, Generic[T]):
     """It only asks. `Motion` decides how far the arm goes, and `update` tells it the answer.
 
-    Attributes:
-        live: Whether the arm may go on toward it. Any rejection ends that.
-        arrived: Whether the last step went as far as time could take the arm.
-        finished: Whether it met no limit at all, and left ticks nothing to do.
-        solution: What inverse kinematics last made of it, if it is a pose.
+    Each frame takes its own step. Ticks move the arm only once the frames have paused, or one key
+    press would move it by one clamped step and no further. With `output_rate` they do all of it.
     """
 
     def __init__(self, config: Config) -> None:
-        self.live = False
-        self.solution: Solution | None = None
-        self.arrived = self.finished = True
+        self.live = False  # whether the arm may go on toward it; any rejection ends that
+        self.plays_on = False  # whether it keeps to a timetable instead, which no rejection ends
+        self.arrived = True  # whether the last step went as far as time could take the arm
+        self.finished = True  # whether it met no limit at all, and left ticks nothing to do
+        self.solution: Solution | None = None  # what inverse kinematics last made of it
+        self.interpolator: Interpolator | None = None  # the move that is being spread out
+        self._wanted: T | None = None
+        self._set_at = -math.inf
+        self._stops_at: Sequence[float] = ()
+        self._given_up = ""  # what a trajectory was given up at, if none has been accepted since
         self.configure(config)
 
     def configure(self, config: Config) -> None:
@@ -33,29 +49,44 @@ class Reference(ABC):
     @property
     def cut_short(self) -> str:
         """Why the arm has not arrived, for when its input has fallen silent; "" if it has."""
-        return TIMED_OUT if self.live and not self.arrived else ""
+        return TIMED_OUT if self.live and not self.arrived else self._given_up
 
-    @property
-    def timed(self) -> bool:
-        """Whether its ticks keep to a timetable, and so are sent even where nothing moves."""
-        return False
+    def set(self, wanted: T, now: float) -> None:
+        """Take what an accepted frame asks for."""
+        self._wanted, self._set_at, self.live = wanted, now, True
 
     @abstractmethod
+    def aim(self, state: ArmState, dt: float, now: float) -> Target:
+        """Return the target for a step of `dt` seconds toward that."""
+
+    def interpolate(self, goal: Sequence[float], arrival: float, final: bool) -> None:
+        """Have the ticks take the arm to `goal`, evenly and never past it, by `arrival`."""
+        self.interpolator, self.finished = Interpolator(goal, arrival, final), False
+
     def sample(self, state: ArmState, dt: float, now: float) -> Target | None:
         """Return the target for a tick of `dt` seconds, or None to leave the arm where it is."""
+        if self.interpolator:
+            goal, arrival, final = self.interpolator
+            to = goal if now >= arrival else part_of(state.command, goal, dt / (dt + arrival - now))
+            pending = () if final else range(len(goal))
+            return Target(to, dt, now, wanted=goal, stops_at=self._stops_at, pending=pending)
+        return self.aim(state, dt, now) if now - self._set_at >= self._settings.max_dt else None
 
     def update(self, target: Target, decision: Decision) -> None:
-        """Note the step that was taken toward `target`."""
+        """Note the step that was taken toward `target`, which may end the interpolation."""
         self.arrived = caught_up(decision.clamps)
-        self.finished = not decision.clamps
+        if self.interpolator and target.goal is self.interpolator.goal and self.arrived:
+            self.interpolator = None
+        self.finished = not (decision.clamps or self.interpolator or target.pending)
 
-    def restart(self, start: Sequence[float]) -> None:  # noqa: B027 - most have nothing to do
+    def restart(self, start: Sequence[float]) -> None:
         """Begin again, with the arm at `start`."""
 
     def halt(self) -> None:
         """Ask for nothing more, until a frame is accepted."""
-        self.live = False
+        self.live, self._wanted, self.interpolator = False, None, None
 
     def forget(self) -> None:
         """Drop all that earlier frames asked for."""
         self.halt()
+        self._set_at = -math.inf

@@ -1,23 +1,74 @@
-"""The reference of the joint and array inputs: the positions in the last accepted frame."""
+"""The reference of the joint and array inputs: the last accepted frame, its seams faded in."""
 
+import math
 from collections.abc import Sequence
+from operator import sub
 
-from so101_governor.core.config import Config
-from so101_governor.core.references.seams import Seams
-from so101_governor.core.references.stream import StreamReference
+from so101_governor.core.decision import Cause, Clamp
+from so101_governor.core.references.reference import Reference
 from so101_governor.core.state import ArmState, Target
 
+# A seam is a step at least this large, and this different from the step before it.
+SEAM = 0.25  # rad
+# Slow sources take larger honest steps: up to the fastest that a hand has been seen to move.
+HAND_SPEED = 7.5  # rad/s
+FADE_TIME = 0.5  # s
 
-class Setpoint(StreamReference[Sequence[float]]):
+
+class Seams:
+    """Finds steps that no hand can make in a stream, such as the start of a policy's next chunk.
+
+    A speed limit would cross one at full speed, which is a jolt, and would follow a short glitch
+    most of the way. So the step is taken out of the stream, and given back evenly.
+    """
+
+    def __init__(self) -> None:
+        self.steps: Sequence[float] = ()  # how far each joint went between the last two frames
+        self.interval = math.inf  # the time between them
+        self._last: Sequence[float] = ()
+        self._last_at = -math.inf
+        self._headings: dict[int, float] = {}  # the last step that was no seam
+        self._fades: dict[int, tuple[float, float]] = {}  # what is withheld, and since when
+
+    def take(self, wanted: Sequence[float], joints: Sequence[int], now: float) -> None:
+        """Take the next frame, and look for a seam in each of `joints`."""
+        if self._last:
+            # A pause or a hold makes one long interval, and does not make the source a slow one.
+            period, self.interval = min(self.interval, now - self._last_at), now - self._last_at
+            least = max(SEAM, HAND_SPEED * period)
+            steps = list(map(sub, wanted, self._last))
+            for i in joints:
+                if abs(steps[i]) > least < abs(steps[i] - (self.steps[i] if self.steps else 0.0)):
+                    began, seam = now - period, steps[i] - self._headings.get(i, 0.0)
+                    self._fades[i] = self._withheld(i, began) + seam, began
+                else:
+                    self._headings[i] = steps[i]
+            self.steps = steps
+        self._last, self._last_at = wanted, now
+
+    def faded(
+        self, wanted: Sequence[float], command: Sequence[float], names: Sequence[str], now: float
+    ) -> tuple[list[float], list[Clamp]]:
+        """Return `wanted` less what is withheld, never beyond `command`; and where that acts."""
+        goal, clamps = list(wanted), []
+        for i in sorted(self._fades):
+            if withheld := self._withheld(i, now):
+                goal[i] = sorted((command[i], wanted[i] - withheld, wanted[i]))[1]
+                clamps += [Clamp(names[i], Cause.SEAM)] if goal[i] != wanted[i] else []
+            else:
+                del self._fades[i]
+        return goal, clamps
+
+    def _withheld(self, i: int, now: float) -> float:
+        size, began = self._fades.get(i, (0.0, now))
+        return size * max(0.0, 1.0 - (now - began) / FADE_TIME)
+
+
+class Setpoint(Reference[Sequence[float]]):
     """Asks for the frame's own numbers, so that one inside every limit goes out bit for bit."""
 
-    def __init__(self, config: Config) -> None:
-        self._seams = Seams()
-        self._stops_at: Sequence[float] = ()
-        super().__init__(config)
-
     def restart(self, start: Sequence[float]) -> None:
-        """Begin a new stream."""
+        """Begin a new stream, as the first frame always does."""
         self._seams = Seams()
 
     def set(self, wanted: Sequence[float], now: float) -> None:
@@ -36,6 +87,3 @@ class Setpoint(StreamReference[Sequence[float]]):
             self._stops_at = [at + s * abs(s) / (2 * acceleration * span**2) for at, s in rows]
         goal, clamps = self._seams.faded(wanted, state.command, self._settings.joints, now)
         return Target(goal, dt, now, clamps, wanted=wanted, stops_at=self._stops_at)
-
-    def _target(self, goal: Sequence[float], dt: float, now: float) -> Target:
-        return Target(goal, dt, now, stops_at=self._stops_at)

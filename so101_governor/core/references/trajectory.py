@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Clamp, Decision, Event, EventKind
+from so101_governor.core.decision import Decision, Event, EventKind
 from so101_governor.core.references.plan import Plan
 from so101_governor.core.references.playback import PATIENCE, Outcome, Playback
-from so101_governor.core.references.seams import Seams
-from so101_governor.core.references.stream import StreamReference
+from so101_governor.core.references.reference import Reference
+from so101_governor.core.references.setpoint import Seams
 from so101_governor.core.state import ArmState, Target
 
 
@@ -20,32 +20,25 @@ class Progress(NamedTuple):
     tracking_error: float
 
 
-class TrajectoryReference(StreamReference[Plan]):
+class TrajectoryReference(Reference[Plan]):
     """A new trajectory replaces the old. The joints that it leaves out hold still.
 
     The gripper is the exception, as if it had a controller of its own: a trajectory for it alone
     leaves the arm's playing, and one that leaves it out leaves the gripper's.
-
-    Attributes:
-        arm: The last trajectory that named an arm joint, even if it has ended.
-        gripper: The last one for the gripper alone, unless `arm` has taken the gripper since.
-        played_at: When either last took a step.
     """
 
     def __init__(self, config: Config, events: list[Event]) -> None:
-        self.arm: Playback | None = None
-        self.gripper: Playback | None = None
-        self.played_at = -math.inf
-        self._events = events
-        self._given_up = ""
-        self._seams = Seams()
+        self.arm: Playback | None = None  # the last that named an arm joint, even if it has ended
+        self.gripper: Playback | None = None  # the last for it alone, unless `arm` has taken it
+        self.played_at = -math.inf  # when either last took a step
+        self._events, self._seams = events, Seams()
         super().__init__(config)
 
     def configure(self, config: Config) -> None:
         """Take new limits, for what is playing too."""
         super().configure(config)
         for playback in self.playbacks:
-            playback.configure(config.settings)
+            playback.settings = config.settings  # its route stays as it was laid
 
     @property
     def playbacks(self) -> list[Playback]:
@@ -56,21 +49,6 @@ class TrajectoryReference(StreamReference[Plan]):
     def playing(self) -> list[Playback]:
         """Those that move the arm now."""
         return [playback for playback in self.playbacks if playback.playing]
-
-    @property
-    def foreseen(self) -> Sequence[Clamp]:
-        """The limits that the waypoints of the accepted plan show that it will meet."""
-        return self._wanted.clamps if self._wanted else ()
-
-    @property
-    def timed(self) -> bool:
-        """Always."""
-        return True
-
-    @property
-    def cut_short(self) -> str:
-        """What a trajectory was given up at, if none has been accepted since."""
-        return self._given_up
 
     def progress(self, measured: Sequence[float]) -> Progress | None:
         """Return how it goes, or None while nothing plays."""
@@ -162,19 +140,20 @@ class TrajectoryReference(StreamReference[Plan]):
         faded_at = now if paused else self._set_at
         goal, clamps = self._seams.faded(wanted, state.command, names, faded_at)
         arm, every = self.arm if self.arm in playing else None, range(len(names))
-        target = Target(goal, dt, now, clamps, wanted=wanted)
-        if not arm or arm.approaching:
-            target = target._replace(pending=every)
+        pending = every if not arm or arm.approaching else ()
+        in_line: Sequence[int] = ()
         if arm and arm.plan.is_path:
             # A goal that a limit slows is as far ahead as its tick is late, which is no shaking.
+            wanted = _overlaid(wanted, arm.desired)
             in_line = self._settings.arm_indices if self.gripper in playing else every
-            target = target._replace(wanted=_overlaid(wanted, arm.desired), in_line=in_line)
-        if not self._settings.max_joint_acceleration:
-            return target
-        return target._replace(stops_at=_overlaid(goal, *(each.stops_at() for each in playing)))
+        brakes = self._settings.max_joint_acceleration
+        stops = _overlaid(goal, *(each.stops_at() for each in playing)) if brakes else ()
+        return Target(
+            goal, dt, now, clamps, wanted=wanted, stops_at=stops, in_line=in_line, pending=pending
+        )
 
     def _take_stock(self) -> None:
-        self.live = bool(self.playing)
+        self.live = self.plays_on = bool(self.playing)
         self.finished = self.arrived = not self.live
 
 
