@@ -9,14 +9,11 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
-from transforms3d.affines import compose
-from transforms3d.euler import euler2mat
 
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose, Quaternion, Vector
 from so101_governor.core.settings import Settings
-from so101_governor.kinematics.contact.skeleton import drive
+from so101_governor.kinematics.contact.skeleton import Array, drive, transform, z_along
 from so101_governor.model.joints import ONE_AXIS, Joint, chain
 
 # A pan joint and a shoulder come before the elbow, and stay by the base.
@@ -24,14 +21,9 @@ ELBOW = 2
 
 
 class Link(NamedTuple):
-    """One moving joint. Its position is `gain * positions[driver] + offset`.
+    """One moving joint, whose axis is its z. It is at `gain * positions[driver] + offset`."""
 
-    Attributes:
-        placement: Its frame in that of the joint before, as the 12 numbers of a 3 x 4 matrix, row
-            by row. Frames are turned so that each joint's axis is its z.
-    """
-
-    placement: tuple[float, ...]
+    placement: tuple[float, ...]  # its frame in that of the joint before: 3 x 4, row by row
     slides: bool
     driver: int
     gain: float
@@ -39,52 +31,50 @@ class Link(NamedTuple):
 
 
 class Frames(NamedTuple):
-    """The chain at one set of joint positions.
+    """The chain at one set of joint positions."""
 
-    Attributes:
-        points: The origin of each moving joint, then the tool.
-        axes: The unit axis of each moving joint.
-        pose: The tool's pose.
-    """
-
-    points: list[Vector]
-    axes: list[Vector]
-    pose: Pose
+    points: list[Vector]  # the origin of each moving joint, then the tool
+    axes: list[Vector]  # the unit axis of each moving joint
+    pose: Pose  # the tool's
 
 
 class Chain:
     """The joints from `base_frame` to `tool_frame`, for vectors in the order of `settings.joints`.
-
-    Attributes:
-        links: The moving joints, from the base outward.
-        lengths: For each of them, the greatest distance on to the next one, or to the tool.
-        guarded: The places in `Frames.points` of the elbow, each wrist joint and the tool.
 
     Raises:
         ParameterError: If the frames are not joined, or not by joints that the governor commands.
     """
 
     def __init__(self, joints: Mapping[str, Joint], settings: Settings) -> None:
-        self.links: list[Link] = []
+        self.links: list[Link] = []  # the moving joints, from the base outward
         pending = np.eye(4)
         for joint in chain(joints, settings.base_frame, settings.tool_frame):
-            pending = pending @ compose(joint.xyz, euler2mat(*joint.rpy), np.ones(3))
-            if joint.kind != "fixed":
-                turn = _z_onto_axis(joint)
-                driver = _driver(joint, joints, settings.joints)
-                self.links.append(Link(_flat(pending @ turn), joint.kind == "prismatic", *driver))
-                pending = turn.T
+            pending = pending @ transform(joint.xyz, joint.rpy)
+            if joint.kind == "fixed":
+                continue
+            if joint.kind not in ONE_AXIS:
+                raise ParameterError(
+                    f"joint {joint.name} is {joint.kind}; between base_frame and tool_frame a joint"
+                    f" must be one of fixed, {', '.join(ONE_AXIS)}"
+                )
+            if not (driven := drive(joint, joints, settings.joints))[1]:
+                raise ParameterError(
+                    f"joint {joint.name} moves tool_frame, so it must be one of joints"
+                    f" ({', '.join(settings.joints)}) or mimic one"
+                )
+            turn = z_along(joint.axis)
+            self.links.append(Link(_flat(pending @ turn), joint.kind == "prismatic", *driven))
+            pending = turn.T
         if not self.links:
             raise ParameterError(
                 f"tool_frame is {settings.tool_frame!r}; there must be a moving joint between it"
                 f" and base_frame ({settings.base_frame})"
             )
-        self._tool = _flat(pending)
+        self._steps = [*self.links, Link(_flat(pending), True, 0, 0.0, 0.0)]  # and on to the tool
         self.size = len(settings.joints)
-        onward = [link.placement for link in self.links[1:]] + [self._tool]
-        self.lengths = [math.hypot(*placement[3::4]) for placement in onward]
+        self.lengths = [math.hypot(*step.placement[3::4]) for step in self._steps[1:]]  # m, onward
+        # The places in `Frames.points` of the elbow, each wrist joint and the tool.
         self.guarded = range(min(ELBOW, len(self.links) - 1), len(self.links) + 1)
-        self._steps = [*self.links, Link(self._tool, True, 0, 0.0, 0.0)]
 
     def frames(self, positions: Sequence[float]) -> Frames:
         """Return where every joint and the tool are."""
@@ -149,32 +139,8 @@ class Chain:
         return columns
 
 
-def _flat(transform: NDArray[np.float64]) -> tuple[float, ...]:
-    return tuple(transform[:3].ravel().tolist())
-
-
-def _z_onto_axis(joint: Joint) -> NDArray[np.float64]:
-    """Return a 4 x 4 rotation that takes z to the joint's axis."""
-    if joint.kind not in ONE_AXIS:
-        raise ParameterError(
-            f"joint {joint.name} is {joint.kind}; between base_frame and tool_frame a joint must be"
-            f" one of fixed, {', '.join(ONE_AXIS)}"
-        )
-    x, y, z = joint.axis
-    turn = np.eye(4)
-    turn[:3, :3] = euler2mat(0.0, math.atan2(math.hypot(x, y), z), math.atan2(y, x))
-    return turn
-
-
-def _driver(
-    joint: Joint, joints: Mapping[str, Joint], commanded: Sequence[str]
-) -> tuple[int, float, float]:
-    if not (found := drive(joint, joints, commanded))[1]:
-        raise ParameterError(
-            f"joint {joint.name} moves tool_frame, so it must be one of joints"
-            f" ({', '.join(commanded)}) or mimic one"
-        )
-    return found
+def _flat(frame: Array) -> tuple[float, ...]:
+    return tuple(frame[:3].ravel().tolist())
 
 
 def _quaternion(*rows: Vector) -> Quaternion:

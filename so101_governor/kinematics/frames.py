@@ -5,9 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from transforms3d.euler import euler2quat
 
-from so101_governor.core.geometry import Pose
+from so101_governor.core.geometry import Pose, rotated, rotation_between
 from so101_governor.core.settings import OtherArmSettings
-from so101_governor.kinematics.ik.vectors import rotated, rotation_between
 from so101_governor.model.joints import Joint
 
 HERE = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))

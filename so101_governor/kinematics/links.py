@@ -14,11 +14,7 @@ ON_AXIS = 0.03  # m: a last joint whose axis passes this near to the tool only t
 
 
 class Links:
-    """Answers for the chain from `base_frame` to `tool_frame`. Other joints carry nothing.
-
-    Attributes:
-        roll: The index of the joint that only twists the hand, if there is one.
-    """
+    """Answers for the chain from `base_frame` to `tool_frame`. Other joints carry nothing."""
 
     def __init__(self, chain: Chain) -> None:
         self._chain = chain
@@ -30,7 +26,7 @@ class Links:
         ]
         last, levers = chain.links[-1], chain.linear_jacobian(chain.frames([0.0] * chain.size))
         twists = len(chain.links) > 1 and math.hypot(*levers[last.driver]) < ON_AXIS
-        self.roll = last.driver if twists else None
+        self.roll = last.driver if twists else None  # the joint that only twists the hand
 
     def holding_torques(self, positions: Sequence[float]) -> list[tuple[float, float]]:
         """Return each joint's torque in N m: for the arm alone, and for each kg at the tool."""

@@ -15,7 +15,8 @@ from so101_governor.kinematics.ik.solver import Solver
 from so101_governor.kinematics.links import Links
 from so101_governor.kinematics.rest import Rest
 from so101_governor.kinematics.workspace.bodies import BodyWorkspace
-from so101_governor.kinematics.workspace.limits import build_workspace, squared
+from so101_governor.kinematics.workspace.boundaries import read_boundaries
+from so101_governor.kinematics.workspace.limits import Workspace, squared
 from so101_governor.model.joints import Joint
 
 _CHAIN = ("joints", "gripper_joint", "base_frame", "tool_frame")
@@ -27,15 +28,7 @@ NO_SHAPES = (
 
 
 class Models:
-    """The bodies, the workspace and the IK solver.
-
-    Args:
-        last: Earlier models, whose bodies are kept if they still fit.
-
-    Attributes:
-        bodies: None for an arm that has no shapes.
-        kinematics, links: None where the joints and frames give no chain; `no_kinematics` says why.
-        rest: None for an arm whose rest pose is not known.
+    """The bodies, the workspace and the IK solver. The `last` bodies are kept if they still fit.
 
     Raises:
         ParameterError: If there is a boundary, and no chain to check against it.
@@ -51,14 +44,17 @@ class Models:
         self._joints, self._settings = joints, _geometric(settings)
         self._arm = joints, settings.base_frame, settings.joints, shapes
         self._is_so101 = shapes is None or shapes.extends_so101
-        self.bodies: Geometry | None = (
+        self.bodies: Geometry | None = (  # None for an arm that has no shapes
             last.bodies if last and last._arm == self._arm else assemble(*self._arm)
         )
         self.fixed_frames = fixed_frames(joints, settings.base_frame)
-        self.workspace = build_workspace(joints, self._settings)
-        if self.workspace and self.bodies and settings.workspace.whole_bodies:
-            skeleton = Skeleton(squared(joints), settings.base_frame, settings.joints)
-            self.workspace = BodyWorkspace(self.workspace, skeleton, self.bodies.solids)
+        self.workspace: Workspace | None = None
+        if boundaries := read_boundaries(settings):
+            chain = Chain(squared(joints), self._settings)
+            self.workspace = Workspace(chain, boundaries)
+            if self.bodies and settings.workspace.whole_bodies:
+                skeleton = Skeleton(squared(joints), settings.base_frame, settings.joints)
+                self.workspace = BodyWorkspace(chain, boundaries, skeleton, self.bodies.solids)
         self.kinematics, self.links, self.rest, self.no_kinematics = None, None, None, ""
         try:
             chain = Chain(joints, self._settings)

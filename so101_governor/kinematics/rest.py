@@ -29,7 +29,7 @@ class Rest:
     """Knows the rest pose of one arm. Make one with `of`."""
 
     def __init__(self, chain: Chain, settings: Settings) -> None:
-        self._chain, self._joints = chain, list(settings.joint.values())
+        self._chain, self._joints = chain, settings.by_index
 
     @classmethod
     def of(cls, chain: Chain, settings: Settings) -> "Rest | None":

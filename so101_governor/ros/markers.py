@@ -20,8 +20,7 @@ from so101_governor.core.governor import Governor, command_of, guard_of
 from so101_governor.core.settings import OtherArmSettings
 from so101_governor.kinematics.contact.gaps import Geometry
 from so101_governor.kinematics.contact.guard import ContactGuard
-from so101_governor.kinematics.contact.obstacles import Obstacles
-from so101_governor.kinematics.contact.other_arm import OtherArm
+from so101_governor.kinematics.contact.obstacles import Obstacles, OtherArm
 from so101_governor.kinematics.contact.skeleton import Array
 from so101_governor.kinematics.workspace.bodies import as_box
 from so101_governor.kinematics.workspace.boundaries import read_boundaries

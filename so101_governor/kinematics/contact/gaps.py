@@ -19,19 +19,13 @@ _ONES = np.ones(3)  # a sum as a product, which at this size is several times qu
 
 
 class Solid(NamedTuple):
-    """A body on an arm, in the frame of its segment.
-
-    Attributes:
-        link: The link that carries it, as the arm's own URDF calls it.
-        capsules: Rows of start (3), end (3) and radius.
-        corners: Rows of a point (3) and a radius. The body's extreme in any direction is on one.
-    """
+    """A body on an arm, in the frame of its segment."""
 
     name: str
-    link: str
+    link: str  # the one that carries it, as the arm's own URDF calls it
     segment: int
-    capsules: Array
-    corners: Array
+    capsules: Array  # rows of start (3), end (3) and radius
+    corners: Array  # rows of a point (3) and a radius; its extreme in any direction is on one
 
     @classmethod
     def of(cls, body: Body, mount: Mount) -> "Solid":
@@ -46,36 +40,23 @@ class Solid(NamedTuple):
 
 
 class Gaps(NamedTuple):
-    """Every gap at one pose, in the base frame. Each array has a column for each gap.
+    """Every gap at one pose, in the base frame. Each array has a column for each gap."""
 
-    Attributes:
-        distances: In metres; negative where the shapes overlap.
-        gradients: The metres by which a radian of each joint opens it.
-        points: Where it starts, on the first body.
-        normals: The unit direction in which the first body would move to open it.
-    """
-
-    distances: Array
-    gradients: Array
-    points: Array
-    normals: Array
+    distances: Array  # m; negative where the shapes overlap
+    gradients: Array  # the metres by which a radian of each joint opens it
+    points: Array  # where it starts, on the first body
+    normals: Array  # the unit direction in which the first body would move to open it
 
 
 class Geometry:
-    """An arm's bodies, and the gaps that are worth checking.
-
-    Attributes:
-        names: The two bodies of each gap, in words.
-        over_table: The gaps that are heights. They are from the underside of the base.
-        underside: The height of that in the base frame.
-    """
+    """An arm's bodies, and the gaps that are worth checking."""
 
     def __init__(
         self, skeleton: Skeleton, solids: Sequence[Solid], never_touch: Collection[set[str]]
     ) -> None:
         self.skeleton, self.solids = skeleton, solids
         fixed = [s.corners[:, 2] - s.corners[:, 3] for s in solids if s.segment == 0]
-        self.underside = float(np.concatenate(fixed).min()) if fixed else 0.0
+        self.underside = float(np.concatenate(fixed).min()) if fixed else 0.0  # of the base
         pairs = [
             (a, first, b, second)
             for b, a in combinations(solids, 2)
@@ -88,9 +69,9 @@ class Geometry:
             if self._rises(solid) and {solid.name, TABLE} not in never_touch
             for corner in solid.corners
         ]
-        self.names = [f"{a.name} and {b.name}" for a, _, b, _ in pairs]
+        self.names = [f"{a.name} and {b.name}" for a, _, b, _ in pairs]  # of each gap's bodies
         self.names += [f"{solid.name} and {TABLE}" for solid, _ in corners]
-        self.over_table = slice(len(pairs), len(self.names))
+        self.over_table = slice(len(pairs), len(self.names))  # the heights above `underside`
         self._radii = np.array([first[6] for _, first, _, _ in pairs] + [c[3] for _, c in corners])
         self._padding = self._radii + np.array(
             [second[6] for *_, second in pairs] + [self.underside] * len(corners)

@@ -6,40 +6,41 @@
 import math
 from collections.abc import Sequence
 from copy import copy
+from itertools import pairwise
 
 import numpy as np
 
 from so101_governor.core.config import Obstacle, Workspace
 from so101_governor.core.settings import NO_WALL, Settings
 from so101_governor.kinematics.contact.gaps import Gaps, Geometry
-from so101_governor.kinematics.contact.obstacles import Obstacles
-from so101_governor.kinematics.contact.other_arm import OtherArm
+from so101_governor.kinematics.contact.obstacles import Obstacles, OtherArm, Spheres
 from so101_governor.kinematics.contact.proximity import Proximity, Rules
-from so101_governor.kinematics.contact.route import plan_route
-from so101_governor.kinematics.contact.spheres import Spheres
+from so101_governor.kinematics.contact.skeleton import Array
 
 FAR_BELOW = -100.0  # m, where a table lies that is not there
 
+# What a route keeps from the table and obstacles, where wrong zeros matter most, and from itself.
+AROUND, BETWEEN_LINKS = 0.05, 0.01  # m
+STRIDE = 0.08  # rad, between the poses that are looked at
+MAX_STRIDES = 15  # of lifting
+# A detour of a radian is worth it if it saves a radian at this depth inside the clearance.
+DETOUR = 0.002  # m
+
 
 class ContactGuard:
-    """An arm's geometry under one set of parameters. It never changes.
-
-    Attributes:
-        table: The height of the table over the base's underside; None if there is none.
-        obstacles: The other arm's links, if it has been seen, and then the other things around.
-    """
+    """An arm's geometry under one set of parameters. It never changes."""
 
     def __init__(
         self, geometry: Geometry, settings: Settings, workspace: Workspace | None = None
     ) -> None:
         self.geometry, self._settings, self._workspace = geometry, settings, workspace
         height = settings.contact.table_height
-        self.table = height if height > -NO_WALL else None
+        self.table = height if height > -NO_WALL else None  # its height over the base's underside
         self._floor = np.zeros(len(geometry.names))
         self._floor[geometry.over_table] = FAR_BELOW if self.table is None else height
         self._spheres = Spheres(geometry.skeleton, geometry.solids)
         self._other_arm = OtherArm(geometry, settings.other_arm)
-        self.obstacles = self._standing = Obstacles.of(())
+        self.obstacles = self._standing = Obstacles.of(())  # the other arm's links come first
         self._rules = Rules(geometry, settings, (), ())
 
     def under(self, settings: Settings) -> "ContactGuard":
@@ -86,8 +87,55 @@ class ContactGuard:
         return float(heights.min(initial=math.inf))
 
     def route(self, start: Sequence[float], goal: Sequence[float]) -> Sequence[Sequence[float]]:
-        """Return the waypoints, the last being `goal`, of a way that drags and meets nothing."""
-        return plan_route(self.gaps, self._rules, self._workspace, start, goal)
+        """Return the waypoints, the last being `goal`, of a way that drags and meets nothing.
+
+        This is no planner. It tries a few ways that a person would take, such as lift, turn, lower,
+        and picks the one that spends least of its length near a contact.
+        """
+        settings, rules, workspace = self._settings, self._rules, self._workspace
+        clearance = np.full(len(rules.names), AROUND)
+        clearance[rules.links] = BETWEEN_LINKS
+        first, last = np.array(start), np.array(goal)
+        # Waypoints stay inside the limits, or no further outside than the two ends are.
+        limits = np.array([(j.min_position, j.max_position) for j in settings.by_index]).T
+        low, high = (
+            np.min([limits[0], first, last], axis=0),
+            np.max([limits[1], first, last], axis=0),
+        )
+        is_arm = np.isin(np.arange(len(first)), settings.arm_indices)
+
+        def lifted(pose: Array) -> Array:
+            for _ in range(MAX_STRIDES):
+                gaps = self.gaps(pose.tolist())
+                away = gaps.gradients @ np.maximum(clearance - gaps.distances, 0.0) ** 2 * is_arm
+                if not away.any():
+                    break
+                pose = (pose + away * (STRIDE / abs(away).max())).clip(low, high)
+            return pose
+
+        def cost(way: Sequence[Array]) -> float:
+            total = 0.0
+            for a, b in pairwise([first, *way, last]):
+                if workspace and workspace.limit_step(a.tolist(), b.tolist())[0] < 1.0:
+                    return math.inf
+                length = abs((b - a) * is_arm).max()
+                count = math.ceil(length / STRIDE)
+                for i in range(count):
+                    pose = a + (b - a) * (i + 0.5) / count
+                    short = (clearance - self.gaps(pose.tolist()).distances).clip(0.0)
+                    kinds = np.split(short, [rules.heights.start, rules.heights.stop])
+                    depth = sum(kind.max(initial=0.0) for kind in kinds)
+                    total += (DETOUR + depth) * length / count
+            return total
+
+        up, above = lifted(first), lifted(last)
+        # With its joints at mid-range an arm is stretched out, level and well clear.
+        middle = np.where(is_arm, (low + high) / 2, above)
+        ways = [[], [up, above], [up, lifted((up + above) / 2), above], [up, middle, above]]
+        if len(rules.names) > rules.heights.stop:  # among obstacles, it may draw in before it turns
+            drawn_in = np.where(np.arange(len(first)) == settings.arm_indices[0], up, above)
+            ways.append([up, drawn_in, above])
+        return [*(pose.tolist() for pose in min(ways, key=cost)), list(goal)]
 
     def _with(self, obstacles: Obstacles) -> "ContactGuard":
         guard = copy(self)

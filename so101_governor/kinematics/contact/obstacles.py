@@ -11,27 +11,26 @@ from typing import NamedTuple
 import numpy as np
 from transforms3d.quaternions import quat2mat
 
-from so101_governor.core.config import Obstacle
-from so101_governor.kinematics.contact.skeleton import Array
+from so101_governor.core.config import OTHER_ARM, Obstacle
+from so101_governor.core.settings import OtherArmSettings
+from so101_governor.kinematics.contact.gaps import Gaps, Geometry, Solid
+from so101_governor.kinematics.contact.skeleton import Array, Skeleton, transform, z_along
 
 TINY = 1e-12  # m, so that a point on a surface or an axis still has a direction
 
+MOMENT = 0.01  # s, over which the other arm's joints' speeds become its links'
+
+MOST_PER_CAPSULE = 16
+
 
 class Obstacles(NamedTuple):
-    """Several shapes, as arrays with a row for each.
-
-    Attributes:
-        frames: 4 x 4 transforms. A cylinder's axis is its z.
-        halves: Half of each side. A cylinder has its radius for x, and no bound on y.
-        radii: By how much each is rounded.
-        velocities: Of their centres, in m/s.
-    """
+    """Several shapes, as arrays with a row for each."""
 
     names: Sequence[str]
-    frames: Array
-    halves: Array
-    radii: Array
-    velocities: Array
+    frames: Array  # 4 x 4 transforms; a cylinder's axis is its z
+    halves: Array  # of each side; a cylinder has its radius for x, and no bound on y
+    radii: Array  # by how much each is rounded
+    velocities: Array  # m/s, of their centres
 
     @classmethod
     def of(cls, obstacles: Sequence[Obstacle]) -> "Obstacles":
@@ -87,3 +86,79 @@ class Obstacles(NamedTuple):
         np.copyto(beyond[0], radial, where=np.isinf(self.halves[:, 1:2]))
         beyond -= self.halves.T[:, :, None]
         return beyond
+
+
+class OtherArm:
+    """A second arm of the same build, as obstacles: our own capsules, standing at `base`."""
+
+    def __init__(self, geometry: Geometry, base: OtherArmSettings) -> None:
+        self._skeleton = geometry.skeleton
+        self._base = transform((base.x, base.y, base.z), (0.0, 0.0, base.yaw))
+        rows = [(solid, capsule) for solid in geometry.solids for capsule in solid.capsules]
+        self._names = [f"{OTHER_ARM}'s {solid.name}" for solid, _ in rows]
+        self._segments = np.array([solid.segment for solid, _ in rows])
+        self._mounts = np.array([z_along(c[3:6] - c[:3], (c[:3] + c[3:6]) / 2) for _, c in rows])
+        self._halves = np.array([(0.0, math.inf, math.dist(c[:3], c[3:6]) / 2) for _, c in rows])
+        self._radii = np.array([capsule[6] for _, capsule in rows])
+
+    def at(self, positions: Sequence[float], velocity: Sequence[float]) -> Obstacles:
+        """Return its capsules at these joint positions, which change at `velocity`."""
+        frames = soon = self._frames(positions)
+        if any(velocity):
+            soon = self._frames([p + MOMENT * v for p, v in zip(positions, velocity, strict=True)])
+        speeds = (soon[:, :3, 3] - frames[:, :3, 3]) / MOMENT
+        return Obstacles(self._names, frames, self._halves, self._radii, speeds)
+
+    def _frames(self, positions: Sequence[float]) -> Array:
+        frames: Array = (self._base @ self._skeleton.frames(positions))[self._segments]
+        return frames @ self._mounts
+
+
+class Spheres:
+    """The moving links' corners, or else enough spheres to cover each of their capsules."""
+
+    def __init__(self, skeleton: Skeleton, solids: Sequence[Solid], corners: bool = False) -> None:
+        moving = [solid for solid in solids if solid.segment]
+        capsules = [capsule for solid in moving for capsule in solid.capsules]
+        slenderness = max((math.dist(c[:3], c[3:6]) / c[6] for c in capsules), default=0.0)
+        self._group = 1 if corners else min(math.floor(slenderness) + 2, MOST_PER_CAPSULE)
+        rows = [
+            (solid, sphere)
+            for solid in moving
+            for sphere in (solid.corners if corners else _covering(solid.capsules, self._group))
+        ]
+        # The body of each group: a corner by itself, or the spheres of one capsule.
+        self.names = [solid.name for solid, _ in rows[:: self._group]]
+        self.radii: Array = np.array([sphere[3] for _, sphere in rows])
+        self._skeleton = skeleton
+        self._moved_by = skeleton.carries.T[:, [solid.segment for solid, _ in rows]]
+        self._placement = skeleton.columns([(solid.segment, (*s[:3], 1.0)) for solid, s in rows])
+
+    def clearances(self, frames: Array, obstacles: Obstacles) -> Array:
+        """Return how far each sphere is from each obstacle, with a row for each obstacle."""
+        apart = obstacles.distances(obstacles.local(frames.dot(self._placement)))
+        return apart - self.radii
+
+    def gaps(self, frames: Array, obstacles: Obstacles) -> Gaps:
+        """Return the gap of each group to each obstacle, obstacle by obstacle."""
+        centres, count = frames.dot(self._placement), len(obstacles.names)
+        local = obstacles.local(centres)
+        apart = obstacles.distances(local) - self.radii
+        picked = apart.reshape(-1, self._group).argmin(axis=1)
+        picked += np.arange(0, apart.size, self._group)
+        nearest, distances = picked % len(self.radii), apart.take(picked)
+        local = local.reshape(3, -1).take(picked, axis=1).reshape(3, count, -1)
+        normals = obstacles.normals(local).reshape(3, -1)
+        points = centres.take(nearest, axis=1) - normals * self.radii.take(nearest)
+        moved_by = self._moved_by.take(nearest, axis=1)
+        gradients = self._skeleton.opening(frames, points, normals, moved_by)
+        return Gaps(distances, gradients, points, normals)
+
+
+def _covering(capsules: Array, count: int) -> list[Array]:
+    """Return `count` spheres for each capsule, as rows of a centre and a radius."""
+    return [
+        np.append(centre, math.hypot(c[6], math.dist(c[:3], c[3:6]) / (count - 1) / 2))
+        for c in capsules
+        for centre in np.linspace(c[:3], c[3:6], count)
+    ]

@@ -70,14 +70,7 @@ TOO_DEEP, TOO_FOLDED = 0.05, 0.055  # m
 
 
 class Rules:
-    """The constants of each gap. An obstacle, which has one for each of `bodies`, is as the table.
-
-    Attributes:
-        names: The two bodies of each gap, in words.
-        links, heights: The gaps between the arm's own links, and those over the table.
-        to_other_arm: Those to a second arm.
-        travel: The ends of each joint's travel, in the model.
-    """
+    """The constants of each gap. An obstacle has one for each of `bodies`, and is as the table."""
 
     def __init__(
         self,
@@ -88,6 +81,7 @@ class Rules:
     ) -> None:
         self.settings = settings
         self.names = geometry.names + [f"{a} and {b}" for b in obstacles for a in bodies]
+        # The gaps between the arm's own links, those over the table, and those to a second arm.
         self.links, self.heights = slice(geometry.over_table.start), geometry.over_table
         linked = len(bodies) * sum(name.startswith(f"{OTHER_ARM}'s ") for name in obstacles)
         self.to_other_arm = slice(self.heights.stop, self.heights.stop + linked)
@@ -103,7 +97,7 @@ class Rules:
         self.speeds[self.to_other_arm] *= OTHERS_SPEED_FACTOR
         self.mean_height = is_height / max(is_height.sum(), 1)  # averages over the corners
         self.ones = np.ones(len(settings.joints))  # sums over the joints
-        self.travel = [(-math.inf, math.inf)] * len(settings.joints)
+        self.travel = [(-math.inf, math.inf)] * len(settings.joints)  # its ends, in the model
         for hinge in geometry.skeleton.hinges:
             if (joint := hinge.joint).limits and joint.name in settings.joints:
                 low, high = joint.limits
@@ -128,9 +122,8 @@ class Proximity:
         self._rises: list[float] = (-closing.dot(rules.mean_height)).tolist()
         self._levers = levers = np.sqrt(rules.ones.dot(closing * closing)) + TINY
         self._room = self._distances + rules.excess - ZERO_ERROR * levers
-        self._run = (
-            self._room - rules.wariness - FORESIGHT * np.maximum(oncoming, ZERO)
-        )  # to brake in
+        # How much of that there is to brake in.
+        self._run = self._room - rules.wariness - FORESIGHT * np.maximum(oncoming, ZERO)
         self._clear = _least(self._run / levers)  # rad, in any direction, before any may touch
         self._longest = float(levers[levers.argmax()])
         self._radius = min(LINEAR + LINEAR_GAIN * max(_least(self._room), 0.0), MAX_LINEAR)
@@ -146,14 +139,7 @@ class Proximity:
         arm: Sequence[float],
         velocity: Sequence[float],
     ) -> dict[int, Push]:
-        """Return how far each joint's command may go that `goal` would press, and on what.
-
-        Args:
-            goal: Where the joints are wanted.
-            command: The last command.
-            arm: The measured arm.
-            velocity: Its speed, in rad/s.
-        """
+        """Return how far each joint may go that `goal` would press, given the measured `arm`."""
         free = MIN_PUSH + PUSH_GAIN * max(self._clear - math.dist(arm, self._pose), 0.0)
         if max(map(abs, map(sub, goal, arm))) <= free:
             return {}
@@ -189,13 +175,8 @@ class Proximity:
     ) -> tuple[Sequence[float], str]:
         """Return where a step may end, and the two bodies that shorten it ("" if none do).
 
-        Args:
-            start: The last command.
-            end: Where the step would end.
-            arm: The measured arm or, if none obeys us, `start`.
-            velocity: The measured arm's speed, in rad/s; empty likewise.
-            dt: The step's duration.
-            straight: Whether all joints must keep in step.
+        If no measured arm obeys us, `arm` is `start`, and its `velocity` in rad/s is empty. In a
+        `straight` step all joints keep in step.
         """
         clear, length = self._clear - math.dist(arm, self._pose), math.dist(start, end)
         ahead = math.dist(start, arm)

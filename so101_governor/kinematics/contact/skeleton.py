@@ -5,11 +5,11 @@ has the frame of the link that its joint moves.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from transforms3d.affines import compose
 from transforms3d.euler import euler2mat
 
@@ -35,18 +35,13 @@ class Mount(NamedTuple):
 
 
 class Hinge(NamedTuple):
-    """The joint that moves a segment. Its travel is `gain * positions[driver] + offset`.
-
-    Attributes:
-        mount: Where it is at a travel of zero.
-        gain: 0 for a joint that is not commanded, which is taken to rest at its zero.
-    """
+    """The joint that moves a segment. Its travel is `gain * positions[driver] + offset`."""
 
     joint: Joint
-    mount: Mount
+    mount: Mount  # where it is at a travel of zero
     axis: Array
     driver: int
-    gain: float
+    gain: float  # 0 for a joint that is not commanded, which is taken to rest at its zero
     offset: float
 
     @property
@@ -56,37 +51,29 @@ class Hinge(NamedTuple):
 
 
 class Skeleton:
-    """The tree of segments under the link `base`, for vectors in the order of `commanded`.
-
-    Attributes:
-        mounts: Where each link is.
-        hinges: `hinges[i]` moves segment `i + 1`. A parent comes before its children.
-        carries: `carries[segment, i]` is 1 if `hinges[i]` moves that segment, else 0.
-        drives: `drives[i, j]` is the travel of `hinges[i]` for a radian of commanded joint `j`.
-    """
+    """The tree of segments under the link `base`, for vectors in the order of `commanded`."""
 
     def __init__(self, joints: Mapping[str, Joint], base: str, commanded: Sequence[str]) -> None:
-        self.mounts = {base: Mount(0, np.eye(4))}
-        self.hinges: list[Hinge] = []
+        self.mounts = {base: Mount(0, np.eye(4))}  # where each link is
+        self.hinges: list[Hinge] = []  # [i] moves segment i + 1, and parents come before children
         for joint in joints.values():  # from base to tip
             if joint.parent not in self.mounts:
                 continue
-            segment, transform = self.mounts[joint.parent]
-            mount = Mount(segment, transform @ compose(joint.xyz, euler2mat(*joint.rpy), [1] * 3))
+            segment, frame = self.mounts[joint.parent]
+            mount = Mount(segment, frame @ transform(joint.xyz, joint.rpy))
             if joint.kind in ONE_AXIS:
                 axis = np.array(joint.axis) / math.hypot(*joint.axis)
                 self.hinges.append(Hinge(joint, mount, axis, *drive(joint, joints, commanded)))
                 mount = Mount(len(self.hinges), np.eye(4))
             self.mounts[joint.child] = mount
         count = len(self.hinges)
-        self.carries = np.zeros((count + 1, count))
-        self.drives = np.zeros((count, len(commanded)))
+        self.carries = np.zeros((count + 1, count))  # [segment, i] is 1 if hinge i moves it
+        self.drives = np.zeros((count, len(commanded)))  # [i, j]: its travel for a rad of joint j
+        terms = np.zeros((count, 3, count, 4, 4))  # so that one product gives every transform
         for i, hinge in enumerate(self.hinges):
             self.carries[i + 1] = self.carries[hinge.mount.segment]
             self.carries[i + 1, i] = 1.0
             self.drives[i, hinge.driver] = hinge.gain
-        terms = np.zeros((count, 3, count, 4, 4))  # so that one product gives every transform
-        for i, hinge in enumerate(self.hinges):
             terms[i, :, i] = _terms(hinge)
         self._terms = terms.reshape(count * 3, count * 16)
         self._motions = [(h.driver, h.gain, h.offset, h.slides) for h in self.hinges]
@@ -103,8 +90,8 @@ class Skeleton:
             weights += (1.0, travel, 0.0) if slides else (1.0, math.sin(travel), math.cos(travel))
         local = np.array(weights).dot(self._terms).reshape(-1, 4, 4)
         frames = [_BASE]
-        for parent, transform in zip(self._parents, local, strict=True):
-            frames.append(frames[parent].dot(transform))
+        for parent, frame in zip(self._parents, local, strict=True):
+            frames.append(frames[parent].dot(frame))
         return np.array(frames)
 
     def stacked(self, positions: Sequence[float]) -> Array:
@@ -138,6 +125,17 @@ class Skeleton:
         """Return whether two segments are the same, or share a joint."""
         low, high = sorted((first, second))
         return low == high or self._parents[high - 1] == low
+
+
+def transform(xyz: ArrayLike, rpy: Sequence[float]) -> Array:
+    """Return the 4 x 4 transform of an origin, as a URDF gives it."""
+    return np.asarray(compose(xyz, euler2mat(*rpy), np.ones(3)))
+
+
+def z_along(axis: Iterable[float], xyz: ArrayLike = (0.0, 0.0, 0.0)) -> Array:
+    """Return a frame at `xyz` whose z is along `axis`."""
+    x, y, z = axis
+    return transform(xyz, (0.0, math.atan2(math.hypot(x, y), z), math.atan2(y, x)))
 
 
 def drive(

@@ -4,12 +4,21 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from so101_governor.core.geometry import Pose, Vector, turn_between
+from so101_governor.core.geometry import (
+    Pose,
+    Vector,
+    across,
+    clamp,
+    dot,
+    minus,
+    rotation_between,
+    swing,
+    turn_between,
+    twist,
+)
 from so101_governor.kinematics.chain import Chain, Frames
-from so101_governor.kinematics.ik.roll import Roll
 from so101_governor.kinematics.ik.step import Constraint, Step, Task, TurnLimits, constrained_step
 from so101_governor.kinematics.ik.structure import Structure
-from so101_governor.kinematics.ik.vectors import across, dot, minus, rotated, swing
 from so101_governor.kinematics.workspace.boundaries import STANDOFF
 from so101_governor.kinematics.workspace.limits import NEARBY, Workspace
 
@@ -35,6 +44,10 @@ LEAST_DAMPING = 1e-8
 CONSTRAINT_STANDOFF = 0.75 * STANDOFF  # m
 PAN_AXIS = "pan axis"
 
+# When the tool points further than this from where the target does, the best roll changes faster
+# than the arm moves, and at pi there is none.
+ASTRAY = 2.0  # rad
+
 
 class Posture(NamedTuple):
     """Joint positions, and where they put the chain."""
@@ -44,41 +57,40 @@ class Posture(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """What holds for one descent.
+    """What holds for one descent."""
 
-    Attributes:
-        bounds: The lowest and highest position of each joint.
-        front: How near the tool may come to the pan axis, in metres; negative for no limit.
-        room: For the turn, with an entry for each placing joint.
+    bounds: Sequence[tuple[float, float]]  # the lowest and highest position of each joint
+    front: float  # m, how near the tool may come to the pan axis; negative for no limit
+    room: TurnLimits  # for the turn, with an entry for each placing joint
+
+
+class Roll(NamedTuple):
+    """What the roll joint may do in one step. It serves orientation only, and never reach.
+
+    An arm that cannot reach its target swings toward it through postures that have nothing to do
+    with the hand's. Fitting the roll to each of those would wind the wrist up and unwind it again,
+    so the joint then copies the hand's own roll and no more.
     """
 
-    bounds: Sequence[tuple[float, float]]
-    front: float
-    room: TurnLimits
+    fit: bool  # whether to fit the target's orientation
+    hand: float  # rad, that the hand has rolled since the last step
+    most: float  # rad, the largest change that speed allows
 
 
 class Outcome(NamedTuple):
-    """Where a descent ends.
-
-    Attributes:
-        error: How far that is from the target's position, in metres.
-        constraints: The names of those that are in its way.
-        saturated: Whether more speed would have turned the tool further.
-    """
+    """Where a descent ends."""
 
     posture: Posture
-    error: float
-    constraints: Sequence[str]
-    saturated: bool
+    error: float  # m, from the target's position
+    constraints: Sequence[str]  # the names of those that are in its way
+    saturated: bool  # whether more speed would have turned the tool further
 
 
 class Descent:
     """Descends for one chain, among its boundaries."""
 
     def __init__(self, chain: Chain, structure: Structure, workspace: Workspace | None) -> None:
-        self._chain = chain
-        self.structure = structure
-        self._workspace = workspace
+        self._chain, self.structure, self.workspace = chain, structure, workspace
 
     def posture(self, positions: list[float]) -> Posture:
         """Return `positions` with their frames."""
@@ -89,10 +101,9 @@ class Descent:
         start: Posture,
         target: Pose,
         limits: Limits,
-        roll: Roll | None,
-        *,
-        turning: bool,
-        fell_short: bool,
+        roll: Roll | None = None,
+        turning: bool = False,
+        fell_short: bool = False,
     ) -> Outcome:
         """Iterate toward `target`. Only the first iteration turns the tool; the rest correct it.
 
@@ -134,9 +145,13 @@ class Descent:
         i, positions = self.structure.roll, list(at.positions)
         assert i is not None
         (low, high), start = limits.bounds[i], positions[i]
-        change = roll.wanted(at.frames, target.orientation, self.structure.roll_axis)
-        goal = min(max(start + change, low), high)
-        positions[i] = min(max(goal, start - roll.most), start + roll.most)
+        pointing, change = at.frames.axes[-1], roll.hand
+        wanted = self.structure.pointing(target.orientation)
+        if roll.fit and dot(pointing, wanted) > math.cos(ASTRAY):
+            turn = rotation_between(at.frames.pose.orientation, target.orientation)
+            change = twist(turn, pointing)
+        goal = clamp(start + change, low, high)
+        positions[i] = clamp(goal, start - roll.most, start + roll.most)
         return at if positions[i] == start else self.posture(positions), positions[i] != goal
 
     def _placing(self, columns: Sequence[Vector]) -> list[Vector]:
@@ -149,7 +164,7 @@ class Descent:
             error = turn_between(frames.pose.orientation, target.orientation)
         else:
             columns = [across(column, frames.axes[-1]) for column in columns]
-            error = swing(frames.axes[-1], rotated(self.structure.roll_axis, target.orientation))
+            error = swing(frames.axes[-1], self.structure.pointing(target.orientation))
         return Task(columns, error, TURN_DAMPING * (math.hypot(*error) + LEAST_TURN))
 
     def _step(
@@ -164,8 +179,7 @@ class Descent:
         left = [(bounds[i][0] - positions[i], bounds[i][1] - positions[i]) for i in placing]
         step = constrained_step(task, turn, limits.room, left, constraints)
         for i, change in zip(placing, step.changes, strict=True):
-            (low, high), position = bounds[i], positions[i] + change
-            positions[i] = low if position < low else high if position > high else position
+            positions[i] = clamp(positions[i] + change, *bounds[i])
         return self.posture(positions), step
 
     def _constraints(
@@ -179,7 +193,7 @@ class Descent:
                 row = [dot(facing, column) for column in columns]
                 row[self.structure.placing.index(self.structure.pan)] = 0.0
                 constraints.append(Constraint(row, front - ahead, PAN_AXIS))
-        nearby = self._workspace.nearby(start.positions, at.positions) if self._workspace else ()
+        nearby = self.workspace.nearby(start.positions, at.positions) if self.workspace else ()
         for name, before, now, gradient in nearby:
             level = min(before + climb, max(CONSTRAINT_STANDOFF, climb))
             row = [gradient[i] for i in self.structure.placing]

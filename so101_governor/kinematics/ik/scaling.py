@@ -8,8 +8,8 @@ import math
 from collections.abc import Sequence
 
 from so101_governor.core.config import TOOL, Allowance
+from so101_governor.core.geometry import part_of
 from so101_governor.kinematics.ik.descent import Descent, Limits, Posture
-from so101_governor.kinematics.workspace.limits import Workspace
 
 # A step uses this share of its allowance, so that rounding never makes it a clamp.
 ALMOST = 0.999999
@@ -24,10 +24,8 @@ ATTEMPTS = 4
 class StepScaler:
     """Shortens steps for one arm."""
 
-    def __init__(self, descent: Descent, names: Sequence[str], workspace: Workspace | None) -> None:
-        self._descent = descent
-        self._names = names
-        self._workspace = workspace
+    def __init__(self, descent: Descent, names: Sequence[str]) -> None:
+        self._descent, self._names = descent, names
 
     def toward(
         self, here: Posture, goal: Posture, allowance: Allowance, limits: Limits, saturated: bool
@@ -51,14 +49,13 @@ class StepScaler:
 
     def is_clear(self, start: Posture, end: Posture) -> bool:
         """Return whether the workspace allows the whole of a straight joint step."""
-        workspace = self._workspace
+        workspace = self._descent.workspace
         return not workspace or workspace.limit_step(start.positions, end.positions)[0] == 1.0
 
     def _slowed(self, here: Posture, end: Posture, allowance: Allowance) -> tuple[Posture, str]:
         share, slowed_by = 1.0, ""
-        for name, a, b, most in zip(
-            self._names, here.positions, end.positions, allowance.joints, strict=True
-        ):
+        moves = zip(here.positions, end.positions, allowance.joints, self._names, strict=True)
+        for a, b, most, name in moves:
             if abs(b - a) * share > most:
                 share, slowed_by = ALMOST * most / abs(b - a), name
         if slowed_by:
@@ -71,5 +68,4 @@ class StepScaler:
         return self._between(here, end, 0.5), slowed_by
 
     def _between(self, start: Posture, end: Posture, share: float) -> Posture:
-        pairs = zip(start.positions, end.positions, strict=True)
-        return self._descent.posture([a + share * (b - a) for a, b in pairs])
+        return self._descent.posture(part_of(start.positions, end.positions, share))

@@ -2,17 +2,16 @@
 
 A step descends toward the target by damped least squares (`descent`, `step`), and is scaled to
 what speed and boundaries allow (`scaling`). An arm that cannot arrive stops moving while its target
-rests (`convergence`). One that is in a local minimum heads for a better posture (`escape`).
+rests (`memory`). One that is in a local minimum heads for a better posture (`escape`).
 """
 
 import math
 from collections.abc import Sequence
 
 from so101_governor.core.config import TOOL, Allowance, Solution
-from so101_governor.core.geometry import Pose, angle_between
+from so101_governor.core.geometry import Pose, angle_between, rotation_between, twist
 from so101_governor.core.settings import Settings
 from so101_governor.kinematics.chain import Chain
-from so101_governor.kinematics.ik.convergence import Rest
 from so101_governor.kinematics.ik.descent import (
     CONVERGED,
     MET,
@@ -21,10 +20,10 @@ from so101_governor.kinematics.ik.descent import (
     Limits,
     Outcome,
     Posture,
+    Roll,
 )
-from so101_governor.kinematics.ik.escape import Escape
-from so101_governor.kinematics.ik.memory import Memory
-from so101_governor.kinematics.ik.roll import Roll, hand_roll
+from so101_governor.kinematics.ik.escape import EXHAUSTED, Escape
+from so101_governor.kinematics.ik.memory import Memory, Rest
 from so101_governor.kinematics.ik.scaling import ALMOST, StepScaler
 from so101_governor.kinematics.ik.step import TurnLimits
 from so101_governor.kinematics.ik.structure import FRONT, Structure
@@ -56,7 +55,7 @@ class Solver:
         self._turning = settings.follow_orientation
         self._structure = Structure(chain, settings)
         self._descent = Descent(chain, self._structure, workspace)
-        self._scaler = StepScaler(self._descent, settings.joints, workspace)
+        self._scaler = StepScaler(self._descent, settings.joints)
         self._escape = Escape(self._descent, self._scaler, self._turning)
 
     def tool_pose(self, positions: Sequence[float]) -> Pose:
@@ -77,9 +76,8 @@ class Solver:
             not self._turning or angle_between(pose.orientation, aim.orientation) < STILL
         )
         if memory is None or there:
-            memory = Memory(
-                here, pose.orientation, Rest(aim), memory.front if memory else -math.inf
-            )
+            front = memory.front if memory else -math.inf
+            memory = Memory(here, pose.orientation, Rest(aim), front)
         else:
             memory = Memory(**vars(memory))
         if there:
@@ -110,7 +108,7 @@ class Solver:
         memory.rest = memory.rest.after(target, shortfall, allowance)
         if not memory.rest.seconds:
             memory.converged = False
-            if memory.search and memory.search.exhausted:
+            if memory.search and memory.search.frames >= EXHAUSTED:
                 memory.search = None
         limits = self._limits(here, target, allowance, memory)
 
@@ -143,7 +141,8 @@ class Solver:
         before, memory.hand, i = memory.hand, target.orientation, self._structure.roll
         if i is None or not self._turning:
             return None
-        hand = hand_roll(before, target.orientation, self._structure.roll_axis)
+        turn = rotation_between(before, memory.hand)
+        hand = twist(turn, self._structure.pointing(before)) if before != memory.hand else 0.0
         return Roll(not memory.cause, hand, min(ALMOST * allowance.joints[i], allowance.angular))
 
     def _descend(
@@ -152,11 +151,9 @@ class Solver:
         """Descend toward `target`, and note what stands in the way."""
         fell_short = bool(memory.cause)
         turning = self._turning and not fell_short
-        outcome = self._descent.run(
-            here, target, limits, roll, turning=turning, fell_short=fell_short
-        )
+        outcome = self._descent.run(here, target, limits, roll, turning, fell_short)
         if turning and outcome.error > PULL:
-            plain = self._descent.run(here, target, limits, None, turning=False, fell_short=False)
+            plain = self._descent.run(here, target, limits)
             if plain.error < outcome.error - PULL:
                 outcome = plain
         memory.cause, memory.boundary = self._why(outcome) if outcome.error > MET else ("", "")

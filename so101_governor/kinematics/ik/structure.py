@@ -7,10 +7,18 @@ import math
 from collections.abc import Sequence
 
 from so101_governor.core.errors import ParameterError
-from so101_governor.core.geometry import Vector
+from so101_governor.core.geometry import (
+    Quaternion,
+    Vector,
+    across,
+    cross,
+    dot,
+    minus,
+    rotated,
+    scaled,
+)
 from so101_governor.core.settings import Settings
 from so101_governor.kinematics.chain import Chain, Frames
-from so101_governor.kinematics.ik.vectors import across, cross, dot, minus, rotated, scaled
 
 # A last joint whose axis passes the tool within this share of the arm's length is a roll joint.
 # The SO-101's passes at 8 mm, which is enough to tempt a solver to turn the wrist for reach.
@@ -28,26 +36,12 @@ ALIGNED = 1e-3
 
 
 class Structure:
-    """The parts of a chain, by their places in `Settings.joints`.
-
-    Attributes:
-        limits: The lower and upper position of every joint.
-        middle: The middle of those.
-        reach: No less than the distance from the first joint to the tool, in metres.
-        roll: The joint that serves orientation only, or None.
-        roll_axis: The direction that it turns the tool about, in the tool's frame.
-        placing: The joints that serve position first.
-        pan: The first joint.
-
-    Raises:
-        ParameterError: If no joint can place the tool.
-    """
+    """A chain's parts, by their places in `Settings.joints`. Some joint must place the tool."""
 
     def __init__(self, chain: Chain, settings: Settings) -> None:
-        self.limits = [
-            (joint.min_position, joint.max_position) for joint in settings.joint.values()
-        ]
+        self.limits = [(joint.min_position, joint.max_position) for joint in settings.by_index]
         self.middle = [0.5 * (low + high) for low, high in self.limits]
+        # No less than the distance from the first joint to the tool, in metres.
         self.reach = sum(chain.lengths) + sum(
             abs(link.gain) * max(map(abs, self.limits[link.driver])) + abs(link.offset)
             for link in chain.links
@@ -63,11 +57,12 @@ class Structure:
             if link.driver != settings.gripper_index
         }
         last = len(drivers) - 1
-        rolls = last in hinges and last > 0 and _lever(frames, last) < ROLL_LEVER * self.reach
-        self.roll = drivers[last] if rolls else None
+        lever = math.hypot(*across(minus(frames.points[-1], frames.points[last]), frames.axes[-1]))
+        rolls = last in hinges and last > 0 and lever < ROLL_LEVER * self.reach
+        self.roll = drivers[last] if rolls else None  # the joint that serves orientation only
         x, y, z, w = frames.pose.orientation
-        self.roll_axis = rotated(frames.axes[last], (-x, -y, -z, w))
-        self.placing = sorted(set(drivers) - {self.roll, settings.gripper_index})
+        self._roll_axis = rotated(frames.axes[last], (-x, -y, -z, w))  # in the tool's frame
+        self.placing = sorted(set(drivers) - {self.roll, settings.gripper_index})  # position first
         if not self.placing:
             raise ParameterError(
                 f"tool_frame is {settings.tool_frame!r}; a joint other than the gripper must move"
@@ -86,6 +81,10 @@ class Structure:
         if {0, 1} <= hinges and abs(dot(*frames.axes[:2])) < ALIGNED:
             ahead = dot(cross(*frames.axes[:2]), minus(frames.points[-1], frames.points[0]))
             self._front = math.copysign(1.0, ahead) if abs(ahead) > 2.0 * FRONT else 0.0
+
+    def pointing(self, orientation: Quaternion) -> Vector:
+        """Return the axis of the last joint, for a tool in this orientation."""
+        return rotated(self._roll_axis, orientation)
 
     def bounds(self, start: Sequence[float]) -> list[tuple[float, float]]:
         """Return where each joint may go: inside its limits, or no further outside than `start`.
@@ -125,10 +124,6 @@ class Structure:
         bearing = pan + math.atan2(dot(cross(facing, out), axis), dot(facing, out))
         off_middle = abs(math.remainder(bearing - self.middle[self.pan], math.tau))
         return math.hypot(*out) >= front and off_middle < 0.5 * (high - low) + BLIND
-
-
-def _lever(frames: Frames, joint: int) -> float:
-    return math.hypot(*across(minus(frames.points[-1], frames.points[joint]), frames.axes[joint]))
 
 
 def _bend(frames: Frames, joint: int, hinges: set[int]) -> float | None:

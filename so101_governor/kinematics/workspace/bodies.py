@@ -8,11 +8,11 @@ from itertools import compress
 import numpy as np
 
 from so101_governor.core.config import Obstacle
-from so101_governor.core.geometry import Pose
+from so101_governor.kinematics.chain import Chain
 from so101_governor.kinematics.contact.gaps import Solid
-from so101_governor.kinematics.contact.obstacles import Obstacles
+from so101_governor.kinematics.contact.obstacles import Obstacles, Spheres
 from so101_governor.kinematics.contact.skeleton import Array, Skeleton
-from so101_governor.kinematics.contact.spheres import Spheres
+from so101_governor.kinematics.frames import HERE
 from so101_governor.kinematics.workspace.boundaries import Boundary
 from so101_governor.kinematics.workspace.limits import NEARBY, ROUNDING, Clearance, Workspace
 
@@ -28,13 +28,15 @@ ENDLESS = 10.0  # m
 class BodyWorkspace(Workspace):
     """Checks the bodies as well as the points. A body in violation may not go deeper."""
 
-    def __init__(self, points: Workspace, skeleton: Skeleton, solids: Sequence[Solid]) -> None:
-        self.chain, self._skeleton = points.chain, skeleton
+    def __init__(
+        self, chain: Chain, boundaries: list[Boundary], skeleton: Skeleton, solids: Sequence[Solid]
+    ) -> None:
+        self.chain, self._skeleton = chain, skeleton
         # A plane meets a corner first, but a box can poke in between corners.
         self._corners = Spheres(skeleton, solids, corners=True)
         self._filling = Spheres(skeleton, solids)
         self._levers = _levers(skeleton, solids)
-        self._keep_to(points.boundaries)
+        self._keep_to(boundaries)
 
     def around(self, positions: Sequence[float], known: Collection[str] | None) -> Collection[str]:
         """Return the boxes that hold the middle of a link, and those `known` that it still meets.
@@ -44,16 +46,10 @@ class BodyWorkspace(Workspace):
         """
         if not (names := self._boxes.names):
             return ()
-        clearances = self._filling.clearances(self._skeleton.stacked(positions), self._boxes)
-        rows = zip(
-            names,
-            clearances.min(axis=1),
-            (clearances + self._filling.radii).min(axis=1),
-            strict=True,
-        )
-        return [
-            n for n, skin, core in rows if (skin if known is None or n in known else core) < 0.0
-        ]
+        gaps = self._to_boxes(positions)
+        skins, cores = gaps.min(axis=1), (gaps + self._filling.radii).min(axis=1)
+        counts = [known is None or name in known for name in names]
+        return list(compress(names, np.where(counts, skins, cores) < 0.0))
 
     def leaving(
         self, boxes: Collection[str], start: Sequence[float], goal: Sequence[float]
@@ -62,12 +58,7 @@ class BodyWorkspace(Workspace):
 
         Any way out of a box that is around it takes some part deeper.
         """
-        here, there = (
-            self._filling.clearances(self._skeleton.stacked(at), self._boxes)
-            .clip(max=0.0)
-            .sum(axis=1)
-            for at in (start, goal)
-        )
+        here, there = (self._to_boxes(at).clip(max=0.0).sum(axis=1) for at in (start, goal))
         left = set(compress(self._boxes.names, there > here)).intersection(boxes)
         without = copy(self)
         without._keep_to([boundary for boundary in self.boundaries if boundary.name not in left])
@@ -75,23 +66,16 @@ class BodyWorkspace(Workspace):
 
     def nearby(self, start: Sequence[float], positions: Sequence[float]) -> list[Clearance]:
         """Return the clearances that matter at `positions`, on a step from `start`."""
-        found, frames = (
-            super().nearby(start, positions),
-            map(self._skeleton.stacked, (start, positions)),
-        )
-        first, last = frames
+        found = super().nearby(start, positions)
+        first, last = map(self._skeleton.stacked, (start, positions))
         for spheres, shapes in self._pairs:
-            before, (now, gradients, *_) = (
-                spheres.gaps(first, shapes).distances,
-                spheres.gaps(last, shapes),
-            )
+            before = spheres.gaps(first, shapes).distances
+            now, gradients, *_ = spheres.gaps(last, shapes)
             spare = now - np.minimum(before, 0.0)
             for k in spare.argsort()[:MOST_NEARBY]:
                 if spare[k] < NEARBY:
-                    name = shapes.names[k // len(spheres.names)]
-                    found.append(
-                        Clearance(name, before.item(k), now.item(k), gradients[:, k].tolist())
-                    )
+                    name, gradient = shapes.names[k // len(spheres.names)], gradients[:, k].tolist()
+                    found.append(Clearance(name, before.item(k), now.item(k), gradient))
         return found
 
     def limit_step(self, start: Sequence[float], end: Sequence[float]) -> tuple[float, str]:
@@ -130,6 +114,9 @@ class BodyWorkspace(Workspace):
         pairs = (self._corners, planes), (self._filling, self._boxes)
         self._pairs = [(spheres, shapes) for spheres, shapes in pairs if shapes.names]
 
+    def _to_boxes(self, positions: Sequence[float]) -> Array:
+        return self._filling.clearances(self._skeleton.stacked(positions), self._boxes)
+
     def _clearances(self, positions: Array) -> list[Array]:
         frames = self._skeleton.stacked(positions.tolist())
         return [spheres.clearances(frames, shapes) for spheres, shapes in self._pairs]
@@ -143,9 +130,7 @@ def as_box(boundary: Boundary, extent: float = ENDLESS, depth: float = ENDLESS) 
             low[axis] = high[axis] = at - sign * depth
         (high if sign > 0.0 else low)[axis] = at
     x, y, z = ((low + high) / 2).tolist()
-    return Obstacle(
-        boundary.name, Pose((x, y, z), (0.0, 0.0, 0.0, 1.0)), "box", (high - low).tolist()
-    )
+    return Obstacle(boundary.name, HERE._replace(position=(x, y, z)), "box", (high - low).tolist())
 
 
 def _levers(skeleton: Skeleton, solids: Sequence[Solid]) -> Array:

@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from so101_governor.core.geometry import Vector
-from so101_governor.core.settings import Settings
+from so101_governor.core.geometry import Vector, part_of
 from so101_governor.kinematics.chain import Chain, Frames
-from so101_governor.kinematics.workspace.boundaries import STANDOFF, Boundary, read_boundaries
+from so101_governor.kinematics.workspace.boundaries import STANDOFF, Boundary
 from so101_governor.model.joints import Joint
 
 # Model files round right angles (1.5708). Taken at their word they tilt the pan axis, and an arm
@@ -37,24 +36,11 @@ class Clearance(NamedTuple):
     gradient: Sequence[float]
 
 
-def build_workspace(joints: Mapping[str, Joint], settings: Settings) -> "Workspace | None":
-    """Return the workspace that `settings` describe, or None if they set no boundary.
-
-    Raises:
-        ParameterError: If there is a boundary, and no chain to check against it.
-    """
-    boundaries = read_boundaries(settings)
-    if not boundaries:
-        return None
-    return Workspace(Chain(squared(joints), settings), boundaries)
-
-
 class Workspace:
     """Checks steps against boundaries. A point that is in violation may not go deeper."""
 
     def __init__(self, chain: Chain, boundaries: Sequence[Boundary]) -> None:
-        self.chain = chain
-        self.boundaries = boundaries
+        self.chain, self.boundaries = chain, boundaries
 
     def around(self, positions: Sequence[float], known: Collection[str] | None) -> Collection[str]:
         """Return no box: a point can leave any by its nearest face."""
@@ -66,23 +52,14 @@ class Workspace:
         """Return the workspace itself."""
         return self
 
-    def admits(self, positions: Sequence[float]) -> bool:
-        """Return whether the arm is inside at these positions."""
-        points = self.chain.frames(positions).points
-        return all(
-            b.clearance(points[i]) >= 0.0 for i in self.chain.guarded for b in self.boundaries
-        )
-
     def nearby(self, start: Sequence[float], positions: Sequence[float]) -> list[Clearance]:
         """Return the clearances that matter at `positions`, on a step from `start`."""
         before, frames, found = self.chain.frames(start), self.chain.frames(positions), []
         for boundary in self.boundaries:
             for i in self.chain.guarded:
                 if boundary.clearance(frames.points[i]) < NEARBY:
-                    face, moves = (
-                        boundary.facing(before.points[i]),
-                        self.chain.linear_jacobian(frames, i),
-                    )
+                    face = boundary.facing(before.points[i])
+                    moves = self.chain.linear_jacobian(frames, i)
                     both = face.clearance(before.points[i]), face.clearance(frames.points[i])
                     gradient = [face.sign * column[face.axis] for column in moves]
                     found.append(Clearance(boundary.name, *both, gradient))
@@ -111,7 +88,7 @@ class Workspace:
         share, piece, name = 0.0, 0.5, unproven[0][1].name
         for _ in range(MAX_PIECES):
             reach = min(share + piece, 1.0)
-            there = self.chain.frames([a + reach * d for a, d in zip(start, step, strict=True)])
+            there = self.chain.frames(part_of(start, end, reach))
             for i, boundary, level, curve in unproven:
                 if not boundary.clears(here.points[i], there.points[i], level, curve, piece):
                     name, piece = boundary.name, 0.25 * piece
@@ -133,7 +110,8 @@ class Workspace:
         clamp one by one. So the joints that push hardest wait, and the others make room for them.
         Each joint stays between `start` and `end`, where every other limit holds.
         """
-        if not self.admits(goal):
+        ends = self.chain.frames(goal).points
+        if any(b.clearance(ends[i]) < 0.0 for i in self.chain.guarded for b in self.boundaries):
             return None
         # Each clearance, and what each joint's step adds to that, to first order.
         linearised = [
@@ -150,7 +128,7 @@ class Workspace:
             if share == 1.0:
                 return part
             if share > MIN_PROGRESS:
-                return [a + share * (b - a) for a, b in zip(start, part, strict=True)]
+                return part_of(start, part, share)
         return None
 
     def slide(self, start: Vector, target: Vector) -> tuple[Vector, str]:
