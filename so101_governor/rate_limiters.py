@@ -1,6 +1,7 @@
 """The three bands alone, for a control loop that has its own supervision."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
@@ -10,7 +11,7 @@ from so101_governor.core.decision import Band
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose, move_toward, normalised, turn_toward
 from so101_governor.core.intake.bands import JointJumps, PoseJumps, RejectBand
-from so101_governor.core.intake.debounce import NEVER, Debounce, Verdict, Wait
+from so101_governor.core.intake.debounce import NEVER, Debounce, Wait
 from so101_governor.model.validation import band_conflicts
 
 T = TypeVar("T")
@@ -64,16 +65,11 @@ class RateLimiterConfig:
             raise ParameterError(conflict)
 
 
-class _Limiter(Generic[T]):
-    """What both limiters share: dt, the reject band, and the memory behind them.
-
-    Attributes:
-        band: What became of the last frame; None before the first.
-    """
+class _Limiter(ABC, Generic[T]):
+    """What both limiters share: dt, the reject band, and the memory behind them."""
 
     def __init__(self, config: RateLimiterConfig, find_jump: Callable[[T, T, float], str]) -> None:
-        self._config = config
-        self._find_jump = find_jump
+        self._config, self._find_jump = config, find_jump
         self._restart(None)
 
     def _restart(self, seed: T | None) -> None:
@@ -86,7 +82,19 @@ class _Limiter(Generic[T]):
         self._accepted_stamp: float | None = None
         self._refused: tuple[T, float | None] | None = None
         self._frames = 0
-        self.band: Band | None = None
+        self.band: Band | None = None  # what became of the last frame; None before the first
+
+    def _step(self, target: T | None, stamp: float | None) -> T | None:
+        if target is None or not (dt := self._admit(target, stamp)):
+            self.band = Band.REJECTED
+        else:
+            self._output = target if self._output is None else self._clamp(self._output, target, dt)
+            self.band = Band.PASSED if self._output is target else Band.CLAMPED
+        return self._output
+
+    @abstractmethod
+    def _clamp(self, last: T, target: T, dt: float) -> T:
+        """Return `target` itself, or how far toward it from `last` the speed limits allow."""
 
     def _admit(self, target: T, stamp: float | None) -> float:
         """Accept `target` and return its dt, or reject it and return 0."""
@@ -106,7 +114,7 @@ class _Limiter(Generic[T]):
             self._refused[0], target, self._dt(self._refused[1], stamp)
         )
         now = self._frames * self._config.nominal_dt if stamp is None else stamp
-        if self._debounce.judge(far, agrees, now) in (Verdict.JUMP, Verdict.UNSETTLED):
+        if self._debounce.judge(far, agrees, now):
             self._refused = target, stamp
             return False
         self._refused = None
@@ -146,30 +154,18 @@ class JointRateLimiter(_Limiter[Sequence[float]]):
     def step(
         self, positions: Sequence[float], stamp: float | None = None
     ) -> Sequence[float] | None:
-        """Govern one frame.
+        """Return the command for `positions`, in radians and in the order of `joint_names`.
 
-        Args:
-            positions: Radians, in the order of `joint_names`.
-            stamp: Its time in seconds. Without one, or one that advances, dt is `nominal_dt`.
-
-        Returns:
-            The command: the last one again after a rejection, and None until there is one.
+        That is the last one again after a rejection, and None until there is one. `stamp` is in
+        seconds. Without one that advances, dt is `nominal_dt`.
         """
-        last = self._output
-        target = self._read(positions)
-        if target is None or not (dt := self._admit(target, stamp)):
-            self.band = Band.REJECTED
-            return last
-        self.band = Band.PASSED
-        if last is not None:
-            output = list(target)
-            for i, velocity in enumerate(self._velocities):
-                step, reach = target[i] - last[i], velocity * dt
-                if step > reach or step < -reach:
-                    output[i] = last[i] + reach if step > 0.0 else last[i] - reach
-                    self.band = Band.CLAMPED
-            target = tuple(output)
-        self._output = target
+        return self._step(self._read(positions), stamp)
+
+    def _clamp(self, last: Sequence[float], target: Sequence[float], dt: float) -> Sequence[float]:
+        for i, velocity in enumerate(self._velocities):
+            if abs(step := target[i] - last[i]) > velocity * dt:
+                to = last[i] + math.copysign(velocity * dt, step)
+                target = (*target[:i], to, *target[i + 1 :])
         return target
 
     def _read(self, positions: Sequence[float]) -> Sequence[float] | None:
@@ -194,33 +190,18 @@ class EePoseRateLimiter(_Limiter[Pose]):
     def step(
         self, position: Sequence[float], orientation: Sequence[float], stamp: float | None = None
     ) -> Pose | None:
-        """Govern one frame.
+        """Return the command for a position in metres, and a quaternion x, y, z, w of any length.
 
-        Args:
-            position: x, y, z in metres.
-            orientation: A quaternion x, y, z, w, which is normalised.
-            stamp: Its time in seconds. Without one, or one that advances, dt is `nominal_dt`.
-
-        Returns:
-            The command: the last one again after a rejection, and None until there is one.
+        Rejections and `stamp` are as for `JointRateLimiter.step`.
         """
-        last = self._output
-        target = self._read(position, orientation)
-        if target is None or not (dt := self._admit(target, stamp)):
-            self.band = Band.REJECTED
-            return last
-        self.band = Band.PASSED
-        if last is not None:
-            config = self._config
-            moved = move_toward(last.position, target.position, config.max_linear_velocity * dt)
-            turned = turn_toward(
-                last.orientation, target.orientation, config.max_angular_velocity * dt
-            )
-            if moved is not target.position or turned is not target.orientation:
-                target = Pose(moved, turned)
-                self.band = Band.CLAMPED
-        self._output = target
-        return target
+        return self._step(self._read(position, orientation), stamp)
+
+    def _clamp(self, last: Pose, target: Pose, dt: float) -> Pose:
+        linear, angular = self._config.max_linear_velocity, self._config.max_angular_velocity
+        position = move_toward(last.position, target.position, linear * dt)
+        orientation = turn_toward(last.orientation, target.orientation, angular * dt)
+        passes = position is target.position and orientation is target.orientation
+        return target if passes else Pose(position, orientation)
 
     @staticmethod
     def _read(position: Sequence[float], orientation: Sequence[float]) -> Pose | None:

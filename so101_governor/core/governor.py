@@ -197,7 +197,7 @@ class Governor:
         The first engage keeps that command on each joint that is still as near to it, so that no
         load sags and no grip loosens.
         """
-        self._motion.remembered = list(zip(command, measured, strict=True))
+        self._motion.tracking.remembered = list(zip(command, measured, strict=True))
 
     def tick(self, now: float) -> Decision:
         """Let time pass: apply the timeouts, and carry an unfinished move on."""
@@ -223,7 +223,7 @@ class Governor:
         joints = self._motion.settings.joints
         if joint not in joints or not slack >= 0.0:
             raise ParameterError(f"ease takes one of {', '.join(joints)}, and a slack of 0 or more")
-        self._motion.ease(joints.index(joint), slack, why)
+        self._motion.tracking.ease(joints.index(joint), self._motion.command, slack, why)
         return self._answer(now)
 
     def estop(self, pressed: bool, now: float) -> Decision:
@@ -291,7 +291,7 @@ class Governor:
         """Send nothing, because the controller would misread it. An empty `why` lifts that."""
         self._interlocks.block = why
         if why:
-            self._motion.release()
+            self._motion.holds = False
         return self._answer(now)
 
     def activate(self, now: float) -> Decision:
@@ -302,7 +302,7 @@ class Governor:
     def deactivate(self, now: float) -> Decision:
         """Send nothing at all. A stop stays latched."""
         self._interlocks.active = False
-        self._motion.release()
+        self._motion.holds = False
         return self._answer(now)
 
     def reconfigure(self, config: Config, now: float) -> Decision:

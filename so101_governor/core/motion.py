@@ -8,8 +8,7 @@ from so101_governor.core.config import Config, Obstacle
 from so101_governor.core.decision import Cause, Clamp, Decision, Event, EventKind, caught_up
 from so101_governor.core.geometry import clamp
 from so101_governor.core.interlocks import Interlocks
-from so101_governor.core.limits import Limits
-from so101_governor.core.limits.limit import Proposal
+from so101_governor.core.limits import Proposal, propose
 from so101_governor.core.monitors.contact import Contacts
 from so101_governor.core.monitors.end_stop import EndStop
 from so101_governor.core.monitors.feedback import Feedback
@@ -49,7 +48,6 @@ class Motion:
         self.holds = False  # whether the controller can be taken to hold `command` still
         self._unsent = False  # an engage has moved the command away from what the controller holds
         self._whole_step_at = -math.inf
-        self.remembered: Sequence[tuple[float, float]] = ()  # see `Governor.remember`
         self.buckets, self._links = (TokenBuckets.full(r, 0.0) for r in _ramps(config.settings))
         self.feedback = Feedback(config)
         self.contacts = Contacts(config, self.events, obstacles)
@@ -62,7 +60,7 @@ class Motion:
 
     def configure(self, config: Config) -> None:
         """Take new limits. The command stays where it is, even if that is now outside them."""
-        self.config, self.settings, self._limits = config, config.settings, Limits(config)
+        self.config, self.settings = config, config.settings
         self._boxes: Collection[str] | None = None
         for monitor in (self.feedback, self.tracking, self.contacts):
             monitor.configure(config)
@@ -97,13 +95,7 @@ class Motion:
 
     def start(self) -> Sequence[float]:
         """Return where an engage would start; empty if nothing is known of the arm."""
-        if self.command:
-            return self.tracking.start(self.command, self.holds)
-        kept = [
-            last if abs(last - at) <= max(SAG, abs(last - was) + NUDGED) else at
-            for (last, was), at in zip(self.remembered, self.feedback.steady, strict=False)
-        ]
-        return self.tracking.start(kept, holds=True)
+        return self.tracking.start(self.command, self.holds)
 
     def engage(
         self, start: Sequence[float], now: float, goal: Sequence[float] = (), careful: bool = False
@@ -152,10 +144,6 @@ class Motion:
         output = transmission.to_motor(command) if transmission else list(command)
         return Decision(list(command), None if self.settings.shadow else output)
 
-    def release(self) -> None:
-        """Note that the controller may come to hold something other than our last command."""
-        self.holds = False
-
     # The measured arm and the clock
 
     def observe(
@@ -180,11 +168,6 @@ class Motion:
         goal = self.tracking.backed_off(self.command, dt, bool(interlocks.hold(settings, now)))
         return self._back_off(goal, dt, now) if goal else Decision()
 
-    def ease(self, i: int, slack: float, why: str) -> None:
-        """Cap joint `i` at `slack` rad past where it stands, as if it had stalled."""
-        if self.command and self.feedback.positions and not self.settings.shadow:
-            self.tracking.ease(i, self.command, slack, why)
-
     def expire(self, now: float) -> None:
         """Forget a measured arm that has grown too old."""
         timeout = self.settings.feedback_timeout
@@ -205,20 +188,21 @@ class Motion:
         self.tracking.update(self.command, "")
 
     def _contradiction(self, now: float) -> str:
-        anchored = self.holds and bool(self._watched)
-        return self.feedback.contradiction(anchored, now) if self.settings.hold_on_doubt else ""
+        if not (self.feedback.conflicts and self.settings.hold_on_doubt):
+            return ""
+        return self.feedback.contradiction(self.holds and bool(self._watched), now)
 
     def _track(self, measured: Positions, now: float) -> None:
         """Show the trackers the new sample. A stalled joint that comes free starts slowly."""
         if not self._watching and self._watched not in ((), measured):
-            self.release()  # a driver that was restarted meanwhile holds the arm where it found it
+            self.holds = False  # a driver restarted meanwhile holds the arm where it found it
         self._watching, self._watched = True, measured
         squeezes = self.contacts.squeezes(self.command, measured)
         if freed := self.tracking.observe(self.command, self.holds, squeezes, now):
             ramps = enumerate(self.buckets.ramps)
             self.buckets = self.buckets.on(r.restarted() if i in freed else r for i, r in ramps)
         if self.tracking.doubt:
-            self.release()
+            self.holds = False
 
     def _back_off(self, goal: Sequence[float], dt: float, now: float) -> Decision:
         """Take a step toward the measured arm, which no bound on the push may keep it from."""
@@ -249,7 +233,7 @@ class Motion:
         near = self.contacts.near(state.measured if obeyed else state.command)
         workspace = self.config.workspace
         boxes = self._boxes = workspace.around(state.command, self._boxes) if workspace else ()
-        return self._limits.propose(state._replace(proximity=near, boxes_around=boxes), target)
+        return propose(self.config, state._replace(proximity=near, boxes_around=boxes), target)
 
     def _commit(self, end: Sequence[float], target: Target, clamps: Sequence[Clamp]) -> Decision:
         dt, now, links = target.dt, target.now, self.config.links

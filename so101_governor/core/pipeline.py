@@ -90,7 +90,7 @@ class Pipeline:
         dt, self.ticked_at = min(now - self.ticked_at, self._motion.settings.max_dt), now
         reference = self._supervisor.reference
         if reference and dt > 0.0 and (target := reference.sample(self._motion.state, dt, now)):
-            timed = reference.plays_on or reference.interpolator is not None
+            timed = reference.plays_on or bool(reference.spreading_to)
             return self._step(reference, target, repeat=timed)
         return Decision()
 

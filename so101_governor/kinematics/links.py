@@ -41,7 +41,7 @@ class Links:
 
         Up to `little`, an upper bound will do, which needs no forward kinematics.
         """
-        if (most := sum(abs(end[i] - start[i]) * lever for i, lever in self._levers)) <= little:
+        if (most := sum([abs(end[i] - start[i]) * lever for i, lever in self._levers])) <= little:
             return most
         before, after = self._frames(tuple(start)), self._frames(tuple(end))
         return max(map(math.dist, before.points, after.points))

@@ -6,18 +6,13 @@ from so101_governor.core.decision import Band, Cause, Clamp, Decision, EventKind
 
 
 class Tally:
-    """Counts each frame once by band, and beside that reasons, clamps and events.
-
-    Attributes:
-        causes: Clamped frames by cause. A frame counts for each cause that it met.
-        clamps: The same by joint or boundary, and cause.
-    """
+    """Counts each frame once by band, and beside that reasons, clamps and events."""
 
     def __init__(self) -> None:
         self.bands: Counter[Band] = Counter()
         self.reasons: Counter[Reason] = Counter()
-        self.causes: Counter[Cause] = Counter()
-        self.clamps: Counter[Clamp] = Counter()
+        self.causes: Counter[Cause] = Counter()  # a clamped frame counts for each that it met
+        self.clamps: Counter[Clamp] = Counter()  # the same by joint or boundary, and cause
         self.events: Counter[EventKind] = Counter()
 
     def add(self, decision: Decision) -> None:

@@ -1,4 +1,4 @@
-"""Limits plug in: one class and one line, and every way to move the arm then obeys it."""
+"""Limits plug in: one function and one line, and every way to move the arm then obeys it."""
 
 import re
 from pathlib import Path
@@ -8,22 +8,21 @@ from scene import GRIPPER, JOINT_SPEED, LIFT, PAN, ZERO, Scene, at, configured
 
 from so101_governor import Cause
 from so101_governor.core import limits
-from so101_governor.core.limits import LIMITS, JointLimit, Limits, PathLimit, Proposal
+from so101_governor.core.limits import JOINT_LIMITS
 from so101_governor.core.motion import Motion
 from so101_governor.core.state import Target
 
 CONTRIBUTING = Path(__file__).parents[2] / "CONTRIBUTING.md"
 
 
-class NarrowPan(JointLimit):
-    def intervals(self, state, target):
-        return {PAN: (-0.05, 0.05, Cause.LEAD)}
+def narrow_pan(config, state, target):
+    return {PAN: (-0.05, 0.05, Cause.LEAD)}
 
 
 @pytest.mark.parametrize("parameters", [{}, {"output_rate": 100}])
 @pytest.mark.parametrize("way", ["joints", "array", "pose", "one frame"])
 def test_a_limit_in_the_list_binds_every_input(monkeypatch, way, parameters):
-    monkeypatch.setattr(limits, "LIMITS", (NarrowPan, *LIMITS))
+    monkeypatch.setattr(limits, "JOINT_LIMITS", (narrow_pan, *JOINT_LIMITS))
     scene = Scene(parameters)
     pose = scene.governor.config.kinematics.tool_pose(at(PAN, 0.2))
     send = {"array": scene.send_array, "pose": lambda _: scene.send_pose(pose)}.get(way, scene.send)
@@ -34,13 +33,12 @@ def test_a_limit_in_the_list_binds_every_input(monkeypatch, way, parameters):
 
 
 def test_it_binds_backing_off_too(monkeypatch):
-    class NoWayBack(JointLimit):
-        def intervals(self, state, target):
-            return {PAN: (0.3, 2.0, Cause.POSITION)}
+    def no_way_back(config, state, target):
+        return {PAN: (0.3, 2.0, Cause.POSITION)}
 
     scene = Scene(follower=None).engaged()
     scene.sweep(PAN, 0.5, speed=2.5)
-    monkeypatch.setattr(limits, "LIMITS", (NoWayBack, *LIMITS))
+    monkeypatch.setattr(limits, "JOINT_LIMITS", (no_way_back, *JOINT_LIMITS))
     scene.change({})
     scene.wait(0.7)
     assert (scene.state, scene.command) == ("stalled", at(PAN, 0.3))
@@ -49,7 +47,7 @@ def test_it_binds_backing_off_too(monkeypatch):
 def test_the_limit_in_the_guide_works_as_the_guide_says(monkeypatch):
     code = {}
     exec(re.search(r"(?s)```python\n(.*?)```", CONTRIBUTING.read_text())[1], code)
-    monkeypatch.setattr(limits, "LIMITS", (code["SlowClosing"], *LIMITS))
+    monkeypatch.setattr(limits, "JOINT_LIMITS", (code["slow_closing"], *JOINT_LIMITS))
     scene = Scene(start=at(GRIPPER, 1.0)).engaged()
     assert scene.send(at(GRIPPER, 1.1)).band == "passed"
     closing = scene.send(at(GRIPPER, 1.0))
@@ -71,19 +69,17 @@ def test_a_straight_step_is_slowed_as_a_whole_but_not_for_an_end_stop():
 
 
 def test_a_step_that_a_later_path_limit_bends_still_keeps_the_earlier_one(monkeypatch):
-    class LiftBeforePan(PathLimit):
-        def shorten(self, state, target, end):
-            if end[PAN] > end[LIFT]:
-                return Proposal(state.command, [("order", Cause.WORKSPACE)])
+    def lift_before_pan(config, state, target, end):
+        if end[PAN] > end[LIFT]:
+            return state.command, ("order", Cause.WORKSPACE)
 
-    class NoLift(PathLimit):
-        def shorten(self, state, target, end):
-            return Proposal(at(LIFT, 0.0, end), [("lift", Cause.WORKSPACE)])
+    def no_lift(config, state, target, end):
+        return at(LIFT, 0.0, end), ("lift", Cause.WORKSPACE)
 
     config, state = configured({}), standing_at(ZERO).state
     target = Target([0.1, 0.1, 0, 0, 0, 0], 0.1, 1.0)
-    monkeypatch.setattr(limits, "LIMITS", (LiftBeforePan, NoLift))
-    end, clamps = Limits(config).propose(state, target)
+    monkeypatch.setattr(limits, "PATH_LIMITS", (lift_before_pan, no_lift))
+    end, clamps = limits.propose(config, state, target)
     assert (list(end), [subject for subject, _ in clamps]) == (ZERO, ["lift", "order"])
 
 

@@ -1,8 +1,9 @@
 """Debouncing: how long input must be steady after a jump before it is followed again."""
 
 import math
-from enum import Enum, auto
 from typing import NamedTuple
+
+from so101_governor.core.decision import Reason
 
 # Two jumps this close together are a diverging source rather than a spike.
 REPEAT_WINDOW = 0.5  # s
@@ -30,15 +31,6 @@ NEVER = Wait(math.inf)
 AT_ONCE = Wait(0)
 
 
-class Verdict(Enum):
-    """What to do with a frame."""
-
-    FOLLOW = auto()
-    JUMP = auto()
-    UNSETTLED = auto()
-    NEW_TARGET = auto()
-
-
 class Debounce:
     """Follows runs of frames that agree, none being a jump from the one before.
 
@@ -57,8 +49,8 @@ class Debounce:
         self._run_frames = 0
         self._run_start = 0.0
 
-    def judge(self, far: bool, agrees: bool, now: float) -> Verdict:
-        """Judge a frame that is `far` from the last accepted one, or that follows a refused one.
+    def judge(self, far: bool, agrees: bool, now: float) -> Reason | None:
+        """Return why a frame is refused that is `far` from the last accepted, or follows a refusal.
 
         It `agrees` if the frame before it was refused, and it is no jump from that one.
         """
@@ -68,11 +60,9 @@ class Debounce:
         self._run_frames += 1
         if far:
             self.count_jump(now)
-            lasted = self._lasted(self.new_target, self._run_frames - 1, now)
-            return Verdict.NEW_TARGET if lasted else Verdict.JUMP
-        if self._unsteady and not self._lasted(self.recovery, self._run_frames, now):
-            return Verdict.UNSETTLED
-        return Verdict.FOLLOW
+            return None if self._lasted(self.new_target, self._run_frames - 1, now) else Reason.JUMP
+        settled = not self._unsteady or self._lasted(self.recovery, self._run_frames, now)
+        return None if settled else Reason.UNSETTLED
 
     def count_jump(self, now: float) -> None:
         """Hold a frame that was too far away against the source."""

@@ -12,7 +12,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from so101_governor.core.decision import Reason, Rejection
 from so101_governor.core.intake.bands import RejectBand
-from so101_governor.core.intake.debounce import AT_ONCE, NEVER, Debounce, Verdict, Wait
+from so101_governor.core.intake.debounce import AT_ONCE, NEVER, Debounce, Wait
 from so101_governor.core.settings import Settings
 
 T = TypeVar("T")
@@ -130,7 +130,7 @@ class Gate(Generic[T]):
         verdict = debounce.judge(bool(jumped), self._refused and self.steady, now)
         self._refused, self._at_gap = True, False
         large = [part for part in jumped if 0.0 < part.large < part.size(self._sum)]
-        if verdict is Verdict.JUMP:
+        if verdict is Reason.JUMP:
             never = large or debounce.new_target is NEVER
             stays = "" if never else f", or stays there for {debounce.new_target.seconds:.1f} s"
             raise Rejection(
@@ -138,7 +138,7 @@ class Gate(Generic[T]):
                 f"{self._jump}. The arm holds until the input jumps back{stays}; if such steps are"
                 " meant, raise the reject_* limits",
             )
-        if verdict is Verdict.UNSETTLED:
+        if verdict is Reason.UNSETTLED:
             raise Rejection(
                 Reason.UNSETTLED,
                 "the input has jumped repeatedly; it is followed again once it has been steady"

@@ -29,6 +29,7 @@ class Input(ABC, Generic[T]):
         self.heard_at = -math.inf  # when any frame last came, even a rejected one
         self.accepted: Frame[T] | None = None  # the last such frame; None if the next must engage
         self._earlier: Frame[T] | None = None  # the one before it
+        self.engaged = False  # whether it has started from the arm since it last lost it
         self.yielded = False  # it gave way to a trajectory, and takes the arm back only by moving
         self.dt = config.settings.nominal_dt  # the time that the last judged frame is credited with
         self.usual_dt = self._arrivals = self.dt  # less, if unstamped frames keep coming faster
@@ -91,17 +92,17 @@ class Input(ABC, Generic[T]):
     def reject(self, reason: Reason, now: float) -> None:
         """End the move. An interpolation is the accepted frame's own step, so not by its twin."""
         self.gate.rejected(reason, now)
-        if not (self.reference.interpolator and reason is Reason.DUPLICATE):
+        if not (self.reference.spreading_to and reason is Reason.DUPLICATE):
             self.reference.halt()
 
     def forget(self) -> None:
         """Drop the target, so that the next frame must engage."""
         self.reference.forget()
-        self.accepted = None
+        self.accepted, self.engaged = None, False
 
     def engage(self, start: Sequence[float]) -> None:
         """Begin again with the arm at `start`."""
-        self.dt = self._settings.nominal_dt
+        self.dt, self.engaged = self._settings.nominal_dt, True
         self.reference.restart(start)
 
     @property

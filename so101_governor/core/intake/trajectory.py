@@ -29,7 +29,6 @@ class TrajectoryInput(Input[Plan]):
     reference: TrajectoryReference
 
     def __init__(self, config: Config, events: list[Event]) -> None:
-        self._engaged = False
         self._arm: Sequence[float] = ()  # where it was when the last trajectory came
         super().__init__(Source.TRAJECTORY, TrajectoryReference(config, events), config)
 
@@ -75,7 +74,7 @@ class TrajectoryInput(Input[Plan]):
         """Judge where a trajectory starts. Returns whether it must go through the engage rule."""
         self.gate.barred = ""
         if self.reference.is_for_gripper(frame.wanted):
-            return not self._engaged
+            return not self.engaged
         last = self.reference.arm
         if last and last.outcome not in (Outcome.PLAYING, Outcome.FINISHED):
             self.accepted = None  # the arm is not where that one led
@@ -104,16 +103,6 @@ class TrajectoryInput(Input[Plan]):
     def reject(self, reason: Reason, now: float) -> None:
         """Let whatever plays go on: it was judged whole."""
         self.gate.rejected(reason, now)
-
-    def engage(self, start: Sequence[float]) -> None:
-        """Begin again with the arm at `start`."""
-        super().engage(start)
-        self._engaged = True
-
-    def forget(self) -> None:
-        """End whatever plays, so that the next trajectory must engage."""
-        super().forget()
-        self._engaged = False
 
     def first_command(self, wanted: Plan) -> Sequence[float]:
         """Return where it starts, the joints that it leaves out being where they are bound."""

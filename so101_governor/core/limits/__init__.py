@@ -1,4 +1,4 @@
-"""The limits on a step: joint limits give intervals, and path limits shorten it."""
+"""The limits on a step, each a pure function: joint limits give intervals, path limits cut it."""
 
 from collections.abc import Sequence
 
@@ -6,78 +6,75 @@ from so101_governor.core.config import Config
 from so101_governor.core.decision import LOCAL, Cause, Clamp
 from so101_governor.core.geometry import clamp, part_of
 from so101_governor.core.limits import joint, path
-from so101_governor.core.limits.limit import JointLimit, Limit, PathLimit, Proposal
 from so101_governor.core.state import ArmState, Target
 
-LIMITS: tuple[type[Limit], ...] = (
-    joint.PositionLimit,
-    joint.ShakingLimit,
-    joint.ContactPushLimit,
-    joint.LeadLimit,
-    joint.VelocityLimit,
-    joint.AccelerationLimit,
-    path.LinkSpeedLimit,
-    path.ContactSpeedLimit,
-    path.WorkspaceLimit,
+Proposal = tuple[Sequence[float], list[Clamp]]  # where a step ends, and what has shortened it
+
+JOINT_LIMITS = (
+    joint.position,
+    joint.shaking,
+    joint.contact_push,
+    joint.lead,
+    joint.velocity,
+    joint.acceleration,
 )
+PATH_LIMITS = (path.link_speed, path.contact_speed, path.workspace)
 # These all say "not so fast", so only the strictest on each joint is named.
 OF_SPEED = (Cause.LEAD, Cause.ENGAGE, Cause.VELOCITY, Cause.ACCELERATION)
+# A joint that lands, or that others pry away, is left with too long a lead. So the contact guard
+# alone brings back a command that is outside its interval.
+CONTACT_BACK_OFF = 1.0  # rad/s
 
 
-class Limits:
-    """All of `LIMITS`, under one configuration."""
+def propose(config: Config, state: ArmState, target: Target) -> Proposal:
+    """Return the step toward `target` that every limit allows. Nothing changes."""
+    end, clamps = _intersect(config, state, target)
+    end, more = _shorten(config, state, target, end, len(PATH_LIMITS))
+    if more and tuple(end) == tuple(target.goal):  # one limit has undone another's backing off
+        return end, []
+    return end, clamps + [c for c in more if c not in clamps]
 
-    def __init__(self, config: Config) -> None:
-        self._joint_limits = [kind(config) for kind in LIMITS if issubclass(kind, JointLimit)]
-        self._path_limits = [kind(config) for kind in LIMITS if issubclass(kind, PathLimit)]
-        self._names = config.settings.joints
 
-    def propose(self, state: ArmState, target: Target) -> Proposal:
-        """Return the step toward `target` that every limit allows. Nothing changes."""
-        end, clamps = self._intersect(state, target)
-        end, more = _shorten(self._path_limits, state, target, end)
-        if more and tuple(end) == tuple(target.goal):  # one limit has undone another's backing off
-            return Proposal(end, [])
-        return Proposal(end, [*clamps, *(c for c in more if c not in clamps)])
-
-    def _intersect(self, state: ArmState, target: Target) -> Proposal:
-        """Stop each joint where its intervals end. The others keep their goals bit for bit."""
-        start, end = state.command, list(target.goal)
-        clamps: list[Clamp] = []
-        paced: dict[int, float] = {}  # the joints that hold a path up, and where each was bound
-        for limit in self._joint_limits:
-            for i, (low, high, cause) in limit.intervals(state, target).items():
-                if low <= end[i] <= high:
-                    continue
-                back = limit.back_off * target.dt
-                to = clamp(end[i], min(low, start[i] + back), max(high, start[i] - back))
-                if to != end[i]:
-                    name = self._names[i]
-                    if cause is Cause.STALL and Clamp(name, Cause.PUSH) in clamps:
-                        cause = Cause.PUSH  # on a known body, which the path may yet lift it off
-                    if cause in OF_SPEED:
-                        clamps = [c for c in clamps if c.subject != name or c.cause not in OF_SPEED]
-                    met = Clamp(name, cause), *limit.reasons(state, target, i)
-                    clamps += [c for c in met if c not in clamps]
-                    if cause not in LOCAL and i in target.in_line:
-                        paced.setdefault(i, end[i])
-                    end[i] = to
-        if paced:
-            share = min((end[i] - start[i]) / (bound - start[i]) for i, bound in paced.items())
-            slowed = part_of(start, [paced.get(i, to) for i, to in enumerate(end)], share)
-            for i in target.in_line:  # whichever is nearer to the start
-                end[i] = sorted((start[i], slowed[i], end[i]))[1]
-        return Proposal(end, clamps)
+def _intersect(config: Config, state: ArmState, target: Target) -> Proposal:
+    """Stop each joint where its intervals end. The others keep their goals bit for bit."""
+    start, end = state.command, list(target.goal)
+    clamps: list[Clamp] = []
+    paced: dict[int, float] = {}  # the joints that hold a path up, and where each was bound
+    for limit in JOINT_LIMITS:
+        for i, (low, high, cause) in limit(config, state, target).items():
+            if low <= end[i] <= high:
+                continue
+            back = CONTACT_BACK_OFF * target.dt if limit is joint.contact_push else 0.0
+            to = clamp(end[i], min(low, start[i] + back), max(high, start[i] - back))
+            if to != end[i]:
+                name = config.settings.joints[i]
+                if cause is Cause.STALL and Clamp(name, Cause.PUSH) in clamps:
+                    cause = Cause.PUSH  # on a known body, which the path may yet lift it off
+                if cause in OF_SPEED:
+                    clamps = [c for c in clamps if c.subject != name or c.cause not in OF_SPEED]
+                met = [Clamp(name, cause)]
+                if limit is joint.contact_push:
+                    met.append(Clamp(joint.pushes(config, state, target)[i].bodies, Cause.CONTACT))
+                clamps += [c for c in met if c not in clamps]
+                if cause not in LOCAL and i in target.in_line:
+                    paced.setdefault(i, end[i])
+                end[i] = to
+    if paced:
+        share = min((end[i] - start[i]) / (bound - start[i]) for i, bound in paced.items())
+        slowed = part_of(start, [paced.get(i, to) for i, to in enumerate(end)], share)
+        for i in target.in_line:  # whichever is nearer to the start
+            end[i] = sorted((start[i], slowed[i], end[i]))[1]
+    return end, clamps
 
 
 def _shorten(
-    limits: Sequence[PathLimit], state: ArmState, target: Target, end: Sequence[float]
+    config: Config, state: ArmState, target: Target, end: Sequence[float], count: int
 ) -> Proposal:
+    """Apply the first `count` path limits. One may bend the step into what an earlier avoided."""
     clamps: list[Clamp] = []
-    for place, limit in enumerate(limits):
-        if shorter := limit.shorten(state, target, end):
-            # It may have bent the step into something that an earlier one had avoided.
-            rest = target._replace(goal=shorter.positions, in_line=range(len(end)))
-            end, more = _shorten(limits[:place], state, rest, shorter.positions)
-            clamps += [*shorter.clamps, *more]
-    return Proposal(end, clamps)
+    for place, limit in enumerate(PATH_LIMITS[:count]):
+        if shorter := limit(config, state, target, end):
+            rest = target._replace(goal=shorter[0], in_line=range(len(end)))
+            end, more = _shorten(config, state, rest, rest.goal, place)
+            clamps += [shorter[1], *more]
+    return end, clamps

@@ -1,114 +1,86 @@
-"""The limits that give each joint an interval, in rad."""
+"""The limits that give each joint an interval, in rad. A command outside it already may stay."""
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping
 
-from so101_governor.core.config import Push
-from so101_governor.core.decision import Cause, Clamp
-from so101_governor.core.limits.limit import JointLimit
+from so101_governor.core.config import Config, Push
+from so101_governor.core.decision import Cause
 from so101_governor.core.state import ArmState, Interval, Target
 
-
-class PositionLimit(JointLimit):
-    """`min_position <= command <= max_position`. One outside may stay there, or move inward."""
-
-    def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
-        """Return the ranges, which for parking reach to where the arm lay."""
-        if not (rest := target.rest):
-            return self._ranges
-        rows = self._ranges.items()
-        return {i: (min(low, rest[i]), max(high, rest[i]), why) for i, (low, high, why) in rows}
-
-    @cached_property
-    def _ranges(self) -> Mapping[int, Interval]:
-        joints = enumerate(self.settings.by_index)
-        return {i: (joint.min_position, joint.max_position, Cause.POSITION) for i, joint in joints}
+Intervals = Mapping[int, Interval]  # by index, for the joints that are limited
 
 
-class ShakingLimit(JointLimit):
-    """A joint that shakes moves only toward its smoothed target, and no further than that."""
-
-    def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
-        """Return the smoothed targets. A joint may always stay where it is."""
-        return {i: (to, to, Cause.SHAKING) for i, to in state.shaking.items()}
-
-
-class ContactPushLimit(JointLimit):
-    """Keeps the command near a joint that closes a gap. A path waits only for one that lags."""
-
-    back_off = 1.0  # a joint that lands, or that others pry away, is left with too long a lead
-
-    def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
-        """Return an interval for each joint whose goal would press too hard."""
-        bounds = {}
-        for i, (end, _, late) in self._pressed(state, target).items():
-            joint, last = self.settings.by_index[i], state.command[i]
-            if end > state.measured[i]:  # backing off takes no command further out of its range
-                low, high = -math.inf, max(end, min(joint.min_position, last))
-            else:
-                low, high = min(end, max(joint.max_position, last)), math.inf
-            bounds[i] = low, high, Cause.LEAD if late else Cause.PUSH
-        return bounds
-
-    def reasons(self, state: ArmState, target: Target, i: int) -> Sequence[Clamp]:
-        """Name the bodies that the joint would press together."""
-        return [Clamp(self._pressed(state, target)[i].bodies, Cause.CONTACT)]
-
-    def _pressed(self, state: ArmState, target: Target) -> Mapping[int, Push]:
-        if self.settings.shadow or not ((arm := state.measured) and (near := state.proximity)):
-            return {}
-        return near.limit_push(target.goal, state.command, arm, state.measured_velocity)
+def position(config: Config, state: ArmState, target: Target) -> Intervals:
+    """Keep `min_position <= command <= max_position`, or for parking reach to where the arm lay."""
+    joints, why = enumerate(config.settings.by_index), Cause.POSITION
+    if at := target.rest:
+        return {i: (min(j.min_position, at[i]), max(j.max_position, at[i]), why) for i, j in joints}
+    return {i: (j.min_position, j.max_position, why) for i, j in joints}
 
 
-class LeadLimit(JointLimit):
-    """Bounds the push of a joint that lags, stands or is blocked, as its `Tracker` says."""
-
-    def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
-        """Return the tracker's intervals."""
-        return state.leads
+def shaking(config: Config, state: ArmState, target: Target) -> Intervals:
+    """Move a joint that shakes only toward its smoothed target, and no further than that."""
+    return {i: (to, to, Cause.SHAKING) for i, to in state.shaking.items()}
 
 
-class VelocityLimit(JointLimit):
-    """`|step| <= speed * dt`, for the time in its bucket. The engage ramp lowers the speed."""
+def contact_push(config: Config, state: ArmState, target: Target) -> Intervals:
+    """Keep the command near a joint that closes a gap. A path waits only for one that lags."""
+    intervals = {}
+    for i, (end, _, late) in pushes(config, state, target).items():
+        joint, last = config.settings.by_index[i], state.command[i]
+        if end > state.measured[i]:  # backing off takes no command further out of its range
+            low, high = -math.inf, max(end, min(joint.min_position, last))
+        else:
+            low, high = min(end, max(joint.max_position, last)), math.inf
+        intervals[i] = low, high, Cause.LEAD if late else Cause.PUSH
+    return intervals
 
-    def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
-        """Return what each joint can reach from its last command."""
-        command, buckets, intervals = state.command, state.buckets, {}
-        for i, reach in enumerate(buckets.reaches(max(target.dt, target.budget), target.now)):
-            intervals[i] = command[i] - reach, command[i] + reach, buckets.ramps[i].cause
-        return intervals
+
+def pushes(config: Config, state: ArmState, target: Target) -> Mapping[int, Push]:
+    """Return the joints whose goals would press too hard, if the arm obeys us."""
+    if config.settings.shadow or not ((arm := state.measured) and (near := state.proximity)):
+        return {}
+    return near.limit_push(target.goal, state.command, arm, state.measured_velocity)
 
 
-class AccelerationLimit(JointLimit):
-    """A joint speeds up by at most `max_joint_acceleration * dt`, and brakes at that rate in time.
+def lead(config: Config, state: ArmState, target: Target) -> Intervals:
+    """Bound the push of a joint that lags, stands or is blocked, as its `Tracker` says."""
+    return state.leads
 
-    It only ever shortens a step. So a stop, a rejection or a target that turns back halts the
-    command at once, and nothing is ever overshot.
+
+def velocity(config: Config, state: ArmState, target: Target) -> Intervals:
+    """Keep `|step| <= speed * dt`, for the time in its bucket. An engage lowers the speed."""
+    at, ramps = state.command, state.buckets.ramps
+    reaches = enumerate(state.buckets.reaches(max(target.dt, target.budget), target.now))
+    return {i: (at[i] - reach, at[i] + reach, ramps[i].cause) for i, reach in reaches}
+
+
+def acceleration(config: Config, state: ArmState, target: Target) -> Intervals:
+    """Speed up by at most `max_joint_acceleration * dt`, and brake at that rate in time.
+
+    A joint brakes for its range, and for where the reference says that it will stop. This only ever
+    shortens a step. So a stop, a rejection or a target that turns back halts the command at once,
+    and nothing is ever overshot.
     """
+    if not (most := config.settings.max_joint_acceleration):
+        return {}
+    speeds, intervals = state.momentum(target.now), {}
+    for i, joint in enumerate(config.settings.by_index):
+        at, low, high = state.command[i], joint.min_position, joint.max_position
+        if target.rest:
+            low, high = -math.inf, math.inf
+        if target.stops_at:
+            ends = target.stops_at[i], target.goal[i]
+            low, high = max(low, min(ends)), min(high, max(ends))
+        down = _reach(-speeds[i], at - low, most, target.dt)
+        up = _reach(speeds[i], high - at, most, target.dt)
+        intervals[i] = at - down, at + up, Cause.ACCELERATION
+    return intervals
 
-    def intervals(self, state: ArmState, target: Target) -> Mapping[int, Interval]:
-        """Brake for the joint's range, and for where the reference says that it will stop."""
-        if not self.settings.max_joint_acceleration:
-            return {}
-        velocities = state.momentum(target.now)
-        intervals = {}
-        for i, joint in enumerate(self.settings.by_index):
-            at, low, high = state.command[i], joint.min_position, joint.max_position
-            if target.rest:
-                low, high = -math.inf, math.inf
-            if target.stops_at:
-                ends = target.stops_at[i], target.goal[i]
-                low, high = max(low, min(ends)), min(high, max(ends))
-            down = self._reach(-velocities[i], at - low, target.dt)
-            up = self._reach(velocities[i], high - at, target.dt)
-            intervals[i] = at - down, at + up, Cause.ACCELERATION
-        return intervals
 
-    def _reach(self, speed: float, room: float, dt: float) -> float:
-        """Return the longest step in a direction in which the joint has this speed and room."""
-        acceleration = self.settings.max_joint_acceleration
-        gain = acceleration * dt
-        # The fastest speed from which it can still stop within the room, a step at a time.
-        stoppable = math.sqrt(gain * gain / 4 + 2 * acceleration * max(room, 0.0)) - gain / 2
-        return dt * min(max(speed, 0.0) + gain, max(stoppable, gain))
+def _reach(speed: float, room: float, acceleration: float, dt: float) -> float:
+    """Return the longest step in a direction in which the joint has this speed and room."""
+    gain = acceleration * dt
+    # The fastest speed from which it can still stop within the room, a step at a time.
+    stoppable = math.sqrt(gain * gain / 4 + 2 * acceleration * max(room, 0.0)) - gain / 2
+    return dt * min(max(speed, 0.0) + gain, max(stoppable, gain))

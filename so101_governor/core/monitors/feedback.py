@@ -43,7 +43,7 @@ class Feedback:
         self._last: tuple[Sequence[float], float] | None = None  # believed or not, and when
         self._conflict = ""  # the last impossible step
         self._conflict_at = -math.inf
-        self._conflicts = 0  # since the measurements last settled
+        self.conflicts = 0  # how many since the measurements last settled
         self.configure(config)
 
     def configure(self, config: Config) -> None:
@@ -64,40 +64,21 @@ class Feedback:
             return self._ignore(rejection.message)
         last, self._last = self._last, (sample, now)
         if not 0.0 <= now - self._conflict_at < SETTLING_TIME:
-            self._conflicts = 0
+            self.conflicts = 0
         if last and (step := self._impossible.find(last[0], sample, now - last[1])):
-            self._conflict, self._conflict_at, self._conflicts = step, now, self._conflicts + 1
+            self._conflict, self._conflict_at, self.conflicts = step, now, self.conflicts + 1
         jump = self._jump(self.positions, self.time, sample, now)
         if jump and (self._doubted is None or self._jump(*self._doubted, sample, now)):
             self._doubted = sample, now
             return bool(self.positions) and self._ignore(jump)
-        if jump and self.positions and self._conflicts:  # what is believed has itself jumped
-            self._conflicts += GLITCH
+        if jump and self.positions and self.conflicts:  # what is believed has itself jumped
+            self.conflicts += GLITCH
         confirmed = [self._doubted[0]] if jump and self._doubted else []
         self._recent = [*self._recent[-2:], *confirmed, sample][-3:]
         if len(self._recent) < 3 and math.dist(self._recent[0], sample) > AGREEMENT:
             self._recent.pop()
             self._doubted = sample, now
             return False
-        self._believe(sample, now)
-        return True
-
-    def contradiction(self, anchored: bool, now: float) -> str:
-        """Say how the measurements contradict each other, or return "".
-
-        One bad reading is excused if the arm is `anchored`: known to hold our last command. With
-        nothing else to go by, the odd one out may be the true one.
-        """
-        recent = 0.0 <= now - self._conflict_at < SETTLING_TIME
-        return self._conflict if recent and self._conflicts > GLITCH * anchored else ""
-
-    def forget(self) -> None:
-        """Drop a position that has grown too old."""
-        self.positions, self.steady, self._recent = (), (), []
-        self._doubted = self._last = None
-        self._timed = self._timed[0], -math.inf
-
-    def _believe(self, sample: Positions, now: float) -> None:
         self.positions, self.time, self.problem, self._doubted = sample, now, "", None
         if sample != self._reading:
             self._reading, self.changed_at = sample, now
@@ -107,6 +88,22 @@ class Feedback:
         if not 0.0 <= now - then < SPEED_WINDOW:
             self.velocity = [move / (now - then) for move in map(sub, sample, before)]
             self._timed = sample, now
+        return True
+
+    def contradiction(self, anchored: bool, now: float) -> str:
+        """Say how the measurements contradict each other, or return "".
+
+        One bad reading is excused if the arm is `anchored`: known to hold our last command. With
+        nothing else to go by, the odd one out may be the true one.
+        """
+        recent = 0.0 <= now - self._conflict_at < SETTLING_TIME
+        return self._conflict if recent and self.conflicts > GLITCH * anchored else ""
+
+    def forget(self) -> None:
+        """Drop a position that has grown too old."""
+        self.positions, self.steady, self._recent = (), (), []
+        self._doubted = self._last = None
+        self._timed = self._timed[0], -math.inf
 
     def _jump(self, before: Positions, then: float, sample: Positions, now: float) -> str:
         if not before:

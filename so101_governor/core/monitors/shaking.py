@@ -27,10 +27,11 @@ class Reversals:
 
     def is_shaking(self, position: float, now: float) -> bool:
         """Take the joint's next target, and return whether it shakes."""
-        if self._direction <= 0 and position > self._low + REVERSAL:
-            self._turn(1, position, now)
-        elif self._direction >= 0 and position < self._high - REVERSAL:
-            self._turn(-1, position, now)
+        rises = self._direction <= 0 and position > self._low + REVERSAL
+        if rises or (self._direction >= 0 and position < self._high - REVERSAL):
+            if self._direction:
+                self._times.append(now)
+            self._direction, self._low, self._high = 1 if rises else -1, position, position
         elif position < self._low:
             self._low, self._high = position, max(position, self._high)
         elif position > self._high:
@@ -40,11 +41,6 @@ class Reversals:
             times.popleft()
         self._shaking = len(times) >= (CALM_BELOW if self._shaking else SHAKES_FROM)
         return self._shaking
-
-    def _turn(self, direction: int, position: float, now: float) -> None:
-        if self._direction:
-            self._times.append(now)
-        self._direction, self._low, self._high = direction, position, position
 
 
 class Shaking:

@@ -179,12 +179,6 @@ class Tracker:
         if self.block and command != self.block.cap:
             self.block = None
 
-    def ease(self, at: float, command: float, slack: float, why: str) -> None:
-        """Take the joint for blocked on outside evidence, if it is led by more than `slack`."""
-        if abs(lead := command - at) > slack:
-            side = math.copysign(1.0, lead)
-            self.block = Block(at, side, slack, slack, lead, stalled=True, why=why)
-
     # The measured joint
 
     def observe(

@@ -8,7 +8,15 @@ from so101_governor.core.config import Config
 from so101_governor.core.decision import Event, EventKind
 from so101_governor.core.geometry import clamp
 from so101_governor.core.monitors.feedback import Feedback
-from so101_governor.core.monitors.tracker import MAX_LOAD_LEAD, PRESSING, Block, Row, Tracker
+from so101_governor.core.monitors.tracker import (
+    MAX_LOAD_LEAD,
+    NUDGED,
+    PRESSING,
+    SAG,
+    Block,
+    Row,
+    Tracker,
+)
 from so101_governor.core.state import Interval
 
 # The most that gravity can need: the arm's rated load, on the saggiest arm that was recorded.
@@ -33,6 +41,7 @@ class Tracking:
         self.intervals: dict[int, Interval] = {}  # by index; empty without a measured arm
         self.stalls: dict[int, str] = {}  # by index, in words and with what to do
         self.doubt = ""  # in words, the joint that something else has moved, until the arm rests
+        self.remembered: Sequence[tuple[float, float]] = ()  # see `Governor.remember`
         self._feedback, self._events = feedback, events
         rows = enumerate(Row.of(name, config.settings) for name in config.settings.joints)
         self._trackers = [Tracker(row, partial(self._load, i)) for i, row in rows]
@@ -122,6 +131,12 @@ class Tracking:
     def start(self, command: Sequence[float], holds: bool) -> Sequence[float]:
         """Return where motion would start afresh; empty if nothing is known of the arm."""
         measured = self._feedback.steady
+        if not command:
+            holds = True
+            command = [
+                last if abs(last - at) <= max(SAG, abs(last - was) + NUDGED) else at
+                for (last, was), at in zip(self.remembered, measured, strict=False)
+            ]
         if not (command and measured):
             return measured or command
         start = []
@@ -140,8 +155,12 @@ class Tracking:
         self.update(start, "it starts again from where it is")
 
     def ease(self, i: int, command: Sequence[float], slack: float, why: str) -> None:
-        """Take joint `i` for stalled on outside evidence."""
-        self._trackers[i].ease(self._feedback.steady[i], command[i], slack, why)
+        """Take joint `i` for stalled on outside evidence, if it is led by more than `slack`."""
+        if self._settings.shadow or not (command and (at := self._feedback.steady)):
+            return
+        if abs(lead := command[i] - at[i]) > slack:
+            side = math.copysign(1.0, lead)
+            self._trackers[i].block = Block(at[i], side, slack, slack, lead, stalled=True, why=why)
         self.stalls.pop(i, None)
         self.update(command, "")
 

@@ -134,11 +134,6 @@ class Route:
         rows = zip(positions, self._offsets, self._kinks, strict=True)
         return [position + fading * offset + smoothing * kink for position, offset, kink in rows]
 
-    def offsets(self, time: float) -> list[float]:
-        """Return how far each joint is from the plan at `time`, or from its first point."""
-        pairs = zip(self.at(time), self._spline.at(max(time, self._joined)), strict=True)
-        return [position - planned for position, planned in pairs]
-
 
 def _approach_time(
     plan: Plan, start: Sequence[float], end: Sequence[float], settings: Settings

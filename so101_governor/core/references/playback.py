@@ -7,6 +7,7 @@ that step, the clock advances by the same share, so the arm is late but still on
 import math
 from collections.abc import Mapping, Sequence
 from enum import Enum, auto
+from operator import sub
 
 from so101_governor.core.decision import LOCAL, Cause, Clamp, caught_up
 from so101_governor.core.geometry import part_of
@@ -68,7 +69,8 @@ class Playback:
         """Whether the arm is still on its way onto the plan, and not as good as there."""
         if self._clock < 0.0:
             return True
-        offsets = zip(self.plan.joints, self._route.offsets(self._clock), strict=True)
+        planned = self.plan.spline.at(self._clock)  # or its first point
+        offsets = zip(self.plan.joints, map(sub, self._route.at(self._clock), planned), strict=True)
         return any(abs(by) > SAG for i, by in offsets if i != self.settings.gripper_index)
 
     @property
@@ -97,11 +99,6 @@ class Playback:
             return {i: 0.0 if i in capped else state.velocity[i] for i in self.joints}
         pairs = zip(self.plan.joints, slope(self._route.at, self._clock), strict=True)
         return {i: velocity for i, velocity in pairs if i in self.joints}
-
-    def end(self, outcome: Outcome) -> None:
-        """Stop playing, if it still does."""
-        if self.playing:
-            self.outcome = outcome
 
     def ask(self, state: ArmState, dt: float) -> Mapping[int, float]:
         """Return where its joints should be after a step of `dt` seconds, by index."""
@@ -152,14 +149,14 @@ class Playback:
         if not ended or math.dist(command, self._settled) > SETTLED:
             self._settled, self._settled_at = tuple(command), now
         if ended and (not pressed or now - self._settled_at >= SETTLING):
-            self.end(Outcome.FINISHED)
+            self.outcome = Outcome.FINISHED
         elif not (shares or ended) or any(
             abs(command[i] - self._last_headway[i]) > HEADWAY for i in self.joints
         ):
             self._last_headway, self._last_headway_at = tuple(command), now
         elif now - self._last_headway_at > PATIENCE:
             self.obstacle = ", ".join(f"{subject} ({cause})" for subject, cause in slowed_by)
-            self.end(Outcome.BLOCKED)
+            self.outcome = Outcome.BLOCKED
 
     def _at(self, time: float) -> dict[int, float]:
         pairs = zip(self.plan.joints, self._route.at(time), strict=True)

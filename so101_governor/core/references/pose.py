@@ -45,9 +45,8 @@ class PoseReference(Reference[Pose]):
     def set_gripper(self, position: float) -> None:
         """Take the gripper's target. It joins an interpolation that is under way."""
         self.gripper, self.live, self.finished = position, True, False
-        if self.interpolator:
-            goal, arrival, final = self.interpolator
-            self.interpolate(self._with_gripper(goal), arrival, final)
+        if self.spreading_to:
+            self.spreading_to = self._with_gripper(self.spreading_to)
 
     def restart(self, start: Sequence[float]) -> None:
         """Begin at the tool, slowly."""
@@ -64,7 +63,7 @@ class PoseReference(Reference[Pose]):
     def sample(self, state: ArmState, dt: float, now: float) -> Target | None:
         """Go on, but not toward a pose that has timed out while gripper commands kept coming."""
         if now - self._set_at > self._settings.command_timeout:
-            self._wanted = self.interpolator = None
+            self._wanted, self.spreading_to = None, ()
         return super().sample(state, dt, now)
 
     def aim_gripper(self, state: ArmState, dt: float, now: float) -> Target:

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Generic, TypeVar
 
 from so101_governor.core.config import Config, Solution
 from so101_governor.core.decision import Decision, caught_up
@@ -12,14 +12,6 @@ from so101_governor.core.state import ArmState, Target
 
 T = TypeVar("T")
 TIMED_OUT = "the last move timed out short of its target: keep publishing, or raise command_timeout"
-
-
-class Interpolator(NamedTuple):
-    """A goal and when to be there, by which `output_rate` spreads a slow source's steps evenly."""
-
-    goal: Sequence[float]
-    arrival: float
-    final: bool  # whether the goal is all that the frame asks for
 
 
 class Reference(ABC, Generic[T]):
@@ -35,7 +27,8 @@ class Reference(ABC, Generic[T]):
         self.arrived = True  # whether the last step went as far as time could take the arm
         self.finished = True  # whether it met no limit at all, and left ticks nothing to do
         self.solution: Solution | None = None  # what inverse kinematics last made of it
-        self.interpolator: Interpolator | None = None  # the move that is being spread out
+        self.spreading_to: Sequence[float] = ()  # the goal of a step that ticks are spreading out
+        self._due, self._final = 0.0, True  # when to be there, and whether the frame asks no more
         self._wanted: T | None = None
         self._set_at = -math.inf
         self._stops_at: Sequence[float] = ()
@@ -59,32 +52,31 @@ class Reference(ABC, Generic[T]):
     def aim(self, state: ArmState, dt: float, now: float) -> Target:
         """Return the target for a step of `dt` seconds toward that."""
 
-    def interpolate(self, goal: Sequence[float], arrival: float, final: bool) -> None:
-        """Have the ticks take the arm to `goal`, evenly and never past it, by `arrival`."""
-        self.interpolator, self.finished = Interpolator(goal, arrival, final), False
+    def interpolate(self, goal: Sequence[float], due: float, final: bool) -> None:
+        """Have the ticks take the arm to `goal`, evenly and never past it, by the time `due`."""
+        self.spreading_to, self._due, self._final, self.finished = goal, due, final, False
 
     def sample(self, state: ArmState, dt: float, now: float) -> Target | None:
         """Return the target for a tick of `dt` seconds, or None to leave the arm where it is."""
-        if self.interpolator:
-            goal, arrival, final = self.interpolator
-            to = goal if now >= arrival else part_of(state.command, goal, dt / (dt + arrival - now))
-            pending = () if final else range(len(goal))
+        if goal := self.spreading_to:
+            due, pending = self._due, () if self._final else range(len(goal))
+            to = goal if now >= due else part_of(state.command, goal, dt / (dt + due - now))
             return Target(to, dt, now, wanted=goal, stops_at=self._stops_at, pending=pending)
         return self.aim(state, dt, now) if now - self._set_at >= self._settings.max_dt else None
 
     def update(self, target: Target, decision: Decision) -> None:
         """Note the step that was taken toward `target`, which may end the interpolation."""
         self.arrived = caught_up(decision.clamps)
-        if self.interpolator and target.goal is self.interpolator.goal and self.arrived:
-            self.interpolator = None
-        self.finished = not (decision.clamps or self.interpolator or target.pending)
+        if target.goal is self.spreading_to and self.arrived:
+            self.spreading_to = ()
+        self.finished = not (decision.clamps or self.spreading_to or target.pending)
 
     def restart(self, start: Sequence[float]) -> None:
         """Begin again, with the arm at `start`."""
 
     def halt(self) -> None:
         """Ask for nothing more, until a frame is accepted."""
-        self.live, self._wanted, self.interpolator = False, None, None
+        self.live, self._wanted, self.spreading_to = False, None, ()
 
     def forget(self) -> None:
         """Drop all that earlier frames asked for."""

@@ -92,10 +92,8 @@ class TrajectoryReference(Reference[Plan]):
 
     def cancel(self, names: Collection[str]) -> None:
         """End whatever moves any of these joints."""
-        for playback in self.playing:
-            if any(self._settings.joints[i] in names for i in playback.joints):
-                playback.end(Outcome.CANCELLED)
-        self._take_stock()
+        named = {i for i, name in enumerate(self._settings.joints) if name in names}
+        self._end([each for each in self.playing if each.joints & named], Outcome.CANCELLED)
 
     def restart(self, start: Sequence[float]) -> None:
         """End the arm's trajectory, so that the next one starts from rest."""
@@ -104,32 +102,26 @@ class TrajectoryReference(Reference[Plan]):
 
     def halt(self) -> None:
         """End the arm's trajectory."""
-        if self.arm:
-            self.arm.end(Outcome.INTERRUPTED)
-        self._take_stock()
+        self._end([self.arm], Outcome.INTERRUPTED)
 
     def forget(self) -> None:
         """End both trajectories."""
         self._given_up = ""
-        for playback in self.playing:
-            playback.end(Outcome.INTERRUPTED)
-        self._take_stock()
+        self._end(self.playbacks, Outcome.INTERRUPTED)
 
     def _play(self, plan: Plan, state: ArmState) -> Playback:
         heading = {i: v for old in self.playing for i, v in old.heading(state).items()}
         playback, self._given_up = Playback(plan, state, heading, self._settings), ""
+        replaced: list[Playback | None] = []
         if self.gripper and not self.gripper.joints.isdisjoint(plan.joints):
-            self.gripper.end(Outcome.REPLACED)
-            self.gripper = None
+            replaced, self.gripper = [self.gripper], None
         if self.is_for_gripper(plan):
             self.gripper = playback
             if self.arm:
                 self.arm.joints -= playback.joints
         else:
-            if self.arm:
-                self.arm.end(Outcome.REPLACED)
-            self.arm = playback
-        self._take_stock()
+            replaced, self.arm = [*replaced, self.arm], playback
+        self._end(replaced, Outcome.REPLACED)
         return playback
 
     def aim(self, state: ArmState, dt: float, now: float) -> Target:
@@ -151,6 +143,12 @@ class TrajectoryReference(Reference[Plan]):
         return Target(
             goal, dt, now, clamps, wanted=wanted, stops_at=stops, in_line=in_line, pending=pending
         )
+
+    def _end(self, playbacks: Sequence[Playback | None], outcome: Outcome) -> None:
+        for playback in playbacks:
+            if playback and playback.playing:
+                playback.outcome = outcome
+        self._take_stock()
 
     def _take_stock(self) -> None:
         self.live = self.plays_on = bool(self.playing)

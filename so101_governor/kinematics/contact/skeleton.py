@@ -43,11 +43,7 @@ class Hinge(NamedTuple):
     driver: int
     gain: float  # 0 for a joint that is not commanded, which is taken to rest at its zero
     offset: float
-
-    @property
-    def slides(self) -> bool:
-        """Whether it is prismatic."""
-        return self.joint.kind == "prismatic"
+    slides: bool  # whether it is prismatic
 
 
 class Skeleton:
@@ -63,7 +59,8 @@ class Skeleton:
             mount = Mount(segment, frame @ transform(joint.xyz, joint.rpy))
             if joint.kind in ONE_AXIS:
                 axis = np.array(joint.axis) / math.hypot(*joint.axis)
-                self.hinges.append(Hinge(joint, mount, axis, *drive(joint, joints, commanded)))
+                driven = drive(joint, joints, commanded)
+                self.hinges.append(Hinge(joint, mount, axis, *driven, joint.kind == "prismatic"))
                 mount = Mount(len(self.hinges), np.eye(4))
             self.mounts[joint.child] = mount
         count = len(self.hinges)
