@@ -10,8 +10,14 @@ from typing import Generic, TypeVar
 from so101_governor.core.decision import Band
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose, move_toward, normalised, turn_toward
-from so101_governor.core.intake.bands import JointJumps, PoseJumps, RejectBand
-from so101_governor.core.intake.debounce import NEVER, Debounce, Wait
+from so101_governor.core.intake.bands import (
+    NEVER,
+    Debounce,
+    JointJumps,
+    PoseJumps,
+    RejectBand,
+    Wait,
+)
 from so101_governor.model.validation import band_conflicts
 
 T = TypeVar("T")

@@ -16,7 +16,7 @@ from xml.etree.ElementTree import tostring
 import mujoco
 import numpy as np
 
-from so101_governor.kinematics.contact.surfaces import read_surfaces
+from so101_governor.kinematics.contact.fitting import read_surfaces
 from so101_governor.model.calibration import TICK
 from so101_governor.model.urdf.reader import read_urdf
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from so101_governor.cli.output import deliver
 from so101_governor.core.errors import FileError
-from so101_governor.kinematics.contact.fitting import CORNERS, fit_shapes
+from so101_governor.kinematics.contact.fitting import CORNERS, fit_shapes, read_surfaces
 from so101_governor.kinematics.contact.shapes import MAX_CAPSULES, MAX_POINTS, write_shapes
-from so101_governor.kinematics.contact.surfaces import read_surfaces
 from so101_governor.model.urdf.reader import read_urdf
 
 

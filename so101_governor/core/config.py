@@ -8,8 +8,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
+from so101_governor.core.decision import Solution
 from so101_governor.core.geometry import Pose, Vector
 from so101_governor.core.settings import Settings
+from so101_governor.core.state import Proximity
 
 # The subject of a limit on the tool, where others name a joint.
 TOOL = "tool"
@@ -24,19 +26,6 @@ class Transmission(Protocol):
 
     def to_joint(self, positions: Sequence[float]) -> list[float]:
         """Return the joint positions for these controller's positions."""
-
-
-class Solution(NamedTuple):
-    """One step of inverse kinematics."""
-
-    positions: list[float]  # of all joints; those outside the chain are where they were
-    position_error: float  # m, left from the tool to the target
-    orientation_error: float  # rad, likewise
-    cause: str  # in words, what keeps the tool from the position; empty if nothing but time does
-    memory: Any  # what the solver wants back with the next step, if this one is used
-    travel: float = 0.0  # m, that the step moves the tool
-    slowed_by: str = ""  # the joint whose speed shortened the step, or TOOL for the tool's
-    boundary: str = ""  # the one that keeps the tool from the position
 
 
 class Allowance(NamedTuple):
@@ -112,50 +101,6 @@ class Obstacle(NamedTuple):
     pose: Pose
     kind: Literal["box", "sphere", "cylinder"]
     size: Sequence[float]  # m: three sides; a radius; or the height along z and the radius
-
-
-class Push(NamedTuple):
-    """The furthest command of a joint that closes a gap, and whether it only lags behind that."""
-
-    end: float
-    bodies: str
-    late: bool
-
-
-class Proximity(Protocol):
-    """The gaps between the arm's bodies, and to the table, for poses near one pose."""
-
-    def covers(self, positions: Sequence[float]) -> bool:
-        """Return whether these positions are near enough."""
-
-    def limit_push(
-        self,
-        goal: Sequence[float],
-        command: Sequence[float],
-        arm: Sequence[float],
-        velocity: Sequence[float],
-    ) -> dict[int, Push]:
-        """Return how far each joint's command may go that `goal` would press, and on what."""
-
-    def limit_speed(
-        self,
-        start: Sequence[float],
-        end: Sequence[float],
-        arm: Sequence[float],
-        velocity: Sequence[float],
-        dt: float,
-        straight: bool,
-    ) -> tuple[Sequence[float], str]:
-        """Return where a step may end, and the two bodies that shorten it ("")."""
-
-    def squeezes(self, leads: Sequence[float]) -> bool:
-        """Return whether a command that leads by so much may hold something to the other arm."""
-
-    def separation(self, bodies: str) -> tuple[float, bool]:
-        """Return the distance between two bodies, and whether they may be touching."""
-
-    def misfit(self, positions: Sequence[float]) -> str:
-        """Say why a real arm could not be at these positions, which it covers, or return ""."""
 
 
 class Contact(Protocol):

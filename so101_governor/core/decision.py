@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from so101_governor.core.config import Solution
 from so101_governor.core.geometry import Pose
 
 
@@ -159,6 +158,19 @@ class Event(NamedTuple):
     kind: EventKind
     message: str
     by_operator: bool = False
+
+
+class Solution(NamedTuple):
+    """One step of inverse kinematics."""
+
+    positions: list[float]  # of all joints; those outside the chain are where they were
+    position_error: float  # m, left from the tool to the target
+    orientation_error: float  # rad, likewise
+    cause: str  # in words, what keeps the tool from the position; empty if nothing but time does
+    memory: Any  # what the solver wants back with the next step, if this one is used
+    travel: float = 0.0  # m, that the step moves the tool
+    slowed_by: str = ""  # the joint whose speed shortened the step, or "tool" for the tool's
+    boundary: str = ""  # the one that keeps the tool from the position
 
 
 class Notes(NamedTuple):

@@ -12,14 +12,13 @@ from so101_governor.core.config import Config, Contact, Obstacle
 from so101_governor.core.decision import Decision, Event, EventKind, Notes, Reason, Rejection, State
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose
-from so101_governor.core.interlocks import Interlocks
 from so101_governor.core.motion import Motion
 from so101_governor.core.pipeline import Pipeline
 from so101_governor.core.references.parking import Parking, park_pose
 from so101_governor.core.references.playback import Playback
 from so101_governor.core.references.trajectory import Progress
 from so101_governor.core.remedies import Remedies
-from so101_governor.core.supervisor import Supervisor
+from so101_governor.core.supervisor import Interlocks, Supervisor
 
 TICK_RATE = 100.0  # Hz, unless output_rate gives one; ros2_control's usual rate
 
@@ -176,7 +175,10 @@ class Governor:
     def feedback(self, names: Sequence[str], positions: Sequence[float], now: float) -> Decision:
         """Take the measured arm, in the controller's space. It may back a joint off."""
         self._advance(now)
-        return self._finish(self._motion.observe(names, positions, self._interlocks, now), now)
+        locks = self._interlocks
+        muted = bool(locks.block or not locks.active)
+        stopped = bool(locks.hold(self._motion.settings, now))
+        return self._finish(self._motion.observe(names, positions, muted, stopped, now), now)
 
     def other_arm(self, names: Sequence[str], positions: Sequence[float], now: float) -> Decision:
         """Take the measured joints of a second arm, whose base is at `other_arm.*`.
@@ -184,7 +186,7 @@ class Governor:
         Their names are ours, or differ from ours by a prefix or a suffix.
         """
         self._advance(now)
-        self._motion.contacts.other_arm(names, positions, now)
+        self._motion.contacts.other_arm.update(names, positions, now)
         return self._answer(now)
 
     def surround(self, obstacles: Sequence[Obstacle]) -> None:

@@ -7,7 +7,6 @@ from operator import sub
 from so101_governor.core.config import Config, Obstacle
 from so101_governor.core.decision import Cause, Clamp, Decision, Event, EventKind, caught_up
 from so101_governor.core.geometry import clamp
-from so101_governor.core.interlocks import Interlocks
 from so101_governor.core.limits import Proposal, propose
 from so101_governor.core.monitors.contact import Contacts
 from so101_governor.core.monitors.end_stop import EndStop
@@ -147,9 +146,9 @@ class Motion:
     # The measured arm and the clock
 
     def observe(
-        self, names: Sequence[str], values: Sequence[float], interlocks: Interlocks, now: float
+        self, names: Sequence[str], values: Sequence[float], muted: bool, stopped: bool, now: float
     ) -> Decision:
-        """Take a measured sample, and back off any joint that is blocked."""
+        """Take a measured sample, and back off any joint that is blocked, unless `muted`."""
         settings, feedback = self.settings, self.feedback
         dt = clamp(now - feedback.time, settings.min_dt, settings.max_dt)
         if believed := feedback.update(names, values, now):
@@ -163,15 +162,15 @@ class Motion:
         if not (believed and self.command) or settings.shadow:
             return Decision()
         self._track(feedback.positions, now)
-        if self.tracking.doubt or not interlocks.active or interlocks.block:
+        if self.tracking.doubt or muted:
             return Decision()
-        goal = self.tracking.backed_off(self.command, dt, bool(interlocks.hold(settings, now)))
+        goal = self.tracking.backed_off(self.command, dt, stopped)
         return self._back_off(goal, dt, now) if goal else Decision()
 
     def expire(self, now: float) -> None:
         """Forget a measured arm that has grown too old."""
         timeout = self.settings.feedback_timeout
-        self.contacts.expire(now)
+        self.contacts.other_arm.expire(now)
         if self.feedback.positions and now - self.feedback.time > timeout:
             self._lose_feedback()
             message = f"no measured position for {timeout:g} s"
@@ -229,11 +228,11 @@ class Motion:
         return decision
 
     def _propose(self, state: ArmState, target: Target) -> Proposal:
-        obeyed = state.measured and not self.settings.shadow
-        near = self.contacts.near(state.measured if obeyed else state.command)
-        workspace = self.config.workspace
+        obeyed = () if self.settings.shadow else state.measured  # only an arm that obeys us counts
+        near, workspace = self.contacts.near(obeyed or state.command), self.config.workspace
         boxes = self._boxes = workspace.around(state.command, self._boxes) if workspace else ()
-        return propose(self.config, state._replace(proximity=near, boxes_around=boxes), target)
+        state = state._replace(measured=obeyed, proximity=near, boxes_around=boxes)
+        return propose(self.config, state, target)
 
     def _commit(self, end: Sequence[float], target: Target, clamps: Sequence[Clamp]) -> Decision:
         dt, now, links = target.dt, target.now, self.config.links

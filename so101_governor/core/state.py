@@ -1,13 +1,12 @@
-"""The two values that a step is made from: how the arm stands, and where it is wanted.
+"""What a step is made from: how the arm stands, what it is near, and where it is wanted.
 
 Positions are in radians, in joint space and in the order of `Settings.joints`. Times are seconds
 on the receiver's clock.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from so101_governor.core.config import Proximity
 from so101_governor.core.decision import Cause, Clamp
 from so101_governor.core.token_bucket import TokenBuckets
 
@@ -28,7 +27,7 @@ class ArmState(NamedTuple):
     leads: Mapping[int, Interval]  # how far each joint's command may be from it, by index
     shaking: Mapping[int, float]  # the smoothed targets of joints that reverse faster than any hand
     # These two are only for the limits.
-    proximity: Proximity | None = None  # what the arm is near, while the contact guard is on
+    proximity: "Proximity | None" = None  # what the arm is near, while the contact guard is on
     boxes_around: Collection[str] = ()  # the keep-out boxes that have appeared around it
 
     def momentum(self, now: float) -> Positions:
@@ -51,3 +50,35 @@ class Target(NamedTuple):
     in_line: Collection[int] = ()  # the joints whose path matters: a limit on one slows them all
     pending: Collection[int] = ()  # those that have not arrived, as `goal` is not their last word
     rest: Sequence[float] = ()  # a pose that the joints' ranges stretch to, as the arm lay there
+
+
+class Push(NamedTuple):
+    """The furthest command of a joint that closes a gap, and whether it only lags behind that."""
+
+    end: float
+    bodies: str
+    late: bool
+
+
+class Proximity(Protocol):
+    """The gaps between the arm's bodies, and to the table, for poses near one pose."""
+
+    def covers(self, positions: Sequence[float]) -> bool:
+        """Return whether these positions are near enough."""
+
+    def limit_push(self, state: ArmState, target: Target) -> dict[int, Push]:
+        """Return how far each joint's command may go that `target` would press, and on what."""
+
+    def limit_speed(
+        self, state: ArmState, target: Target, end: Sequence[float]
+    ) -> tuple[Sequence[float], str]:
+        """Return where a step to `end` may end, and the two bodies that shorten it ("")."""
+
+    def squeezes(self, leads: Sequence[float]) -> bool:
+        """Return whether a command that leads by so much may hold something to the other arm."""
+
+    def separation(self, bodies: str) -> tuple[float, bool]:
+        """Return the distance between two bodies, and whether they may be touching."""
+
+    def misfit(self, positions: Sequence[float]) -> str:
+        """Say why a real arm could not be at these positions, which it covers, or return ""."""

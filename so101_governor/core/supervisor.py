@@ -2,17 +2,19 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from so101_governor.core.decision import Event, EventKind, Reason, Rejection, Source, State
 from so101_governor.core.geometry import clamp
 from so101_governor.core.intake.gate import Frame
 from so101_governor.core.intake.input import PAUSE, Input
-from so101_governor.core.interlocks import Interlocks
 from so101_governor.core.monitors.tracker import DISPLACED
 from so101_governor.core.motion import Motion
 from so101_governor.core.references.parking import Parking
 from so101_governor.core.references.reference import Reference
+from so101_governor.core.remedies import Remedies
+from so101_governor.core.settings import Settings
 
 # A gap outlasts the command timeout, so that there is time to admit it between two commands that
 # are typed by hand.
@@ -27,6 +29,38 @@ FOLLOWING = {source: f"following the {source} input" for source in Source}
 WAITING = "waiting for a command"
 # These holds end by themselves, and say nothing against the source, which keeps its trust.
 PASSING_HOLDS = (State.BLOCKED, State.DOUBT, State.NO_FEEDBACK)
+
+
+@dataclass
+class Interlocks:
+    """The switches that keep the arm still whatever the inputs say. Requests set them."""
+
+    remedies: Remedies
+    active: bool = True  # the lifecycle allows output
+    stopped_by: str = ""  # who latched a stop
+    estop: bool = False  # the last value of the emergency stop
+    estop_heard: bool = False  # whether it has spoken, and not vanished since
+    block: str = ""  # why the controller must be sent nothing
+    enabled_until: float = math.inf  # when the enable heartbeat runs out, if one is in use
+
+    def hold(self, settings: Settings, now: float) -> tuple[State, str] | None:
+        """Return the state of the first switch that is off, and what would end it."""
+        words = self.remedies
+        if not self.active:
+            latched = " (a stop is latched)" if self.stopped_by else ""
+            return State.INACTIVE, f"not active; {words.activate}{latched}"
+        if self.stopped_by:
+            release = f"{words.release_estop}, then " if self.estop else ""
+            return State.STOPPED, f"stopped by {self.stopped_by}; {release}{words.reset} to go on"
+        if self.block:
+            return State.BLOCKED, self.block
+        if settings.require_estop and not self.estop_heard:
+            return State.DISABLED, f"{words.estop} is required, and silent; {words.release_estop}"
+        unheard = settings.require_enable and self.enabled_until == math.inf
+        if unheard or now >= self.enabled_until:
+            period = f"{settings.enable_timeout:g} s"
+            return State.DISABLED, f"not enabled; {words.enable} more often than every {period}"
+        return None
 
 
 class Gap(NamedTuple):

@@ -6,8 +6,17 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from so101_governor.core.config import Config, Solution
-from so101_governor.core.decision import LEVELS, Band, Cause, Decision, EventKind, Level, State
+from so101_governor.core.config import Config
+from so101_governor.core.decision import (
+    LEVELS,
+    Band,
+    Cause,
+    Decision,
+    EventKind,
+    Level,
+    Solution,
+    State,
+)
 from so101_governor.core.governor import Governor
 from so101_governor.records.client import RecorderClient
 from so101_governor.session.log import TOLD_BY_STATE, Log, Say

@@ -16,8 +16,8 @@ from benchmarks.physics.world import HARD_FORCE, Servo, World, makers_urdf
 from benchmarks.two_arms.jobs import NEAR, SLACK, judge
 from benchmarks.two_arms.streams import harms
 from so101_governor import Governor
+from so101_governor.kinematics.contact.fitting import read_surfaces
 from so101_governor.kinematics.contact.shapes import BUNDLED, read_shapes
-from so101_governor.kinematics.contact.surfaces import read_surfaces
 from so101_governor.model.urdf.reader import read_urdf
 
 OFF = {"contact.enabled": False}

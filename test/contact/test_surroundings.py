@@ -133,7 +133,7 @@ def test_its_joints_may_have_another_prefix_and_share_a_message_with_ours(ours, 
     names = [prefix + name for prefix in prefixes for name in JOINTS]
     for now in (1.0, 1.01):
         governor.other_arm(names, [*ZERO, *TOWARD_US][-len(names) :], now)
-    assert governor._motion.contacts._other_arm.pose[0] == tuple(TOWARD_US)
+    assert governor._motion.contacts.other_arm.pose[0] == tuple(TOWARD_US)
 
 
 def test_an_arm_that_draws_back_is_followed_at_its_own_speed():

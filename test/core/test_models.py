@@ -5,7 +5,7 @@ import math
 import pytest
 from scene import FRAME, GRIPPER, JOINT_SPEED, LIFT, PAN, SENDER_CLOCK, UNFADED, ZERO, Scene, at
 
-from so101_governor.core.config import Solution
+from so101_governor.core.decision import Solution
 from so101_governor.core.geometry import Pose, angle_between
 
 UPRIGHT = (0.0, 0.0, 0.0, 1.0)

@@ -11,11 +11,12 @@ from operator import add
 from typing import Generic, NamedTuple, TypeVar
 
 from so101_governor.core.decision import Reason, Rejection
-from so101_governor.core.intake.bands import RejectBand
-from so101_governor.core.intake.debounce import AT_ONCE, NEVER, Debounce, Wait
+from so101_governor.core.intake.bands import AT_ONCE, NEVER, Debounce, RejectBand, Wait
 from so101_governor.core.settings import Settings
 
 T = TypeVar("T")
+Step = Callable[..., Sequence[float]]  # from one frame to another
+Jump = Callable[..., str]  # between two frames that are `dt` apart, in words; "" for none
 # A source that was followed is trusted for three seconds of silence, and a slow frame more.
 TRUST_TIME = 3.25  # s
 # Of the reject band's speed, the share that a hand can make. Faster steps add to an open sum.
@@ -46,14 +47,6 @@ class Part(NamedTuple):
         return math.hypot(*step[self.axes])
 
 
-class Ruler(NamedTuple):
-    """How one kind of input is measured: the step between two frames, and any jump in words."""
-
-    step: Callable[..., Sequence[float]]
-    find_jump: Callable[..., str]
-    parts: Sequence[Part]
-
-
 class Gate(Generic[T]):
     """Sees each well-formed frame of one source, and judges those that could move the arm."""
 
@@ -66,9 +59,10 @@ class Gate(Generic[T]):
         self._moved_at = -math.inf
         self.forget()
 
-    def configure(self, settings: Settings, ruler: Ruler) -> None:
-        """Take new limits."""
-        self.ruler, self._max_dt = ruler, settings.max_dt
+    def configure(self, settings: Settings, step: Step, find_jump: Jump, parts: list[Part]) -> None:
+        """Take new limits, and how this kind of input is measured."""
+        self._step, self.find_jump, self._parts = step, find_jump, parts
+        self._max_dt = settings.max_dt
         patience, recovery = settings.max_consecutive_rejections, settings.recovery_frames
         self._debounce.new_target = Wait.timed(patience) if patience else NEVER
         self._debounce.recovery = Wait.timed(recovery) if recovery else AT_ONCE
@@ -101,20 +95,20 @@ class Gate(Generic[T]):
 
         What a source did while it `paused` cannot be known, so it is believed where it comes back.
         """
-        ruler, last, now = self.ruler, self.last, frame.arrival
+        last, now = self.last, frame.arrival
         self.before, self.last, self.barred = last, frame, ""
         self._rested = self._rested or frame.wanted
-        moved = ruler.step(self._rested, frame.wanted)
-        if any(part.size(moved) > part.still for part in ruler.parts):
+        moved = self._step(self._rested, frame.wanted)
+        if any(part.size(moved) > part.still for part in self._parts):
             self._rested, self._moved_at = frame.wanted, now
         if paused and not self.trusts(now):
             self.forget()
         elif paused and not self._sum:
             self._lenient_until = math.inf
-        jump = ruler.find_jump(last.wanted, frame.wanted, dt) if last else ""
+        jump = self.find_jump(last.wanted, frame.wanted, dt) if last else ""
         self.steady = last is not None and not jump
         if last and jump and now < self._lenient_until:
-            self._forgiven, self._forgiven_at = ruler.step(last.wanted, frame.wanted), now
+            self._forgiven, self._forgiven_at = self._step(last.wanted, frame.wanted), now
         elif last and (jump or self._sum):
             self._jump = self._jump if self._sum else jump
             self._add(last.wanted, frame, dt, paused)
@@ -123,7 +117,7 @@ class Gate(Generic[T]):
         """Reject the last frame, `dt` after one was accepted, or say whether it is a new target."""
         assert self.last is not None
         now, debounce = self.last.arrival, self._debounce
-        parts = self.ruler.parts if self._sum else ()
+        parts = self._parts if self._sum else ()
         jumped = [part for part in parts if part.size(self._sum) > part.band.largest_step(dt)]
         if not jumped and (not self._refused or (self.steady and self._at_gap)):
             return False
@@ -171,13 +165,13 @@ class Gate(Generic[T]):
 
     def _add(self, before: T, frame: Frame[T], dt: float, paused: bool) -> None:
         """Add each part's sudden step to the sum, which ends for a part that has jumped back."""
-        step = self.ruler.step(before, frame.wanted)
+        step = self._step(before, frame.wanted)
         was = self._sum or [0.0] * len(step)
         total = list(map(add, was, step))
-        homes = [total, self.ruler.step(self._believed, frame.wanted)]
+        homes = [total, self._step(self._believed, frame.wanted)]
         if frame.arrival - self._forgiven_at <= TRUST_TIME:
             homes.append(list(map(add, total, self._forgiven)))
-        for part in self.ruler.parts:
+        for part in self._parts:
             hand = part.band.largest_step(dt * HAND_SHARE)
             if part.size(step) <= hand or (paused and part.size(was) < part.size(total)):
                 total[part.axes] = was[part.axes]
@@ -187,6 +181,6 @@ class Gate(Generic[T]):
 
     def _is_at_the_arm(self, frame: Frame[T], parts: Sequence[Part]) -> bool:
         """Whether someone has brought these parts back to where they were followed, and waits."""
-        step = self.ruler.step(self._believed, frame.wanted)
+        step = self._step(self._believed, frame.wanted)
         near = all(part.size(step) <= 2 * part.still for part in parts)
         return near and self.rests(frame.arrival)

@@ -36,7 +36,7 @@ class Input(ABC, Generic[T]):
         self.configure(config)
 
     def configure(self, config: Config) -> None:
-        """Take new limits. Each kind of input adds the gate's, with its own `Ruler`."""
+        """Take new limits. Each kind of input also tells the gate how it is measured."""
         self._config = config
         self._settings = self.stamps.settings = config.settings
         self.priority: int = getattr(config.settings, f"{self.source}_priority")
@@ -55,7 +55,7 @@ class Input(ABC, Generic[T]):
         """Show the gate a frame that is well formed and on time, whether or not the arm is free."""
         settings, last = self._settings, self.gate.last
         silence = frame.arrival - self._spoke_at
-        short = settings.max_consecutive_rejections > 0 and silence >= max(PAUSE, 3 * self.period)
+        short = settings.max_consecutive_rejections > 0 and PAUSE <= silence >= 3 * self.period
         paused = short or silence > settings.command_timeout
         self.gate.see(frame, self._interval(last, frame, settings.max_dt), paused)
 
@@ -67,7 +67,7 @@ class Input(ABC, Generic[T]):
             return True
         if self.gate.steady and self.gate.before is accepted:
             return False
-        jump = self.gate.ruler.find_jump(accepted.wanted, frame.wanted, self.dt)
+        jump = self.gate.find_jump(accepted.wanted, frame.wanted, self.dt)
         if jump and not self.gate.steady:
             self.gate.refuse(frame.arrival)
             raise Rejection(Reason.JUMP, f"{jump}. It is approached slowly if the next one agrees")
@@ -76,7 +76,7 @@ class Input(ABC, Generic[T]):
     def repeats(self, refused: Frame[T], frame: Frame[T]) -> bool:
         """Whether `frame` agrees with one that was refused for a gap."""
         dt = self._interval(refused, frame, self._settings.max_dt)
-        return not self.gate.ruler.find_jump(refused.wanted, frame.wanted, dt)
+        return not self.gate.find_jump(refused.wanted, frame.wanted, dt)
 
     def accept(self, frame: Frame[T]) -> None:
         """Make `frame` the target."""

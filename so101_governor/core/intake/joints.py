@@ -7,7 +7,7 @@ from so101_governor.core.config import Config
 from so101_governor.core.decision import Source
 from so101_governor.core.intake.bands import JointJumps, RejectBand
 from so101_governor.core.intake.decoder import Decoder
-from so101_governor.core.intake.gate import Part, Ruler
+from so101_governor.core.intake.gate import Part
 from so101_governor.core.intake.input import Input
 from so101_governor.core.references.setpoint import Setpoint
 from so101_governor.core.remedies import Remedies
@@ -62,7 +62,7 @@ class JointInput(Input[Sequence[float]]):
         s = config.settings
         band = (SeamBand if s.fade_seams else RejectBand).of_joints(s)
         jumps = JointJumps(band, s.joints, s.gripper_joint)
-        self.gate.configure(s, Ruler(_step, jumps.find, joint_parts(s, band)))
+        self.gate.configure(s, _step, jumps.find, joint_parts(s, band))
         # The map is a leader's. A policy's arrays, which may come beside it, are in joint space.
         is_leader = self.source is Source.JOINT
         self._map = (is_leader and config.input_map) or ()

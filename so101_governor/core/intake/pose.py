@@ -9,7 +9,7 @@ from so101_governor.core.decision import Reason, Rejection, Source
 from so101_governor.core.geometry import Pose, angle_between, normalised, turn_between
 from so101_governor.core.intake.bands import PoseJumps
 from so101_governor.core.intake.decoder import RANGE_MARGIN, check_finite
-from so101_governor.core.intake.gate import Frame, Part, Ruler
+from so101_governor.core.intake.gate import Frame, Part
 from so101_governor.core.intake.input import Input
 from so101_governor.core.references.pose import PoseReference
 from so101_governor.core.remedies import Remedies
@@ -34,7 +34,7 @@ class PoseInput(Input[Pose]):
         jumps, large = PoseJumps(config.settings), config.settings.max_engage_distance
         position = Part(slice(0, 3), jumps.linear, large, ANCHOR_DISTANCE)
         orientation = Part(slice(3, 6), jumps.angular, 0.0, ANCHOR_ANGLE)
-        self.gate.configure(config.settings, Ruler(_step, jumps.find, (position, orientation)))
+        self.gate.configure(config.settings, _step, jumps.find, [position, orientation])
 
     def decode(self, position: Sequence[float], orientation: Sequence[float], frame: str) -> Pose:
         """Return the pose of a message, or raise `Rejection`."""

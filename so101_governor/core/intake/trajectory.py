@@ -12,7 +12,7 @@ from typing import Any
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Event, Reason, Rejection, Source
 from so101_governor.core.intake.decoder import unwrapped
-from so101_governor.core.intake.gate import Frame, Ruler
+from so101_governor.core.intake.gate import Frame
 from so101_governor.core.intake.input import Input
 from so101_governor.core.intake.joints import furthest, joint_parts
 from so101_governor.core.intake.waypoints import Waypoints
@@ -37,7 +37,7 @@ class TrajectoryInput(Input[Plan]):
         super().configure(config)
         self._waypoints = Waypoints(config.settings)
         parts = joint_parts(config.settings, self._waypoints.band)
-        self.gate.configure(config.settings, Ruler(self._step, self._find_seam, parts))
+        self.gate.configure(config.settings, self._step, self._find_seam, parts)
 
     def decode(
         self,

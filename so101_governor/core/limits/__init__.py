@@ -53,8 +53,8 @@ def _intersect(config: Config, state: ArmState, target: Target) -> Proposal:
                 if cause in OF_SPEED:
                     clamps = [c for c in clamps if c.subject != name or c.cause not in OF_SPEED]
                 met = [Clamp(name, cause)]
-                if limit is joint.contact_push:
-                    met.append(Clamp(joint.pushes(config, state, target)[i].bodies, Cause.CONTACT))
+                if limit is joint.contact_push and (near := state.proximity):
+                    met.append(Clamp(near.limit_push(state, target)[i].bodies, Cause.CONTACT))
                 clamps += [c for c in met if c not in clamps]
                 if cause not in LOCAL and i in target.in_line:
                     paced.setdefault(i, end[i])

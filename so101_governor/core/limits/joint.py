@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 
-from so101_governor.core.config import Config, Push
+from so101_governor.core.config import Config
 from so101_governor.core.decision import Cause
 from so101_governor.core.state import ArmState, Interval, Target
 
@@ -25,8 +25,9 @@ def shaking(config: Config, state: ArmState, target: Target) -> Intervals:
 
 def contact_push(config: Config, state: ArmState, target: Target) -> Intervals:
     """Keep the command near a joint that closes a gap. A path waits only for one that lags."""
-    intervals = {}
-    for i, (end, _, late) in pushes(config, state, target).items():
+    intervals, near = {}, state.proximity
+    pushes = near.limit_push(state, target) if near and state.measured else {}
+    for i, (end, _, late) in pushes.items():
         joint, last = config.settings.by_index[i], state.command[i]
         if end > state.measured[i]:  # backing off takes no command further out of its range
             low, high = -math.inf, max(end, min(joint.min_position, last))
@@ -34,13 +35,6 @@ def contact_push(config: Config, state: ArmState, target: Target) -> Intervals:
             low, high = min(end, max(joint.max_position, last)), math.inf
         intervals[i] = low, high, Cause.LEAD if late else Cause.PUSH
     return intervals
-
-
-def pushes(config: Config, state: ArmState, target: Target) -> Mapping[int, Push]:
-    """Return the joints whose goals would press too hard, if the arm obeys us."""
-    if config.settings.shadow or not ((arm := state.measured) and (near := state.proximity)):
-        return {}
-    return near.limit_push(target.goal, state.command, arm, state.measured_velocity)
 
 
 def lead(config: Config, state: ArmState, target: Target) -> Intervals:

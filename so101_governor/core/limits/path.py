@@ -34,11 +34,8 @@ def link_speed(config: Config, state: ArmState, target: Target, end: Sequence[fl
 
 def contact_speed(config: Config, state: ArmState, target: Target, end: Sequence[float]) -> Shorter:
     """Close gaps slowly, judged from the measured arm; if none obeys us, from the command alone."""
-    if (near := state.proximity) is None:
-        return None
-    obeyed, straight = state.measured and not config.settings.shadow, bool(target.in_line)
-    arm, velocity = (state.measured, state.measured_velocity) if obeyed else (state.command, ())
-    shorter, bodies = near.limit_speed(state.command, end, arm, velocity, target.dt, straight)
+    near = state.proximity
+    shorter, bodies = near.limit_speed(state, target, end) if near else (end, "")
     return (shorter, Clamp(bodies, Cause.CONTACT)) if bodies else None
 
 

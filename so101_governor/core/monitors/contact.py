@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 from operator import sub
 
-from so101_governor.core.config import Config, Obstacle, Proximity
+from so101_governor.core.config import Config, Contact, Obstacle
 from so101_governor.core.decision import Cause, Clamp, Event, EventKind
 from so101_governor.core.monitors.other_arm import OtherArm
+from so101_governor.core.state import Proximity
 
 JUDGING_PERIOD = 0.5  # s, between looks at whether the model fits the measured arm
 # An arm that is held back for this long, and hardly moves, is pressing on something.
@@ -20,52 +21,51 @@ class Contacts:
 
     def __init__(self, config: Config, events: list[Event], obstacles: Sequence[Obstacle]) -> None:
         self._config, self._events, self.obstacles = config, events, obstacles
-        self._other_arm = OtherArm(config)
+        self.other_arm = OtherArm(config)
         self._clamped_at = self._standing_since = self._judged_at = -math.inf
         self._stood: Sequence[float] = ()
         self._pressing = self._misfit = ""
         self._reported = False
-        self._proximity: Proximity | None = None
         self.configure(config)
 
     def configure(self, config: Config) -> None:
         """Take another model. A new table height gets a new chance to fit."""
         if config.settings.contact != self._config.settings.contact:
             self._misfit, self._pressing, self._judged_at = "", "", -math.inf
-        self._config, self._other_arm.settings = config, config.settings
-        self._other_arm.feedback.configure(config)
+        self._config, self.other_arm.settings = config, config.settings
+        self.other_arm.feedback.configure(config)
         self.among(self.obstacles)
 
     @property
     def warnings(self) -> tuple[str, str, str]:
         """What the arm presses on, has shown to be wrong, and cannot see; "" for nothing."""
-        return self._pressing, self._misfit, self._other_arm.warning
+        return self._pressing, self._misfit, self.other_arm.warning
 
     def among(self, obstacles: Sequence[Obstacle]) -> None:
-        """Put the `guard`, if it is on, among these things in place of any earlier ones."""
+        """Take the things that stand around the arm, in place of any earlier ones."""
         self.obstacles, contact = obstacles, self._config.contact
-        self.guard = contact.among(obstacles) if contact else None
-        self._place_other_arm()
+        self._guard = contact.among(obstacles) if contact else None
+        self._beside: object = None  # the other arm's pose that the guard has
+        self._proximity: Proximity | None = None
 
-    def other_arm(self, names: Sequence[str], values: Sequence[float], now: float) -> None:
-        """Take a measured sample of the other arm."""
-        if self._other_arm.update(names, values, now):
-            self._place_other_arm()
-
-    def expire(self, now: float) -> None:
-        """Notice that the other arm has fallen silent."""
-        if self._other_arm.expire(now):
-            self._place_other_arm()
+    @property
+    def guard(self) -> Contact | None:
+        """The contact guard among all that stands around the arm now; None if it is off."""
+        if (pose := self.other_arm.pose) is not self._beside:
+            self._beside, self._proximity = pose, None
+            if self._guard and pose and self._config.settings.other_arm.given:
+                self._guard = self._guard.beside(*pose)
+        return self._guard
 
     def near(self, positions: Sequence[float]) -> Proximity | None:
         """Return the gaps around these positions; None if the guard is off."""
-        if self.guard and not (self._proximity and self._proximity.covers(positions)):
-            self._proximity = self.guard.around(positions)
+        if (guard := self.guard) and not (self._proximity and self._proximity.covers(positions)):
+            self._proximity = guard.around(positions)
         return self._proximity
 
     def squeezes(self, command: Sequence[float], measured: Sequence[float]) -> bool:
         """Whether the arm may be holding something against the other arm."""
-        near = self.near(measured) if self._other_arm.pose else None
+        near = self.near(measured) if self.other_arm.pose else None
         return near is not None and near.squeezes(list(map(sub, command, measured)))
 
     def observe(self, measured: Sequence[float], now: float) -> None:
@@ -91,11 +91,6 @@ class Contacts:
             if not self._reported:
                 self._reported = True
                 self._events.append(Event(EventKind.CONTACT, self._pressing))
-
-    def _place_other_arm(self) -> None:
-        if self.guard and self._other_arm.pose and self._config.settings.other_arm.given:
-            self.guard = self.guard.beside(*self._other_arm.pose)
-        self._proximity = None
 
 
 def _describe(bodies: str, distance: float, may_touch: bool) -> str:

@@ -17,26 +17,21 @@ class OtherArm:
         self.pose: tuple[Sequence[float], Sequence[float]] | None = None  # positions, and speeds
         self.feedback, self.settings, self._heard = Feedback(config), config.settings, False
 
-    def update(self, names: Sequence[str], values: Sequence[float], now: float) -> bool:
-        """Take a sample, in its controller's space. Returns whether `pose` has changed."""
+    def update(self, names: Sequence[str], values: Sequence[float], now: float) -> None:
+        """Take a sample, in its controller's space. `pose` stays as it is for a slight change."""
         feedback, self._heard = self.feedback, True
-        if not feedback.update(_as_ours(names, self.settings.joints), values, now):
-            return False
-        velocity = [speed * (abs(speed) > STILL) for speed in feedback.velocity]
-        was, speeds = self.pose or ((), ())
-        if was and math.dist(was, feedback.positions) < MOVED and any(velocity) == any(speeds):
-            return False
-        self.pose = feedback.positions, velocity
-        return True
+        if feedback.update(_as_ours(names, self.settings.joints), values, now):
+            at, velocity = feedback.positions, [v * (abs(v) > STILL) for v in feedback.velocity]
+            was, speeds = self.pose or ((), ())
+            if not was or math.dist(was, at) >= MOVED or any(velocity) != any(speeds):
+                self.pose = at, velocity
 
-    def expire(self, now: float) -> bool:
-        """Take a silent arm to stand still. Returns whether `pose` has changed."""
+    def expire(self, now: float) -> None:
+        """Take a silent arm to stand still."""
         feedback = self.feedback
         if feedback.positions and not 0.0 <= now - feedback.time <= self.settings.feedback_timeout:
             self.pose = feedback.positions, [0.0] * len(feedback.positions)
             feedback.forget()
-            return True
-        return False
 
     @property
     def warning(self) -> str:

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from so101_governor.core.config import TOOL, Allowance, Config, Kinematics, Solution
-from so101_governor.core.decision import Cause, Clamp
+from so101_governor.core.config import TOOL, Allowance, Config, Kinematics
+from so101_governor.core.decision import Cause, Clamp, Solution
 from so101_governor.core.geometry import Pose, angle_between, move_toward, part_of, turn_toward
 from so101_governor.core.references.reference import Reference
 from so101_governor.core.state import ArmState, Target

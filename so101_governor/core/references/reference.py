@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Generic, TypeVar
 
-from so101_governor.core.config import Config, Solution
-from so101_governor.core.decision import Decision, caught_up
+from so101_governor.core.config import Config
+from so101_governor.core.decision import Decision, Solution, caught_up
 from so101_governor.core.geometry import part_of
 from so101_governor.core.state import ArmState, Target
 

@@ -19,8 +19,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101_governor.core.config import OTHER_ARM, Push
+from so101_governor.core.config import OTHER_ARM
 from so101_governor.core.settings import Settings
+from so101_governor.core.state import ArmState, Push, Target
 from so101_governor.kinematics.contact.gaps import Gaps, Geometry
 from so101_governor.kinematics.contact.skeleton import Array
 
@@ -132,14 +133,9 @@ class Proximity:
         """Return whether the first order is good enough at these positions."""
         return math.dist(positions, self._pose) <= self._radius
 
-    def limit_push(
-        self,
-        goal: Sequence[float],
-        command: Sequence[float],
-        arm: Sequence[float],
-        velocity: Sequence[float],
-    ) -> dict[int, Push]:
-        """Return how far each joint may go that `goal` would press, given the measured `arm`."""
+    def limit_push(self, state: ArmState, target: Target) -> dict[int, Push]:
+        """Return how far each joint's command may go that `target` would press, and on what."""
+        goal, arm, velocity = target.goal, state.measured, state.measured_velocity
         free = MIN_PUSH + PUSH_GAIN * max(self._clear - math.dist(arm, self._pose), 0.0)
         if max(map(abs, map(sub, goal, arm))) <= free:
             return {}
@@ -147,7 +143,7 @@ class Proximity:
             return {}
         coming = [
             sorted((0.0, to - at, SLIDING * speed))[1]
-            for to, at, speed in zip(command, arm, velocity, strict=True)
+            for to, at, speed in zip(state.command, arm, velocity, strict=True)
         ]
         slack = self._rules.push_gain * self._left(self._room, arm) / self._levers  # rad
         allowed, pushes = self._allowed(leads, coming, slack), {}
@@ -160,24 +156,16 @@ class Proximity:
         for i, (most, gap) in allowed.items():
             way, carries, _ = leads[i]
             late = (way * velocity[i] > UNDER_WAY and not wedged) or slack.item(gap) > WELL_CLEAR
-            lead = max(carries + most, way * (command[i] - arm[i]) * late)
+            lead = max(carries + most, way * (state.command[i] - arm[i]) * late)
             pushes[i] = Push(arm[i] + way * lead, self._rules.names[gap], late)
         return pushes
 
     def limit_speed(
-        self,
-        start: Sequence[float],
-        end: Sequence[float],
-        arm: Sequence[float],
-        velocity: Sequence[float],
-        dt: float,
-        straight: bool,
+        self, state: ArmState, target: Target, end: Sequence[float]
     ) -> tuple[Sequence[float], str]:
-        """Return where a step may end, and the two bodies that shorten it ("" if none do).
-
-        If no measured arm obeys us, `arm` is `start`, and its `velocity` in rad/s is empty. In a
-        `straight` step all joints keep in step.
-        """
+        """Return where a step to `end` may end, and the two bodies that shorten it ("")."""
+        start, dt = state.command, target.dt
+        arm, velocity = (state.measured, state.measured_velocity) if state.measured else (start, ())
         clear, length = self._clear - math.dist(arm, self._pose), math.dist(start, end)
         ahead = math.dist(start, arm)
         brakes = self._longest * (length / dt) ** 2 <= 2.0 * BRAKING * (clear - ahead)
@@ -186,7 +174,7 @@ class Proximity:
         whole = list(map(sub, end, start))
         allowed = self._speeds(start, arm, velocity, dt) * dt
         step, bodies = whole, ""
-        for rounds_left in range(0 if straight else ROUNDS, -1, -1):
+        for rounds_left in range(0 if target.in_line else ROUNDS, -1, -1):
             ratios = np.dot(step, self._closing) / allowed
             if (ratio := float(ratios[gap := int(ratios.argmax())])) <= 1.0 + TINY:
                 break

@@ -8,7 +8,8 @@ rests (`memory`). One that is in a local minimum heads for a better posture (`es
 import math
 from collections.abc import Sequence
 
-from so101_governor.core.config import TOOL, Allowance, Solution
+from so101_governor.core.config import TOOL, Allowance
+from so101_governor.core.decision import Solution
 from so101_governor.core.geometry import Pose, angle_between, rotation_between, twist
 from so101_governor.core.settings import Settings
 from so101_governor.kinematics.chain import Chain

@@ -21,12 +21,6 @@ class Face(NamedTuple):
         """Return how far `point` is on the free side, in metres; negative if it is beyond."""
         return self.sign * (point[self.axis] - self.at)
 
-    def moved(self, point: Vector, clearance: float) -> Vector:
-        """Return the nearest point that has this clearance."""
-        moved = list(point)
-        moved[self.axis] = self.at + self.sign * clearance
-        return moved[0], moved[1], moved[2]
-
 
 class Boundary(NamedTuple):
     """The region beyond all of `faces`: one for a floor or a wall, six for a keep-out box."""

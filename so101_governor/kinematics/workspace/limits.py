@@ -142,7 +142,9 @@ class Workspace:
                     continue
                 level = min(face.clearance(start), STANDOFF)
                 if face.clearance(target) < level - ROUNDING:
-                    target, name = face.moved(target, level), name or boundary.name
+                    moved = list(target)
+                    moved[face.axis] = face.at + face.sign * level
+                    target, name = (moved[0], moved[1], moved[2]), name or boundary.name
             if target is before:
                 break
         return target, name
