@@ -55,8 +55,8 @@ class Input(ABC, Generic[T]):
         """Show the gate a frame that is well formed and on time, whether or not the arm is free."""
         settings, last = self._settings, self.gate.last
         silence = frame.arrival - self._spoke_at
-        short = settings.max_consecutive_rejections > 0 and PAUSE <= silence >= 3 * self.period
-        paused = short or silence > settings.command_timeout
+        may_pause = settings.max_consecutive_rejections > 0 and silence >= PAUSE
+        paused = (may_pause and silence >= 3 * self.period) or silence > settings.command_timeout
         self.gate.see(frame, self._interval(last, frame, settings.max_dt), paused)
 
     def judge(self, frame: Frame[T]) -> bool:

@@ -53,9 +53,9 @@ class Shaking:
 
     def update(self, command: Sequence[float], target: Target, enabled: bool) -> None:
         """Take the next target, which follows `command`."""
-        now, smoothed = target.now, self.smoothed
+        now, pending, smoothed = target.now, target.pending, self.smoothed
         for i, goal in enumerate(target.wanted or target.goal):
-            if i in target.pending and goal == command[i]:  # it is not addressed
+            if pending and i in pending and goal == command[i]:  # it is not addressed
                 continue
             if self._reversals[i].is_shaking(goal, now) and enabled:
                 share = target.dt / (target.dt + TIME_CONSTANT)

@@ -213,9 +213,9 @@ class Tracker:
         trail = self._trail
         if now - self._turned_at > 2 * MEMORY and not holds:  # unseen for long: old goals lapse
             self._low = self._older_low = self._high = self._older_high = command
-        if at > trail:
+        if at > trail and at > self._high:
             trail = min(at, max(trail, self._high, self._older_high))
-        elif at < trail:
+        elif at < trail and at < self._low:
             trail = max(at, min(trail, self._low, self._older_low))
         else:
             trail = at

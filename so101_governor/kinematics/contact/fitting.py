@@ -30,9 +30,8 @@ DIGITS = 4  # a tenth of a millimetre
 SAMPLE, STARTS, ITERATIONS = 1500, 8, 400
 # Whether two links can touch is tried at this many poses, on a grid of this share of their size.
 POSES, CELL = 3000, 1 / 40
-
 # Each part gives its vertices, and this many points on its faces.
-SAMPLES = 20_000
+ON_FACES = 20_000
 
 
 def fit_shapes(
@@ -205,7 +204,7 @@ def _surface(part: Element, folder: Path) -> Array:
     what = shape.get("filename", f"its <{shape.tag}>")
     if not mesh.area > 0.0:
         raise ValueError(f"{what} has no surface")
-    points = np.vstack([mesh.vertices, trimesh.sample.sample_surface(mesh, SAMPLES, seed=0)[0]])
+    points = np.vstack([mesh.vertices, trimesh.sample.sample_surface(mesh, ON_FACES, seed=0)[0]])
     origin = part.find("origin")
     turn = euler2mat(*read(origin, "rpy", 3, "0 0 0"))
     placed: Array = points * read(shape, "scale", 3, "1 1 1") @ turn.T

@@ -17,10 +17,8 @@ from so101_governor.kinematics.contact.gaps import Gaps, Geometry, Solid
 from so101_governor.kinematics.contact.skeleton import Array, Skeleton, transform, z_along
 
 TINY = 1e-12  # m, so that a point on a surface or an axis still has a direction
-
-MOMENT = 0.01  # s, over which the other arm's joints' speeds become its links'
-
-MOST_PER_CAPSULE = 16
+MOMENT = 0.01  # s, over which the speeds of the other arm's joints become those of its links
+MOST_PER_CAPSULE = 16  # spheres
 
 
 class Obstacles(NamedTuple):

@@ -43,7 +43,6 @@ LEAST_DAMPING = 1e-8
 # A constraint is a little nearer to a boundary than a sliding target is, so as not to fight it.
 CONSTRAINT_STANDOFF = 0.75 * STANDOFF  # m
 PAN_AXIS = "pan axis"
-
 # When the tool points further than this from where the target does, the best roll changes faster
 # than the arm moves, and at pi there is none.
 ASTRAY = 2.0  # rad

@@ -30,7 +30,6 @@ POINTING = 0.25
 # A candidate is on target within these.
 FOUND = 1e-4  # m
 POINTS = 0.2  # rad
-
 # Most local minima open again as the target moves on. One that lasts this long is walked out of.
 PATIENCE = 0.15  # s
 # An arm walks at this share of its speed.
