@@ -1,8 +1,9 @@
 """The one writer of the arm's state, and the only way by which a command reaches the controller."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from operator import sub
+from typing import Any
 
 from so101_governor.core.config import Config, Obstacle
 from so101_governor.core.decision import Cause, Clamp, Decision, Event, EventKind, caught_up
@@ -71,10 +72,12 @@ class Motion:
     @property
     def state(self) -> ArmState:
         """How the arm stands now. In shadow mode it obeys someone else, so no lead is bounded."""
-        last = self.command, self._velocity, self._time
-        measured = self.feedback.positions, self.feedback.velocity
+        return self._state(self.feedback.positions, self._shaking.smoothed)
+
+    def _state(self, measured: Positions, shaking: Mapping[int, float], *around: Any) -> ArmState:
         leads = {} if self.settings.shadow else self.tracking.intervals
-        return ArmState(*last, *measured, self.buckets, self._links, leads, self._shaking.smoothed)
+        arm = self.command, self._velocity, self._time, measured, self.feedback.velocity
+        return ArmState(*arm, self.buckets, self._links, leads, shaking, *around)
 
     def doubt(self, now: float) -> str:
         """Say why our picture of the arm may be wrong, and what to look for; or return ""."""
@@ -123,7 +126,7 @@ class Motion:
     def preview(self, target: Target) -> Decision:
         """Say which limits a step toward `target` would meet, and take none toward it."""
         decision = self.stay(target.now) if self._unsent else Decision()
-        _, clamps = self._propose(self.state, target)
+        _, clamps = self._propose(target)
         decision.clamps, decision.asked = [*target.clamps, *clamps], target.wanted or target.goal
         return decision
 
@@ -211,13 +214,13 @@ class Motion:
             self.engage(self.start(), now)
             return self.stay(now)
         target = Target(goal, dt, now, pending=range(len(goal)), rest=self.feedback.steady)
-        end, _ = self._propose(self.state._replace(measured=(), shaking={}), target)
+        end, _ = self._propose(target, backing_off=True)
         return Decision() if tuple(end) == self.command else self._commit(end, target, ())
 
     # One step
 
     def _step(self, target: Target, repeat: bool) -> Decision:
-        end, clamps = self._propose(self.state, target)
+        end, clamps = self._propose(target)
         if clamps and self.feedback.positions and not self.settings.shadow:
             self.contacts.commanded(clamps, target.now)
         if not repeat and tuple(end) == self.command:
@@ -227,11 +230,12 @@ class Motion:
         decision.clamps, decision.asked = clamps, target.wanted or target.goal
         return decision
 
-    def _propose(self, state: ArmState, target: Target) -> Proposal:
-        obeyed = () if self.settings.shadow else state.measured  # only an arm that obeys us counts
-        near, workspace = self.contacts.near(obeyed or state.command), self.config.workspace
-        boxes = self._boxes = workspace.around(state.command, self._boxes) if workspace else ()
-        state = state._replace(measured=obeyed, proximity=near, boxes_around=boxes)
+    def _propose(self, target: Target, backing_off: bool = False) -> Proposal:
+        """Ask the limits, which see the measured arm only if it obeys us."""
+        measured = () if self.settings.shadow or backing_off else self.feedback.positions
+        near, workspace = self.contacts.near(measured or self.command), self.config.workspace
+        boxes = self._boxes = workspace.around(self.command, self._boxes) if workspace else ()
+        state = self._state(measured, {} if backing_off else self._shaking.smoothed, near, boxes)
         return propose(self.config, state, target)
 
     def _commit(self, end: Sequence[float], target: Target, clamps: Sequence[Clamp]) -> Decision:

@@ -1,7 +1,7 @@
 """Every parameter, defined once. The ROS declarations and the reference page come from here."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -207,6 +207,11 @@ class Settings:
     def by_index(self) -> tuple[JointSettings, ...]:
         """The values of `joint`, in the order of `joints`."""
         return tuple(self.joint.values())
+
+    @cached_property
+    def ranges(self) -> Sequence[tuple[float, float]]:
+        """Each joint's lowest and highest position."""
+        return [(joint.min_position, joint.max_position) for joint in self.by_index]
 
     @cached_property
     def gripper_index(self) -> int | None:

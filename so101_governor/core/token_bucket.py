@@ -78,14 +78,18 @@ class TokenBuckets(NamedTuple):
 
     def reaches(self, dt: float, now: float) -> list[float]:
         """Return the longest steps allowed for a frame of `dt` seconds."""
-        pairs = zip(self.ramps, self.empty_at, strict=True)
-        return [r.speed * (dt if now - at >= dt else max(now - at, 0.0)) for r, at in pairs]
+        reaches = []
+        for i, ramp in enumerate(self.ramps):
+            held = now - self.empty_at[i]
+            reaches.append(ramp.speed * (dt if held >= dt else max(held, 0.0)))
+        return reaches
 
     def drained(self, steps: Iterable[float], now: float) -> "TokenBuckets":
         """Return the buckets after these steps, of either sign."""
-        full, rows = now - self.capacity, zip(self.empty_at, steps, self.ramps, strict=True)
-        empty_at = [(at if at > full else full) + abs(step) / r.speed for at, step, r in rows]
-        return TokenBuckets(self.ramps, empty_at, self.capacity, self.ramping)
+        ramps, empty_at, full = self.ramps, list(self.empty_at), now - self.capacity
+        for i, step in enumerate(steps):
+            empty_at[i] = (empty_at[i] if empty_at[i] > full else full) + abs(step) / ramps[i].speed
+        return TokenBuckets(ramps, empty_at, self.capacity, self.ramping)
 
     def ramped(self, seconds: float, caught_up: Sequence[bool]) -> "TokenBuckets":
         """Return the buckets `seconds` further along their ramps, or past those that caught up."""

@@ -83,8 +83,7 @@ class Waypoints:
     ) -> Iterator[Clamp]:
         settings = self._settings
         for column, i in enumerate(joints):
-            name, joint = settings.joints[i], settings.by_index[i]
-            low, high = joint.min_position, joint.max_position
+            name, (low, high) = settings.joints[i], settings.ranges[i]
             values = [point.positions[column] for point in points]
             if low - ROUNDING <= min(values) and max(values) <= high + ROUNDING:
                 continue

@@ -12,10 +12,11 @@ Intervals = Mapping[int, Interval]  # by index, for the joints that are limited
 
 def position(config: Config, state: ArmState, target: Target) -> Intervals:
     """Keep `min_position <= command <= max_position`, or for parking reach to where the arm lay."""
-    joints, why = enumerate(config.settings.by_index), Cause.POSITION
-    if at := target.rest:
-        return {i: (min(j.min_position, at[i]), max(j.max_position, at[i]), why) for i, j in joints}
-    return {i: (j.min_position, j.max_position, why) for i, j in joints}
+    ranges, rest = config.settings.ranges, target.rest
+    if rest:
+        ranges = [(min(lo, at), max(hi, at)) for (lo, hi), at in zip(ranges, rest, strict=True)]
+    rows = enumerate(ranges)
+    return {i: (lo, hi, Cause.POSITION) for i, (lo, hi) in rows if not lo <= target.goal[i] <= hi}
 
 
 def shaking(config: Config, state: ArmState, target: Target) -> Intervals:

@@ -97,7 +97,7 @@ class ContactGuard:
         clearance[rules.links] = BETWEEN_LINKS
         first, last = np.array(start), np.array(goal)
         # Waypoints stay inside the limits, or no further outside than the two ends are.
-        limits = np.array([(j.min_position, j.max_position) for j in settings.by_index]).T
+        limits = np.array(settings.ranges).T
         low, high = (
             np.min([limits[0], first, last], axis=0),
             np.max([limits[1], first, last], axis=0),

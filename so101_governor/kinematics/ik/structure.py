@@ -39,7 +39,7 @@ class Structure:
     """A chain's parts, by their places in `Settings.joints`. Some joint must place the tool."""
 
     def __init__(self, chain: Chain, settings: Settings) -> None:
-        self.limits = [(joint.min_position, joint.max_position) for joint in settings.by_index]
+        self.limits = settings.ranges
         self.middle = [0.5 * (low + high) for low, high in self.limits]
         # No less than the distance from the first joint to the tool, in metres.
         self.reach = sum(chain.lengths) + sum(
