@@ -8,8 +8,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
+from so101_governor.core.decision import Solution
 from so101_governor.core.geometry import Pose, Vector
 from so101_governor.core.settings import Settings
+from so101_governor.core.state import Proximity
 
 # The subject of a limit on the tool, where others name a joint.
 TOOL = "tool"
@@ -24,30 +26,6 @@ class Transmission(Protocol):
 
     def to_joint(self, positions: Sequence[float]) -> list[float]:
         """Return the joint positions for these controller's positions."""
-
-
-class Solution(NamedTuple):
-    """One step of inverse kinematics.
-
-    Attributes:
-        positions: All joints; those outside the chain are where they were.
-        position_error: Distance left from the tool to the target, in metres.
-        orientation_error: Angle left, in radians.
-        cause: In words, what keeps the tool from the position; empty if nothing but time does.
-        memory: What the solver wants back with the next step, if this one is used.
-        travel: How far the step moves the tool, in metres.
-        slowed_by: The joint whose speed shortened the step, TOOL for the tool's, or empty.
-        boundary: The boundary that keeps the tool from the position, or empty.
-    """
-
-    positions: list[float]
-    position_error: float
-    orientation_error: float
-    cause: str
-    memory: Any
-    travel: float = 0.0
-    slowed_by: str = ""
-    boundary: str = ""
 
 
 class Allowance(NamedTuple):
@@ -117,60 +95,12 @@ class Workspace(Protocol):
 
 
 class Obstacle(NamedTuple):
-    """A thing near the arm, centred on `pose` in the base frame.
-
-    Its `size` in metres is a box's three sides, a sphere's radius, or a cylinder's height along z
-    and its radius.
-    """
+    """A thing near the arm, centred on `pose` in the base frame."""
 
     name: str
     pose: Pose
     kind: Literal["box", "sphere", "cylinder"]
-    size: Sequence[float]
-
-
-class Push(NamedTuple):
-    """The furthest command of a joint that closes a gap, and whether it only lags behind that."""
-
-    end: float
-    bodies: str
-    late: bool
-
-
-class Proximity(Protocol):
-    """The gaps between the arm's bodies, and to the table, for poses near one pose."""
-
-    def covers(self, positions: Sequence[float]) -> bool:
-        """Return whether these positions are near enough."""
-
-    def limit_push(
-        self,
-        goal: Sequence[float],
-        command: Sequence[float],
-        arm: Sequence[float],
-        velocity: Sequence[float],
-    ) -> dict[int, Push]:
-        """Return how far each joint's command may go that `goal` would press, and on what."""
-
-    def limit_speed(
-        self,
-        start: Sequence[float],
-        end: Sequence[float],
-        arm: Sequence[float],
-        velocity: Sequence[float],
-        dt: float,
-        straight: bool,
-    ) -> tuple[Sequence[float], str]:
-        """Return where a step may end, and the two bodies that shorten it ("")."""
-
-    def squeezes(self, leads: Sequence[float]) -> bool:
-        """Return whether a command that leads by so much may hold something to the other arm."""
-
-    def separation(self, bodies: str) -> tuple[float, bool]:
-        """Return the distance between two bodies, and whether they may be touching."""
-
-    def misfit(self, positions: Sequence[float]) -> str:
-        """Say why a real arm could not be at these positions, which it covers, or return ""."""
+    size: Sequence[float]  # m: three sides; a radius; or the height along z and the radius
 
 
 class Contact(Protocol):
@@ -197,31 +127,20 @@ class Contact(Protocol):
 
 @dataclass(frozen=True)
 class Config:
-    """Everything that a `Governor` needs. `load_config` makes one.
-
-    Attributes:
-        input_map: For each joint `(scale, offset)`, so that radians = scale * input + offset.
-            None where input is in joint space already.
-        transmission: None where the controller works in joint space.
-        kinematics: None where the joints and frames give no chain; `no_kinematics` says why.
-        workspace: None where no boundary is configured.
-        hashes: SHA-256 of the model and of each calibration, by parameter name.
-        warnings: What the user should know about the files and names that were given.
-        contact: None where the contact guard is off.
-        links: None where `kinematics` is.
-        rest: None for an arm whose rest pose is not known.
-        fixed_frames: Where each link is that is fixed to the base, and the world.
-    """
+    """Everything that a `Governor` needs. `load_config` makes one."""
 
     settings: Settings
+    # For each joint, radians = scale * input + offset. None where input is in joint space already.
     input_map: Sequence[tuple[float, float]] | None = None
-    transmission: Transmission | None = None
-    kinematics: Kinematics | None = None
-    no_kinematics: str = ""
-    workspace: Workspace | None = None
+    transmission: Transmission | None = None  # None where the controller works in joint space
+    kinematics: Kinematics | None = None  # None where the joints and frames give no chain
+    no_kinematics: str = ""  # why they do not
+    workspace: Workspace | None = None  # None where no boundary is configured
+    # SHA-256 of the model and of each calibration, by parameter name.
     hashes: Mapping[str, str] = field(default_factory=dict)
-    warnings: Sequence[str] = ()
-    contact: Contact | None = None
-    links: Links | None = None
-    rest: Rest | None = None
+    warnings: Sequence[str] = ()  # what the user should know of the files and names given
+    contact: Contact | None = None  # None where the contact guard is off
+    links: Links | None = None  # None where `kinematics` is
+    rest: Rest | None = None  # None for an arm whose rest pose is not known
+    # Where each link is that is fixed to the base, and the world.
     fixed_frames: Mapping[str, Pose] = field(default_factory=dict)

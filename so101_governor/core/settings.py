@@ -1,7 +1,7 @@
 """Every parameter, defined once. The ROS declarations and the reference page come from here."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -115,7 +115,7 @@ class OtherArmSettings:
 
 @dataclass(frozen=True)
 class Settings:
-    """A whole, checked set of parameters. Make one with `validation.read_settings`."""
+    """A whole, checked set of parameters. Make one with `model.validation.read_settings`."""
 
     # The arm
     joints: tuple[str, ...] = parameter(SO101_JOINTS, "The controller's joints, in its order.", live=False)
@@ -202,6 +202,16 @@ class Settings:
     floor: Floor = Floor()
     keep_in: Box = Box()
     keep_out: Mapping[str, Box] = field(default_factory=dict)
+
+    @cached_property
+    def by_index(self) -> tuple[JointSettings, ...]:
+        """The values of `joint`, in the order of `joints`."""
+        return tuple(self.joint.values())
+
+    @cached_property
+    def ranges(self) -> Sequence[tuple[float, float]]:
+        """Each joint's lowest and highest position."""
+        return [(joint.min_position, joint.max_position) for joint in self.by_index]
 
     @cached_property
     def gripper_index(self) -> int | None:

@@ -1,13 +1,20 @@
-"""The reject band: which steps of the input are jumps, for joints and for poses."""
+"""The reject band: which steps are jumps, and how long input must be steady after one."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
+from so101_governor.core.decision import Reason
 from so101_governor.core.geometry import Pose, angle_between, clamp
 
-# Lets a step limit equal velocity * max_dt, although the product is rounded.
-ROUNDING = 1e-9
+# Two jumps this close together are a diverging source rather than a spike.
+REPEAT_WINDOW = 0.5  # s
+# The governor takes frame counts as frames of a source with this period. Counted as they come,
+# a fast publisher that repeats itself would be believed too soon, and a slow policy too late.
+REFERENCE_PERIOD = 1 / 30  # s
+MIN_FRAMES = 3
+# So that a 30 Hz source waits N frames and not N + 1, whichever way its times are rounded.
+WAIT_SLACK = 1e-4  # s
 
 
 class RejectBand:
@@ -24,6 +31,11 @@ class RejectBand:
         self._velocity = velocity or math.inf
         self._min_step = min_step or 0.0
         self._max_step = max_step or math.inf
+
+    @classmethod
+    def of_joints(cls, s: Any) -> "RejectBand":
+        """Return the band of `Settings` or of a `RateLimiterConfig`, which share their names."""
+        return cls(s.reject_joint_velocity, s.reject_min_step, s.reject_max_step)
 
     def largest_step(self, dt: float) -> float:
         """Return the largest step over `dt` > 0 seconds that is not a jump."""
@@ -54,11 +66,15 @@ class JointJumps:
 
 
 class PoseJumps:
-    """Finds jumps of position or of orientation between poses."""
+    """Finds jumps of position or of orientation. `s` is as for `RejectBand.of_joints`."""
 
-    def __init__(self, linear: RejectBand, angular: RejectBand) -> None:
-        self.linear = linear
-        self.angular = angular
+    def __init__(self, s: Any) -> None:
+        self.linear = RejectBand(
+            s.reject_linear_velocity, s.reject_min_linear_step, s.reject_max_linear_step
+        )
+        self.angular = RejectBand(
+            s.reject_angular_velocity, s.reject_min_angular_step, s.reject_max_angular_step
+        )
 
     def find(self, before: Pose, after: Pose, dt: float) -> str:
         """Return the jump from `before` to `after` in words, or "" if there is none."""
@@ -72,52 +88,63 @@ class PoseJumps:
         return ""
 
 
-def joint_jumps(limits: Any, names: Sequence[str]) -> JointJumps:
-    """Return the joint band of `Settings` or of a `RateLimiterConfig`, which share their names."""
-    band = RejectBand(limits.reject_joint_velocity, limits.reject_min_step, limits.reject_max_step)
-    return JointJumps(band, names, exempt=limits.gripper_joint)
+class Wait(NamedTuple):
+    """How long a run of frames must last: both this many frames and this many seconds."""
+
+    frames: float
+    seconds: float = -math.inf
+
+    @classmethod
+    def timed(cls, frames: int) -> "Wait":
+        """Return the wait for `frames` of a 30 Hz source, at any rate."""
+        return cls(MIN_FRAMES, frames * REFERENCE_PERIOD - WAIT_SLACK)
 
 
-def pose_jumps(limits: Any) -> PoseJumps:
-    """Return the pose bands of `Settings` or of a `RateLimiterConfig`."""
-    return PoseJumps(
-        RejectBand(
-            limits.reject_linear_velocity,
-            limits.reject_min_linear_step,
-            limits.reject_max_linear_step,
-        ),
-        RejectBand(
-            limits.reject_angular_velocity,
-            limits.reject_min_angular_step,
-            limits.reject_max_angular_step,
-        ),
-    )
+NEVER = Wait(math.inf)
+AT_ONCE = Wait(0)
 
 
-def band_conflicts(values: Mapping[str, Any], joint_velocities: Sequence[str]) -> Iterator[str]:
-    """Yield a message for each way in which a reject band lies inside its clamp band.
+class Debounce:
+    """Follows runs of frames that agree, none being a jump from the one before.
 
-    Args:
-        values: The limits, by parameter name.
-        joint_velocities: The names in `values` of the single joints' clamp velocities.
+    A run far from the last accepted input becomes a new target after `new_target`, so that a
+    source which really moved is not refused for ever. A run near it is followed at once after one
+    jump, and after `recovery` if jumps came in quick succession, because a diverging solver
+    sometimes lands near its last good answer. That hysteresis ends when a frame is accepted.
     """
-    min_dt, nominal_dt, max_dt = values["min_dt"], values["nominal_dt"], values["max_dt"]
-    if not min_dt <= nominal_dt <= max_dt:
-        yield (
-            f"min_dt, nominal_dt and max_dt are {min_dt:g}, {nominal_dt:g} and {max_dt:g};"
-            " each must be at most the next"
-        )
-    for clamps, velocity, step in (
-        (["max_joint_velocity", *joint_velocities], "reject_joint_velocity", "reject_{}_step"),
-        (["max_linear_velocity"], "reject_linear_velocity", "reject_{}_linear_step"),
-        (["max_angular_velocity"], "reject_angular_velocity", "reject_{}_angular_step"),
-    ):
-        clamp = max(clamps, key=values.__getitem__)
-        least, most = step.format("min"), step.format("max")
-        for name, floor, source in (
-            (velocity, values[clamp], clamp),
-            (most, values[clamp] * max_dt, f"{clamp} * max_dt"),
-            (most, values[least] or 0.0, least),
-        ):
-            if values[name] and values[name] < floor - ROUNDING:
-                yield f"{name} is {values[name]:g}; it must be 0 or at least {source} = {floor:g}"
+
+    def __init__(self, new_target: Wait, recovery: Wait) -> None:
+        self.new_target = new_target
+        self.recovery = recovery
+        self._last_jump = -math.inf
+        self._unsteady = False
+        self._run_is_far = False
+        self._run_frames = 0
+        self._run_start = 0.0
+
+    def judge(self, far: bool, agrees: bool, now: float) -> Reason | None:
+        """Return why a frame is refused that is `far` from the last accepted, or follows a refusal.
+
+        It `agrees` if the frame before it was refused, and it is no jump from that one.
+        """
+        if not agrees or far != self._run_is_far:
+            self._run_is_far, self._run_frames = far, 0
+            self._run_start = now if far else max(self._last_jump, now - REFERENCE_PERIOD)
+        self._run_frames += 1
+        if far:
+            self.count_jump(now)
+            return None if self._lasted(self.new_target, self._run_frames - 1, now) else Reason.JUMP
+        settled = not self._unsteady or self._lasted(self.recovery, self._run_frames, now)
+        return None if settled else Reason.UNSETTLED
+
+    def count_jump(self, now: float) -> None:
+        """Hold a frame that was too far away against the source."""
+        self._unsteady = self._unsteady or now - self._last_jump <= REPEAT_WINDOW
+        self._last_jump = now
+
+    def restore(self) -> None:
+        """Note that a frame was accepted."""
+        self._unsteady = False
+
+    def _lasted(self, wait: Wait, frames: int, now: float) -> bool:
+        return frames >= wait.frames and now - self._run_start >= wait.seconds

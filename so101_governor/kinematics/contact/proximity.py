@@ -19,8 +19,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from so101_governor.core.config import OTHER_ARM, Push
+from so101_governor.core.config import OTHER_ARM
 from so101_governor.core.settings import Settings
+from so101_governor.core.state import ArmState, Push, Target
 from so101_governor.kinematics.contact.gaps import Gaps, Geometry
 from so101_governor.kinematics.contact.skeleton import Array
 
@@ -70,14 +71,7 @@ TOO_DEEP, TOO_FOLDED = 0.05, 0.055  # m
 
 
 class Rules:
-    """The constants of each gap. An obstacle, which has one for each of `bodies`, is as the table.
-
-    Attributes:
-        names: The two bodies of each gap, in words.
-        links, heights: The gaps between the arm's own links, and those over the table.
-        to_other_arm: Those to a second arm.
-        travel: The ends of each joint's travel, in the model.
-    """
+    """The constants of each gap. An obstacle has one for each of `bodies`, and is as the table."""
 
     def __init__(
         self,
@@ -88,6 +82,7 @@ class Rules:
     ) -> None:
         self.settings = settings
         self.names = geometry.names + [f"{a} and {b}" for b in obstacles for a in bodies]
+        # The gaps between the arm's own links, those over the table, and those to a second arm.
         self.links, self.heights = slice(geometry.over_table.start), geometry.over_table
         linked = len(bodies) * sum(name.startswith(f"{OTHER_ARM}'s ") for name in obstacles)
         self.to_other_arm = slice(self.heights.stop, self.heights.stop + linked)
@@ -103,7 +98,7 @@ class Rules:
         self.speeds[self.to_other_arm] *= OTHERS_SPEED_FACTOR
         self.mean_height = is_height / max(is_height.sum(), 1)  # averages over the corners
         self.ones = np.ones(len(settings.joints))  # sums over the joints
-        self.travel = [(-math.inf, math.inf)] * len(settings.joints)
+        self.travel = [(-math.inf, math.inf)] * len(settings.joints)  # its ends, in the model
         for hinge in geometry.skeleton.hinges:
             if (joint := hinge.joint).limits and joint.name in settings.joints:
                 low, high = joint.limits
@@ -128,9 +123,8 @@ class Proximity:
         self._rises: list[float] = (-closing.dot(rules.mean_height)).tolist()
         self._levers = levers = np.sqrt(rules.ones.dot(closing * closing)) + TINY
         self._room = self._distances + rules.excess - ZERO_ERROR * levers
-        self._run = (
-            self._room - rules.wariness - FORESIGHT * np.maximum(oncoming, ZERO)
-        )  # to brake in
+        # How much of that there is to brake in.
+        self._run = self._room - rules.wariness - FORESIGHT * np.maximum(oncoming, ZERO)
         self._clear = _least(self._run / levers)  # rad, in any direction, before any may touch
         self._longest = float(levers[levers.argmax()])
         self._radius = min(LINEAR + LINEAR_GAIN * max(_least(self._room), 0.0), MAX_LINEAR)
@@ -139,21 +133,9 @@ class Proximity:
         """Return whether the first order is good enough at these positions."""
         return math.dist(positions, self._pose) <= self._radius
 
-    def limit_push(
-        self,
-        goal: Sequence[float],
-        command: Sequence[float],
-        arm: Sequence[float],
-        velocity: Sequence[float],
-    ) -> dict[int, Push]:
-        """Return how far each joint's command may go that `goal` would press, and on what.
-
-        Args:
-            goal: Where the joints are wanted.
-            command: The last command.
-            arm: The measured arm.
-            velocity: Its speed, in rad/s.
-        """
+    def limit_push(self, state: ArmState, target: Target) -> dict[int, Push]:
+        """Return how far each joint's command may go that `target` would press, and on what."""
+        goal, arm, velocity = target.goal, state.measured, state.measured_velocity
         free = MIN_PUSH + PUSH_GAIN * max(self._clear - math.dist(arm, self._pose), 0.0)
         if max(map(abs, map(sub, goal, arm))) <= free:
             return {}
@@ -161,7 +143,7 @@ class Proximity:
             return {}
         coming = [
             sorted((0.0, to - at, SLIDING * speed))[1]
-            for to, at, speed in zip(command, arm, velocity, strict=True)
+            for to, at, speed in zip(state.command, arm, velocity, strict=True)
         ]
         slack = self._rules.push_gain * self._left(self._room, arm) / self._levers  # rad
         allowed, pushes = self._allowed(leads, coming, slack), {}
@@ -174,29 +156,16 @@ class Proximity:
         for i, (most, gap) in allowed.items():
             way, carries, _ = leads[i]
             late = (way * velocity[i] > UNDER_WAY and not wedged) or slack.item(gap) > WELL_CLEAR
-            lead = max(carries + most, way * (command[i] - arm[i]) * late)
+            lead = max(carries + most, way * (state.command[i] - arm[i]) * late)
             pushes[i] = Push(arm[i] + way * lead, self._rules.names[gap], late)
         return pushes
 
     def limit_speed(
-        self,
-        start: Sequence[float],
-        end: Sequence[float],
-        arm: Sequence[float],
-        velocity: Sequence[float],
-        dt: float,
-        straight: bool,
+        self, state: ArmState, target: Target, end: Sequence[float]
     ) -> tuple[Sequence[float], str]:
-        """Return where a step may end, and the two bodies that shorten it ("" if none do).
-
-        Args:
-            start: The last command.
-            end: Where the step would end.
-            arm: The measured arm or, if none obeys us, `start`.
-            velocity: The measured arm's speed, in rad/s; empty likewise.
-            dt: The step's duration.
-            straight: Whether all joints must keep in step.
-        """
+        """Return where a step to `end` may end, and the two bodies that shorten it ("")."""
+        start, dt = state.command, target.dt
+        arm, velocity = (state.measured, state.measured_velocity) if state.measured else (start, ())
         clear, length = self._clear - math.dist(arm, self._pose), math.dist(start, end)
         ahead = math.dist(start, arm)
         brakes = self._longest * (length / dt) ** 2 <= 2.0 * BRAKING * (clear - ahead)
@@ -205,7 +174,7 @@ class Proximity:
         whole = list(map(sub, end, start))
         allowed = self._speeds(start, arm, velocity, dt) * dt
         step, bodies = whole, ""
-        for rounds_left in range(0 if straight else ROUNDS, -1, -1):
+        for rounds_left in range(0 if target.in_line else ROUNDS, -1, -1):
             ratios = np.dot(step, self._closing) / allowed
             if (ratio := float(ratios[gap := int(ratios.argmax())])) <= 1.0 + TINY:
                 break
