@@ -77,6 +77,7 @@ class Gate(Generic[T]):
 
     def close(self) -> None:
         """Take the source's jumps for undone."""
+        self.let_in: Sequence[float] = ()  # a jump that has just been taken for a new target
         self._sum: Sequence[float] = ()
         self._jump = self.barred = ""  # the second keeps it refused until an operator lets it in
         self._refused = self._at_gap = False
@@ -143,7 +144,8 @@ class Gate(Generic[T]):
         elif large:
             self.barred = self._jump
         elif jumped:
-            self._forgiven, self._forgiven_at = self._sum, now
+            self.let_in = self._forgiven = self._sum
+            self._forgiven_at = now
         return bool(jumped)
 
     def refuse(self, now: float) -> None:

@@ -53,6 +53,8 @@ def furthest(config: Config, wanted: Mapping[int, float], start: Sequence[float]
 class JointInput(Input[Sequence[float]]):
     """An input of joint positions, named or in order."""
 
+    reference: Setpoint
+
     def __init__(self, source: Source, config: Config) -> None:
         super().__init__(source, Setpoint(config), config)
 
@@ -73,6 +75,11 @@ class JointInput(Input[Sequence[float]]):
     def near(self, arm: Sequence[float], now: float) -> Sequence[float]:
         """Return on which turn the next frame's angles lie: that of the last, or else the arm's."""
         return self.gate.last.wanted if self.gate.last and self.gate.trusts(now) else arm
+
+    def engage(self, start: Sequence[float]) -> None:
+        """Begin again with the arm at `start`."""
+        super().engage(start)
+        self.reference.doubt(self.gate.let_in, self.heard_at - self.dt)
 
     def first_command(self, wanted: Sequence[float]) -> Sequence[float]:
         """Return the positions."""

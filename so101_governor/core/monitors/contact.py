@@ -22,7 +22,7 @@ class Contacts:
     def __init__(self, config: Config, events: list[Event], obstacles: Sequence[Obstacle]) -> None:
         self._config, self._events, self.obstacles = config, events, obstacles
         self.other_arm = OtherArm(config)
-        self._clamped_at = self._standing_since = self._judged_at = -math.inf
+        self._clamped_at = self._seen_at = self._standing_since = self._judged_at = -math.inf
         self._stood: Sequence[float] = ()
         self._pressing = self._misfit = ""
         self._reported = False
@@ -74,6 +74,7 @@ class Contacts:
             near = self.near(measured)
             self._judged_at, self._misfit = now, near.misfit(measured) if near else ""
             self._events += [Event(EventKind.CONTACT, self._misfit)] * bool(self._misfit)
+        self._seen_at = now
         moved = not self._stood or math.dist(measured, self._stood) > MOVING
         if moved or not 0.0 <= now - self._clamped_at < PRESSING:
             self._pressing, self._stood, self._standing_since = "", measured, now
@@ -86,7 +87,11 @@ class Contacts:
         if not 0.0 <= now - self._clamped_at < ONE_CONTACT:
             self._reported = False
         self._clamped_at = now
-        if self._proximity and not self._pressing and now - self._standing_since >= PRESSING:
+        if (
+            self._proximity
+            and not self._pressing
+            and self._seen_at - self._standing_since >= PRESSING
+        ):
             self._pressing = _describe(bodies, *self._proximity.separation(bodies))
             if not self._reported:
                 self._reported = True

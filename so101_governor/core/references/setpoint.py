@@ -28,7 +28,9 @@ class Seams:
         self._last: Sequence[float] = ()
         self._last_at = -math.inf
         self._headings: dict[int, float] = {}  # the last step that was no seam
-        self._fades: dict[int, tuple[float, float]] = {}  # what is withheld, and since when
+        self._fades: dict[
+            int, tuple[float, float, float]
+        ] = {}  # what is withheld, from and to when
 
     def take(self, wanted: Sequence[float], joints: Sequence[int], now: float) -> None:
         """Take the next frame, and look for a seam in each of `joints`."""
@@ -40,11 +42,15 @@ class Seams:
             for i in joints:
                 if abs(steps[i]) > least < abs(steps[i] - (self.steps[i] if self.steps else 0.0)):
                     began, seam = now - period, steps[i] - self._headings.get(i, 0.0)
-                    self._fades[i] = self._withheld(i, began) + seam, began
+                    self.withhold(i, seam, began, FADE_TIME)
                 else:
                     self._headings[i] = steps[i]
             self.steps = steps
         self._last, self._last_at = wanted, now
+
+    def withhold(self, i: int, step: float, now: float, seconds: float) -> None:
+        """Take a step out of a joint's stream, to give it back over so many seconds."""
+        self._fades[i] = self._withheld(i, now) + step, now, now + seconds
 
     def faded(
         self, wanted: Sequence[float], command: Sequence[float], names: Sequence[str], now: float
@@ -60,8 +66,8 @@ class Seams:
         return goal, clamps
 
     def _withheld(self, i: int, now: float) -> float:
-        size, began = self._fades.get(i, (0.0, now))
-        return size * max(0.0, 1.0 - (now - began) / FADE_TIME)
+        size, began, ends = self._fades.get(i, (0.0, now, now))
+        return size * (ends - now) / (ends - began) if now < ends else 0.0
 
 
 class Setpoint(Reference[Sequence[float]]):
@@ -70,6 +76,12 @@ class Setpoint(Reference[Sequence[float]]):
     def restart(self, start: Sequence[float]) -> None:
         """Begin a new stream, as the first frame always does."""
         self._seams = Seams()
+
+    def doubt(self, jump: Sequence[float], now: float) -> None:
+        """Give back only at `engage_velocity` a jump that is let in, as it may yet be a flip."""
+        settings = self._settings
+        for i in settings.arm_indices if jump and settings.fade_seams else ():
+            self._seams.withhold(i, jump[i], now, abs(jump[i]) / settings.engage_velocity)
 
     def set(self, wanted: Sequence[float], now: float) -> None:
         """Take the positions. The gripper has no seams: keyboards open it in one step."""
