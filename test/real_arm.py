@@ -14,7 +14,7 @@ from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, LEADER, ServoBus
 from so101_governor.model.parameter_file import format_parameters
 from so101_governor.ros.bringup.driver import fixed_zero_tick
 from so101_governor.ros.controllers import GRIPPER_ACTIONS
-from so101_governor.ros.outputs.gripper import DEADBAND
+from so101_governor.ros.outputs import DEADBAND
 
 ros2_control = needs(
     "controller_manager",

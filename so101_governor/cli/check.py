@@ -2,6 +2,7 @@
 
 import argparse
 import posixpath
+from contextlib import closing
 
 from so101_governor.cli.output import print_table
 from so101_governor.contract import live_rules
@@ -68,10 +69,11 @@ def _full_name(args: argparse.Namespace, usual: str) -> str:
 
 
 def _live(contract: Contract, args: argparse.Namespace) -> list[Finding]:
-    from so101_governor.ros.checks.live import NoGovernorError, survey_graph
+    from so101_governor.ros.checks.live import NoGovernorError, Surveyor
 
     try:
-        survey = survey_graph(_full_name(args, "*"), args.duration or DURATION)
+        with closing(Surveyor()) as surveyor:
+            survey = surveyor.survey(_full_name(args, "*"), args.duration or DURATION)
     except NoGovernorError as error:
         return [*contract.findings, failure("governor", error.problem, error.remedy)]
     settings = read_settings(survey.parameters)

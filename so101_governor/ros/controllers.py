@@ -1,7 +1,8 @@
 """The controllers that the parameters say drive the arm: their kinds, usual names and joints."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from so101_governor.core.settings import Settings
 
@@ -23,21 +24,18 @@ GRIPPER_CONTROLLER = "gripper_controller"
 
 
 class Controller(NamedTuple):
-    """One controller.
+    """One of ros2_control's."""
 
-    Attributes:
-        kind: A key of `ENDPOINTS`.
-        parameter: The one that says so.
-        name: Its node's, unless that is remapped.
-        joints: Those that it drives, in its order.
-        places: Theirs in the governor's `joints`.
-    """
+    kind: str  # a key of `ENDPOINTS`
+    parameter: str  # the one that says so
+    name: str  # its node's, unless that is remapped
+    joints: tuple[str, ...]  # in its order
+    places: tuple[int, ...]  # theirs in the governor's `joints`
 
-    kind: str
-    parameter: str
-    name: str
-    joints: tuple[str, ...]
-    places: tuple[int, ...]
+    @property
+    def is_action(self) -> bool:
+        """Whether it takes goals, and has no topic."""
+        return self.kind in GRIPPER_ACTIONS
 
     @property
     def endpoint(self) -> str:
@@ -65,3 +63,11 @@ def kind_of(message_type: str) -> str:
     """Return the kind of controller that has a topic of this type, or "" if none does."""
     wanted = message_type.removesuffix(FEEDBACK_TYPE)
     return next((kind for kind, (_, own) in ENDPOINTS.items() if own == wanted), "")
+
+
+def action_type(kind: str) -> Any:
+    """Return the action of this kind of gripper controller; None if it is not installed."""
+    try:
+        return getattr(import_module("control_msgs.action"), ENDPOINTS[kind][1].rpartition("/")[2])
+    except (ImportError, AttributeError):  # Humble has no parallel gripper
+        return None

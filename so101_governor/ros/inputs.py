@@ -3,6 +3,7 @@
 A new input is one function and one row of `INPUTS`.
 """
 
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -11,10 +12,14 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64, Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from so101_governor.core.decision import Decision
+from so101_governor.core.decision import Band, Decision, Reason
 from so101_governor.core.governor import Governor
+from so101_governor.ros.endpoints import HAS_INFO, Info
 from so101_governor.ros.messages import seconds
 
+# Room for a whole network burst, so that each of its frames is judged and counted. Where the time
+# of arrival is not known, only a short queue bounds the delay.
+COMMAND_QUEUE = 1000 if HAS_INFO else 10
 # Takes the governor, the message, the receiver's clock, and the ROS time if stamps go by that.
 Govern = Callable[[Governor, Any, float, float | None], Decision]
 
@@ -54,3 +59,19 @@ INPUTS: dict[str, tuple[type, Govern]] = {
     "gripper_command": (Float64, _gripper),
     TRAJECTORY: (JointTrajectory, _trajectory),
 }
+
+
+def overdue(governor: Governor, info: Info) -> Decision | None:
+    """Reject a command that has waited longer than `max_age` in the node's queue, as under load.
+
+    Stamps cannot tell: a backlog that lasts looks like a step of the sender's clock, and arrays
+    have none. Played all the same, it would move the arm seconds after its source did.
+    """
+    limit, arrival = governor.config.settings.max_age, info.get("received_timestamp")
+    if not (limit and arrival) or (waited := time.time() - arrival * 1e-9) <= limit:
+        return None
+    message = (
+        f"the frame waited {waited:.3f} s for this node, and max_age is {limit:g} s; free some CPU"
+        " on this machine, or publish less often"
+    )
+    return Decision(band=Band.REJECTED, reason=Reason.STALE, message=message, state=governor.state)

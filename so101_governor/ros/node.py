@@ -23,7 +23,7 @@ from so101_governor.model.parameter_file import refuse_unused_file
 from so101_governor.ros.diagnostics import SHADOW
 from so101_governor.ros.parameters import Parameters, is_ours
 from so101_governor.ros.relay import Relay
-from so101_governor.ros.runtime import ros_session, spin
+from so101_governor.ros.runtime import ros_session, ros_time, spin
 
 SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FAILURE
 
@@ -31,11 +31,8 @@ SUCCESS, FAILURE = TransitionCallbackReturn.SUCCESS, TransitionCallbackReturn.FA
 class GovernorNode(LifecycleNode):
     """`so101_governor`. Its one `Governor` outlasts every transition, and with it a stop.
 
-    Args:
-        parameter_files: Those that ROS was given, to refuse one that sets nothing here.
-
-    Raises:
-        GovernorError: For such a file, or if it is to start itself and its parameters are bad.
+    It raises `GovernorError` for one of ROS's `parameter_files` that sets nothing here, and if it
+    is to start itself and its parameters are bad.
     """
 
     def __init__(self, parameter_files: Sequence[str] = ()) -> None:
@@ -151,7 +148,7 @@ class GovernorNode(LifecycleNode):
         relay = self.relay
         relay.diagnostics.lifecycle = lifecycle
         entry = relay.governor.activate if lifecycle == "active" else relay.governor.deactivate
-        if not relay.request(entry).events:
+        if not relay.loop.call(entry).events:
             relay.diagnostics.announce()
         if lifecycle not in ("active", "inactive"):
             relay.session.close_records()
@@ -181,11 +178,8 @@ class GovernorNode(LifecycleNode):
                 raise ParameterError(f"{name} cannot change while active; deactivate first")
 
     def _choose_clock(self) -> None:
-        clock = self.get_clock()
         simulated = self.get_parameter("use_sim_time").value
-        self.relay.loop.clock = (
-            (lambda: clock.now().nanoseconds * 1e-9) if simulated else time.monotonic
-        )
+        self.relay.loop.clock = partial(ros_time, self) if simulated else time.monotonic
 
     def _apply(self, config: Config) -> None:
         self.relay.reconfigure(config)
@@ -221,7 +215,7 @@ def run(ros_args: Sequence[str]) -> None:
         node = GovernorNode([b for a, b in pairwise(ros_args) if a == "--params-file"])
         try:
             node.start()
-            spin(node, finished)
+            spin(finished, node)
             node.relay.memory.close()
         finally:
             node.finish()

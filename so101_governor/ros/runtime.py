@@ -48,6 +48,11 @@ def ros_session(ros_args: Sequence[str]) -> Iterator[Event]:
         rclpy.shutdown()
 
 
+def ros_time(node: Node) -> float:
+    """Return the time that stamps go by, in seconds."""
+    return float(node.get_clock().now().nanoseconds * 1e-9)
+
+
 def every(node: Node, period: float, callback: Callable[[], object]) -> Timer:
     """Return a timer on the steady clock, which runs on when simulated time stands still."""
     return node.create_timer(period, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
@@ -83,9 +88,9 @@ class _Executor(SingleThreadedExecutor):
         return bool(super().can_execute(entity))
 
 
-def spin(node: Node, finished: Event, *others: Node) -> None:
+def spin(finished: Event, *nodes: Node) -> None:
     """Serve the nodes on this thread until `finished`, which is noticed at their next timer."""
-    executor = _Executor([node, *others])
+    executor = _Executor(nodes)
     gc.freeze()  # or a full collection would walk all that start-up made, between two commands
     while not finished.is_set():
         executor.spin_once()

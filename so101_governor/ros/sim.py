@@ -22,11 +22,10 @@ from so101_governor.core.references.spline import Spline, Waypoint
 from so101_governor.core.settings import NO_LIMIT
 from so101_governor.loader import load_config
 from so101_governor.model.servo import SimulatedArm
-from so101_governor.ros.controllers import ENDPOINTS, GRIPPER_ACTIONS, Controller, controllers
+from so101_governor.ros.controllers import ENDPOINTS, Controller, action_type, controllers
 from so101_governor.ros.messages import CONTROLLER, FEEDBACK, LATCHED, RELIABLE, seconds
-from so101_governor.ros.outputs.gripper import action_type
 from so101_governor.ros.parameters import declare, overrides
-from so101_governor.ros.runtime import every, ros_session, spin
+from so101_governor.ros.runtime import every, ros_session, ros_time, spin
 
 RATE, LEADER_RATE = 100.0, 30.0  # Hz
 SWING, SWING_TIME, FLIP = 0.6, 4.0, 1.75  # rad, s, rad
@@ -38,25 +37,20 @@ PER_JOINT = {
 }
 JOINTS = Parameter((), "The controller's joints, in its order.", live=False)
 JOINT = Parameter("", "The controller's joint.", live=False)
+Write = Callable[[Mapping[int, float]], None]  # sends the servos new goals, by their index
 
 
 class SimulatedController:
-    """Gives a node the parameter and the topic or action of a ros2_control controller.
+    """Gives a node the parameter and the topic or action of a ros2_control controller."""
 
-    Args:
-        write: Sends the servos new goals, by their index.
-    """
-
-    def __init__(
-        self, node: Node, controller: Controller, write: Callable[[Mapping[int, float]], None]
-    ) -> None:
+    def __init__(self, node: Node, controller: Controller, write: Write) -> None:
         self._node, self._controller, self._write = node, controller, write
         self._dropped_out = False
         self._trajectory: Spline | None = None
         self._started_at = 0.0
         self._measured = [0.0] * len(controller.joints)
         kind, endpoint = controller.kind, controller.endpoint
-        if kind in GRIPPER_ACTIONS:
+        if controller.is_action:
             if not (action := action_type(kind)):
                 raise ParameterError(f"{kind} needs {ENDPOINTS[kind][1]}; install control_msgs")
             declare(node, "joint", JOINT, controller.joints[0])
@@ -87,7 +81,7 @@ class SimulatedController:
 
     def _on_trajectory(self, message: JointTrajectory) -> None:
         joints, names, points = self._controller.joints, list(message.joint_names), message.points
-        now, stamp = self._now(), seconds(message.header.stamp)
+        now, stamp = ros_time(self._node), seconds(message.header.stamp)
         times = [(stamp - now if stamp else 0.0) + seconds(p.time_from_start) for p in points]
         if sorted(names) != sorted(joints) or any(len(p.positions) != len(names) for p in points):
             problem = f"it must give the positions of {', '.join(joints)}"
@@ -100,9 +94,8 @@ class SimulatedController:
             self._trajectory, self._started_at = Spline(start + waypoints), now
             self._play()
             return
-        self._node.get_logger().error(
-            f"trajectory refused, as the real controller would: {problem}"
-        )
+        log = self._node.get_logger()
+        log.error(f"trajectory refused, as the real controller would: {problem}")
 
     def _on_goal(self, handle: Any) -> Any:
         position = handle.request.command.position
@@ -112,7 +105,7 @@ class SimulatedController:
 
     def _play(self) -> None:
         if trajectory := self._trajectory:
-            elapsed = self._now() - self._started_at
+            elapsed = ros_time(self._node) - self._started_at
             self._command(trajectory.at(elapsed))
             if elapsed >= trajectory.end:
                 self._trajectory = None
@@ -121,22 +114,15 @@ class SimulatedController:
         if all(map(math.isfinite, positions)):
             self._write(dict(zip(self._controller.places, positions, strict=False)))
 
-    def _now(self) -> float:
-        return float(self._node.get_clock().now().nanoseconds * 1e-9)
-
 
 class SimulatedFollower(Node):
-    """The arm and its controller. It adds parameters of its own to the governor's.
-
-    Attributes:
-        others: The node of the gripper's controller, if that has one.
-    """
+    """The arm and its controller. It adds parameters of its own to the governor's."""
 
     def __init__(self, given: Mapping[str, object]) -> None:
         own = {name for name in given if name.startswith(("start.", "obstacle."))}
         self._config = load_config({name: given[name] for name in given.keys() - own})
         self._joints = self._config.settings.joints
-        arm, *others = controllers(self._config.settings)
+        arm, *rest = controllers(self._config.settings)
         super().__init__(arm.name)
         self._own = {
             pattern.format(joint): definition
@@ -144,21 +130,21 @@ class SimulatedFollower(Node):
             for pattern, definition in PER_JOINT.items()
         }
         for name in own - self._own.keys():
-            raise ParameterError(
-                f"{name} is no parameter; did you mean {nearest(name, self._own)}?"
-            )
+            hint = nearest(name, self._own)
+            raise ParameterError(f"{name} is no parameter; did you mean {hint}?")
         for name, definition in self._own.items():
             value = definition.coerce(name, given.get(name, definition.default))
             declare(self, name, definition, value)
         for warning in self._config.warnings:
             self.get_logger().warning(warning)
 
-        self._goals = self._motors("start.{}")
+        self._goals = self._to_motor(self._values("start.{}"))
         self._arm = SimulatedArm(self._goals, self._now())
         self._place_obstacles()
         # A rule on the command line that renames this node must not rename the gripper's too.
-        self.others = [Node(each.name, cli_args=_keep_name(each.name)) for each in others]
-        pairs = zip([self, *self.others], [arm, *others], strict=True)
+        own_nodes = (Node(c.name, cli_args=["--ros-args", "-r", f"__node:={c.name}"]) for c in rest)
+        self.nodes = [self, *own_nodes]  # one for each controller
+        pairs = zip(self.nodes, [arm, *rest], strict=True)
         self._controllers = [SimulatedController(*pair, self._write) for pair in pairs]
         self._states = self.create_publisher(JointState, FEEDBACK, LATCHED)
         every(self, 1 / RATE, self.tick)
@@ -182,12 +168,8 @@ class SimulatedFollower(Node):
         positions = self._arm.advance(self._now())
         for controller in self._controllers:
             controller.update(positions)
-        measured = sorted(zip(self._joints, positions, strict=True))
-        message = JointState(
-            name=[name for name, _ in measured],
-            position=[position for _, position in measured],
-            effort=[math.nan] * len(measured),
-        )
+        names, measured = zip(*sorted(zip(self._joints, positions, strict=True)), strict=True)
+        message = JointState(name=names, position=measured, effort=[math.nan] * len(names))
         message.header.stamp = self.get_clock().now().to_msg()
         self._states.publish(message)
 
@@ -226,21 +208,12 @@ class SimulatedFollower(Node):
     def _values(self, pattern: str) -> list[float]:
         return [self.get_parameter(pattern.format(joint)).value for joint in self._joints]
 
-    def _motors(self, pattern: str) -> list[float]:
-        return self._to_motor(self._values(pattern))
-
     def _to_motor(self, positions: list[float]) -> list[float]:
         transmission = self._config.transmission
         return transmission.to_motor(positions) if transmission else positions
 
     def _now(self) -> float:
-        if self.get_parameter("use_sim_time").value:
-            return float(self.get_clock().now().nanoseconds * 1e-9)
-        return time.monotonic()
-
-
-def _keep_name(name: str) -> list[str]:
-    return ["--ros-args", "-r", f"__node:={name}"]
+        return ros_time(self) if self.get_parameter("use_sim_time").value else time.monotonic()
 
 
 def run(ros_args: Sequence[str], leader: bool = False) -> None:
@@ -254,7 +227,7 @@ def run(ros_args: Sequence[str], leader: bool = False) -> None:
         if leader:
             node.add_leader()
         try:
-            spin(node, finished, *node.others)
+            spin(finished, *node.nodes)
         finally:
-            for each in (node, *node.others):
+            for each in node.nodes:
                 each.destroy_node()

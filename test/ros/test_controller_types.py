@@ -13,7 +13,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from so101_governor import Decision, State, load_config
 from so101_governor.ros.checks.tolerances import too_tight
-from so101_governor.ros.outputs.gripper import GoalThrottle
+from so101_governor.ros.outputs import GoalThrottle
 
 TRAJECTORY = {"controller_type": "trajectory"}
 STREAM = "/joint_trajectory_controller/joint_trajectory"

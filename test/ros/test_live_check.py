@@ -13,14 +13,13 @@ from so101_governor.cli import main
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.model.source import config_file
 from so101_governor.ros.checks import live as live_check
-from so101_governor.ros.checks import services as live_check_services
 
 
 def check_patiently():
     """Be the command, in a process of its own, with time for a busy machine's answers."""
     live_check.DISCOVERY_TIME = live_check.REPORT_TIME = PATIENCE
     live_check.SETTLE_TIME = 10.0  # three rounds of announcements
-    live_check_services.TRIES = round(PATIENCE)
+    live_check.TRIES = round(PATIENCE)
     sys.exit(main())
 
 
@@ -136,11 +135,11 @@ def test_a_frozen_governor_is_a_failure(rig, monkeypatch, capsys):
         return ask(*args)
 
     arm = rig.governor(ready=False)
-    ask = live_check_services.Asker.parameters
+    ask = live_check.Surveyor._parameters
     monkeypatch.setenv("ROS_DOMAIN_ID", str(rig.sandbox.domain))
     monkeypatch.setattr(live_check, "DISCOVERY_TIME", 30.0)
-    monkeypatch.setattr(live_check_services, "ANSWER_TIME", 0.05)
-    monkeypatch.setattr(live_check_services.Asker, "parameters", freeze)
+    monkeypatch.setattr(live_check, "ANSWER_TIME", 0.05)
+    monkeypatch.setattr(live_check.Surveyor, "_parameters", freeze)
     assert main(["check", "--live", "--node", "/so101_governor"]) == 1
     assert "/so101_governor is in the graph, but does not answer" in capsys.readouterr().out
 

@@ -16,7 +16,7 @@ from so101_governor.ros.checks.client import SPIN_TIME, Client
 from so101_governor.ros.checks.wiring import WATCHDOG
 from so101_governor.ros.endpoints import subscribe
 from so101_governor.ros.messages import FEEDBACK, hears_everyone
-from so101_governor.ros.outputs.controllers import OUTPUTS
+from so101_governor.ros.outputs import open_output
 
 ANSWER_TIME = 1.0  # s, for what may be asked again; a change of state gets all the patience
 REPEATS = 3  # of a command, since a publisher that is new to a controller can lose its first
@@ -41,8 +41,7 @@ class ControllerManager(Client):
             for name, kind in _SERVICES.items()
         }
         self._samples: list[JointState] = []
-        topic = f"{PROBE}/{FEEDBACK}"
-        subscribe(self.node, JointState, topic, self._on_sample, hears_everyone(1))
+        subscribe(self.node, JointState, f"{PROBE}/{FEEDBACK}", self._on_sample, hears_everyone(1))
 
     def controllers(self) -> dict[str, str]:
         """Return each controller's state."""
@@ -83,16 +82,13 @@ class ControllerManager(Client):
     def activate_at(self, controllers: Collection[str], goals: Mapping[str, float]) -> None:
         """Activate controllers, and send `goals` to those that the governor drives."""
         ours = [own for name, own in self._driver.controllers.items() if name in controllers]
-        outputs = [OUTPUTS[own.kind](self.node, own) for own in ours]
+        outputs = [open_output(self.node, own) for own in ours]
         try:
             self.switch(controllers, "active")
-            claims = {
-                c.name: c.claimed_interfaces for c in self._ask("list_controllers").controller
-            }
+            listed = self._ask("list_controllers").controller
+            claims = {each.name: _joints(each.claimed_interfaces) for each in listed}
             # The user's controllers_file may have given one another order.
-            ready = [
-                o for o in outputs if _joints(claims[o.controller.name]) == o.controller.joints
-            ]
+            ready = [o for o in outputs if claims[o.controller.name] == o.controller.joints]
             self.wait(lambda: all(output.matched() for output in ready), ANSWER_TIME)
             decision = Decision(output=[goals[name] for name in self._driver.ids])
             for _ in range(REPEATS):

@@ -13,14 +13,10 @@ SPIN_TIME = 0.02  # s between looks at a condition
 
 
 class Client:
-    """Has a context of its own, and is served only while it waits. Make it early, for discovery.
-
-    Attributes:
-        finished: Another thread may set it to cut every wait short.
-    """
+    """Has a context of its own, and is served only while it waits. Make it early, for discovery."""
 
     def __init__(self, name: str, namespace: str = "") -> None:
-        self.finished = Event()
+        self.finished = Event()  # another thread may set it to cut every wait short
         self._context = Context()
         self._context.init(args=[], initialize_logging=False)
         self.node = rclpy.create_node(
@@ -42,14 +38,16 @@ class Client:
             self._executor.spin_once(SPIN_TIME)
         return True
 
-    def call(self, service: Any, patience: float, **fields: Any) -> Any:
+    def call(self, service: Any, patience: float, tries: int = 1, **fields: Any) -> Any:
         """Return the answer of one of the node's service clients, or None if none comes in time."""
-        if not self.wait(service.service_is_ready, patience):
-            return None
-        request = service.call_async(service.srv_type.Request(**fields))
-        if self.wait(request.done, patience):
-            return request.result()
-        service.remove_pending_request(request)
+        requests: list[Any] = []
+        for _ in range(tries):
+            if self.wait(service.service_is_ready, patience):
+                requests.append(service.call_async(service.srv_type.Request(**fields)))
+                if self.wait(lambda: any(request.done() for request in requests), patience):
+                    return next(request.result() for request in requests if request.done())
+        for request in requests:
+            service.remove_pending_request(request)
         return None
 
     def close(self) -> None:

@@ -9,11 +9,10 @@ from rclpy.node import Node
 from so101_governor.core.settings import Settings
 from so101_governor.ros.checks.graph import Endpoint, endpoints, is_hidden, node_name, unverified
 from so101_governor.ros.checks.inquiry import Inquiry
-from so101_governor.ros.checks.kinds import mismatch
 from so101_governor.ros.checks.manager import ManagerCheck
 from so101_governor.ros.checks.tolerances import tolerance_names, too_tight
-from so101_governor.ros.controllers import GRIPPER_ACTIONS
-from so101_governor.ros.outputs.controller import ControllerOutput
+from so101_governor.ros.checks.wiring import mismatch
+from so101_governor.ros.outputs import Output
 
 # How long an unverified endpoint gets to show a controller that can be asked. Discovery can take
 # one 3 s round of announcements.
@@ -27,25 +26,18 @@ class ControllerCheck:
     One that goes by names would refuse every command, and tell only its log. So nothing is sent
     while the graph has an `unverified` endpoint. The controller's answer clears those that were
     there when it was asked, and any other node's answer clears its own. With nobody to ask,
-    `DISCOVERY_TIME` does.
-
-    Args:
-        feedback: The full name of the feedback's topic.
-        report: Called whenever `problem` changes.
-
-    Attributes:
-        manager: What its controller manager says of it.
-        problem: The reason to send nothing, or "".
+    `DISCOVERY_TIME` does. `report` is called whenever `problem` changes.
     """
 
     def __init__(
-        self, node: Node, output: ControllerOutput, feedback: str, report: Callable[[], object]
+        self, node: Node, output: Output, feedback: str, report: Callable[[], object]
     ) -> None:
         self._node = node
         self.output = output
-        self._feedback = feedback
+        self._feedback = feedback  # the topic's full name
         self._report = report
-        self._name = output.name
+        # Every ros2_control controller puts its node's name in front of its topics.
+        self._name = self._owner = output.topic.rpartition("/")[0]
         self._inquiries: dict[str, Inquiry] = {}
         self._matched = (0, 0)
         self._found: frozenset[Endpoint] = frozenset()
@@ -54,7 +46,7 @@ class ControllerCheck:
         self._settings = Settings()
         self._unheard = ""
         self.manager = ManagerCheck(node, self._name, self._judge)
-        self.problem = ""
+        self.problem = ""  # the reason to send nothing
 
     def configure(self, settings: Settings) -> None:
         """Take new parameters. In shadow mode, something else may well drive the arm."""
@@ -62,46 +54,34 @@ class ControllerCheck:
         self._judge()
 
     def close(self) -> None:
-        """Stop asking."""
+        """Stop asking, and close the output."""
         self._ask_only(set())
         self.manager.close()
+        self.output.close()
 
     def glance(self, followers: int) -> None:
         """Notice a newcomer before it is sent anything. `followers` publish the feedback."""
         matched = self.output.matched(), followers
         if matched != self._matched or not self._found <= self._cleared:
             self._matched = matched
-            self._look(ask_again=False)
+            self.look(ask_again=False)
 
-    def poll(self) -> None:
-        """Follow the controller's state. Call it ten times a second."""
-        self.manager.poll()
-
-    def ask_again(self) -> None:
-        """Look afresh, in case the controller was fixed or changed."""
-        self._look(ask_again=True)
-
-    def _on_answer(self, peer: str) -> None:
-        if peer == self.output.name or self._joints(peer):
-            self._cleared = self._found
-        self._cleared |= {end for end in self._found if end.node == peer}
-        self._judge()
-
-    def _look(self, ask_again: bool) -> None:
+    def look(self, ask_again: bool) -> None:
+        """Read the graph. Ask again now and then, in case the controller was fixed or changed."""
         node, now = self._node, time.monotonic()
         listeners = self.output.listeners()
         listening = endpoints(listeners, self._matched[0])
         peers = {end.node for end in listening if end.node and not is_hidden(end)}
-        self._ask_only(peers & {self.output.name} or peers)
+        self._ask_only(peers & {self._owner} or peers)
         named = self._name
-        self._identify(min(filter(self._joints, self._inquiries), default=self.output.name))
+        self._identify(min(filter(self._joints, self._inquiries), default=self._owner))
         own = (listener for listener in listeners if node_name(listener) == self._name)
         self._unheard = min((mismatch(node, self.output, each) for each in own), default="")
         followers = endpoints(node.get_publishers_info_by_topic(self._feedback))
         if changed := (found := unverified(self._name, listening, followers)) != self._found:
             self._found, self._found_at = found, now
             self._cleared &= found
-        if self._name not in (named, self.output.name):  # it has only just answered
+        if self._name not in (named, self._owner):  # it has only just answered
             self._cleared = found
 
         waited_for = {end.node for end in found - self._cleared}
@@ -114,6 +94,12 @@ class ControllerCheck:
         controller = self._inquiries.get(self._name)
         if not (controller and controller.requests) and now - self._found_at > DISCOVERY_TIME:
             self._cleared = found
+        self._judge()
+
+    def _on_answer(self, peer: str) -> None:
+        if peer == self._owner or self._joints(peer):
+            self._cleared = self._found
+        self._cleared |= {end for end in self._found if end.node == peer}
         self._judge()
 
     def _ask_only(self, peers: set[str]) -> None:
@@ -129,7 +115,7 @@ class ControllerCheck:
 
     def _names(self) -> list[str]:
         own = self.output.controller
-        if own.kind in GRIPPER_ACTIONS:
+        if own.is_action:
             return ["joint"]
         return ["joints", *(tolerance_names(own.joints) if own.kind == "trajectory" else ())]
 

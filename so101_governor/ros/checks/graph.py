@@ -1,9 +1,10 @@
 """The publishers and subscriptions of the ROS graph, as far as discovery has told of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from rclpy.node import Node
+from rclpy.qos import QoSCompatibility, qos_check_compatible
 
 # An endpoint is matched some time before the name of its node is known.
 UNNAMED = "_NODE_NAME_UNKNOWN_"
@@ -30,10 +31,7 @@ def unverified(
 ) -> frozenset[Endpoint]:
     """Return the endpoints that are the controller, may turn out to be, or announce its coming.
 
-    Args:
-        controller: Its node's full name.
-        listeners: The subscriptions to the governor's output.
-        followers: The publishers of the feedback.
+    `listeners` subscribe to the governor's output, and `followers` publish the feedback.
     """
     named = {end.node for end in listeners if end.node}
     # Once the controller or the follower listens, a recording that joins must not interrupt.
@@ -57,3 +55,12 @@ def node_name(info: Any) -> str:
 def publishers(node: Node, topic: str) -> list[str]:
     """Return the full names of the nodes that publish `topic`."""
     return sorted(map(node_name, node.get_publishers_info_by_topic(topic)))
+
+
+def qos_mismatch(pairs: Iterable[tuple[Any, Any]]) -> str:
+    """Return why none of these publishers and subscribers match; "" if a pair does."""
+    verdicts = [qos_check_compatible(pub.qos_profile, sub.qos_profile) for pub, sub in pairs]
+    if not verdicts or any(verdict != QoSCompatibility.ERROR for verdict, _ in verdicts):
+        return ""
+    reasons = (reason.strip() for reason in verdicts[0][1].split(";"))
+    return ", ".join(r.removeprefix("ERROR: ") for r in reasons if r.startswith("ERROR: "))

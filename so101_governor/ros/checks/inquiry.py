@@ -13,16 +13,11 @@ OPEN_REQUESTS = 5
 
 
 class Inquiry:
-    """Asks the node with the full name `peer`, and calls `report` at each answer.
-
-    Attributes:
-        values: Those of the last answer that are set.
-        requests: The open ones, each with its client.
-    """
+    """Asks the node with the full name `peer`, and calls `report` at each answer."""
 
     def __init__(self, node: Node, peer: str, report: Callable[[], object]) -> None:
-        self.values: dict[str, Any] = {}
-        self.requests: list[tuple[Any, Any]] = []
+        self.values: dict[str, Any] = {}  # of the last answer
+        self.requests: list[tuple[Any, Any]] = []  # the open ones, each with its client
         self._node, self._report = node, report
         self._get = node.create_client(GetParameters, f"{peer}/get_parameters")
         self._list = node.create_client(ListParameters, f"{peer}/list_parameters")
@@ -62,7 +57,12 @@ class Inquiry:
         self._call(self._get, partial(self._on_values, names), names=names)
 
     def _on_values(self, names: Sequence[str], answer: Any) -> None:
-        values = zip(names, map(parameter_value_to_python, answer.values), strict=False)
-        self.values = {name: value for name, value in values if value is not None}
+        self.values = set_values(names, answer)
         self.drop_requests()
         self._report()
+
+
+def set_values(names: Sequence[str], answer: Any) -> dict[str, Any]:
+    """Return the parameters that are set, from the answer to a request for `names`."""
+    values = zip(names, map(parameter_value_to_python, answer.values), strict=False)
+    return {name: value for name, value in values if value is not None}

@@ -2,34 +2,27 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
-from contextlib import closing
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
+from rcl_interfaces.srv import GetParameters, ListParameters
 from rclpy.parameter import Parameter
-from rclpy.qos import QoSCompatibility, qos_check_compatible
 from std_msgs.msg import Bool
 from trajectory_msgs.msg import JointTrajectory
 
-from so101_governor.contract.edges import (
-    BOOL,
-    JOINT_STATE,
-    OUTPUT_TYPES,
-    PLANS,
-    PORTS,
-    SOURCES,
-    TRAJECTORY,
-    live_ports,
-)
-from so101_governor.contract.survey import Peer, Survey, Traffic
+from so101_governor.contract import edges
+from so101_governor.contract.survey import Controller, Peer, Survey, Traffic
 from so101_governor.core.errors import GovernorError
-from so101_governor.ros.checks.graph import node_name
-from so101_governor.ros.checks.services import Asker
+from so101_governor.ros.checks.client import Client
+from so101_governor.ros.checks.graph import node_name, qos_mismatch
+from so101_governor.ros.checks.inquiry import set_values
+from so101_governor.ros.checks.manager import ListControllers
 from so101_governor.ros.endpoints import Info, subscribe, with_info
 from so101_governor.ros.inputs import INPUTS
 from so101_governor.ros.messages import hears_everyone, seconds
+from so101_governor.ros.runtime import ros_time
 
 # DDS never says that discovery is complete. This is how long a governor may take to show up.
 DISCOVERY_TIME = 8.0  # s
@@ -40,11 +33,15 @@ SETTLE_TIME = 4.0  # s
 REPORT_TIME = 5.0  # s
 # A publisher may take this long to find a new subscriber, and is not silent meanwhile.
 MATCH_TIME = 1.0  # s
+# A first request is lost if the server has not yet found our client, so each is sent again.
+ANSWER_TIME = 1.0  # s
+TRIES = 3
 QUEUE = 1000
 
+_LIST_CONTROLLERS = "controller_manager_msgs/srv/ListControllers"
 _STATUS = "diagnostic_msgs/msg/DiagnosticStatus"
-_CLASSES = {PORTS[role].message_type: INPUTS[role][0] for role in SOURCES}
-_CLASSES |= {BOOL: Bool, TRAJECTORY: JointTrajectory}
+_CLASSES = {edges.PORTS[role].message_type: INPUTS[role][0] for role in edges.SOURCES}
+_CLASSES |= {edges.BOOL: Bool, edges.TRAJECTORY: JointTrajectory}
 
 
 class NoGovernorError(GovernorError):
@@ -55,33 +52,23 @@ class NoGovernorError(GovernorError):
         self.problem, self.remedy = problem, remedy
 
 
-def survey_graph(wanted: str, duration: float) -> Survey:
-    """Watch one governor.
+class Surveyor(Client):
+    """Its node is hidden, so that the governor takes it for no peer."""
 
-    Args:
-        wanted: Its full name, which may end in `*` for any in a namespace; "" for the only one.
-        duration: The least time to listen for, in seconds.
-
-    Raises:
-        NoGovernorError: If none is found, or it does not answer.
-        GovernorError: If there are several to choose from.
-    """
-    name = f"_so101_governor_check_{os.getpid()}"  # hidden, so the governor takes it for no peer
-    with closing(_Surveyor(name)) as surveyor:
-        return surveyor.run(wanted, duration)
-
-
-class _Surveyor(Asker):
-    def __init__(self, name: str) -> None:
-        super().__init__(name)
+    def __init__(self) -> None:
+        super().__init__(f"_so101_governor_check_{os.getpid()}")
         self._simulated = False
         self._settled = time.monotonic() + SETTLE_TIME
 
-    def run(self, wanted: str, duration: float) -> Survey:
+    def survey(self, wanted: str, duration: float) -> Survey:
+        """Watch one governor for at least `duration` seconds. Raises `GovernorError` for several.
+
+        `wanted` is its full name, which may end in `*` for any in a namespace; "" for the only one.
+        """
         name, status_topic = self._find_governor(wanted)
         survey = Survey(name)
         self._subscribe(DiagnosticStatus, status_topic, partial(self._on_status, survey))
-        parameters = self.parameters(name)
+        parameters = self._parameters(name)
         if parameters is None or not self.wait(lambda: survey.last, REPORT_TIME):
             remedy = "it is frozen, or was killed a moment ago; restart it"
             raise NoGovernorError(f"{name} is in the graph, but does not answer", remedy)
@@ -95,7 +82,7 @@ class _Surveyor(Asker):
             self._read_peers(name, edge, traffic)
         self._read_surroundings(survey)
         subscribers = survey.traffic["commands"].subscribers
-        found = map(self.controller, dict.fromkeys(peer.node for peer in subscribers))
+        found = map(self._controller, dict.fromkeys(peer.node for peer in subscribers))
         survey.controllers = [controller for controller in found if controller]
         return survey
 
@@ -108,7 +95,7 @@ class _Surveyor(Asker):
         """Return each governor's status topic. It is known by that and its output's type."""
         statuses, senders = {}, set()
         for topic, types in self.node.get_topic_names_and_types():
-            if {_STATUS, *OUTPUT_TYPES.values()} & set(types):
+            if {_STATUS, *edges.OUTPUT_TYPES.values()} & set(types):
                 for info in self.node.get_publishers_info_by_topic(topic):
                     if info.topic_type == _STATUS:
                         statuses[node_name(info)] = topic
@@ -128,9 +115,8 @@ class _Surveyor(Asker):
         if names and names[0] in governors:
             return names[0], governors[names[0]]
         if governors:
-            raise NoGovernorError(
-                f"none is called {wanted}", f"give --node {' or '.join(governors)}"
-            )
+            remedy = f"give --node {' or '.join(governors)}"
+            raise NoGovernorError(f"none is called {wanted}", remedy)
         raise NoGovernorError(
             f"none runs in ROS domain {self.node.context.get_domain_id()}",
             "start it, and give this shell the same ROS_DOMAIN_ID and discovery range",
@@ -138,7 +124,7 @@ class _Surveyor(Asker):
 
     def _on_status(self, survey: Survey, status: DiagnosticStatus, _: object) -> None:
         values = {pair.key: pair.value for pair in status.values}
-        if status.hardware_id == survey.node[1:] and f"topic.{PLANS}" in values:
+        if status.hardware_id == survey.node[1:] and f"topic.{edges.PLANS}" in values:
             survey.message, survey.last = status.message, values
             survey.first = survey.first or values
 
@@ -146,7 +132,7 @@ class _Surveyor(Asker):
 
     def _listen(self, survey: Survey, duration: float) -> None:
         subscriptions = []
-        for edge, port in live_ports(str(survey.parameters["controller_type"])).items():
+        for edge, port in edges.live_ports(str(survey.parameters["controller_type"])).items():
             traffic = survey.traffic[edge] = Traffic(survey.last[f"topic.{edge}"])
             take = partial(self._on_message, traffic)
             subscriptions.append(self._subscribe(_CLASSES[port.message_type], traffic.topic, take))
@@ -164,7 +150,7 @@ class _Surveyor(Asker):
         traffic.names.update(getattr(message, "name", ()))
         stamp = seconds(message.header.stamp) if hasattr(message, "header") else 0.0
         if stamp and self._simulated:
-            if now := self.node.get_clock().now().nanoseconds * 1e-9:
+            if now := ros_time(self.node):
                 traffic.ages.append(now - stamp)
         elif sent := stamp or info.get("source_timestamp", 0) * 1e-9:
             traffic.ages.append(arrival - sent)
@@ -177,7 +163,7 @@ class _Surveyor(Asker):
 
         def peer(info: Any, faces_us: bool) -> Peer:
             pairs = [(own, info) if sends else (info, own) for own in ours if faces_us]
-            return Peer(node_name(info), info.topic_type, _mismatch(pairs))
+            return Peer(node_name(info), info.topic_type, qos_mismatch(pairs))
 
         # A hidden subscriber only looks on, but `ros2 topic pub` moves an arm like anyone else.
         traffic.publishers = [peer(i, not sends) for i in publishers if node_name(i) != governor]
@@ -194,22 +180,51 @@ class _Surveyor(Asker):
         survey.action_clients = self.node.count_subscribers(f"{goals}/_action/status") > 0
         ignored = {traffic.topic for traffic in survey.traffic.values()}
         governors = self._governors()
-        for topic, types in sorted(self.node.get_topic_names_and_types()):
-            for kind in (
-                {JOINT_STATE, *OUTPUT_TYPES.values()} & set(types) if topic not in ignored else ()
-            ):
-                for found, infos in (
-                    (survey.sent_elsewhere, self.node.get_publishers_info_by_topic(topic)),
-                    (survey.heard_elsewhere, self.node.get_subscriptions_info_by_topic(topic)),
-                ):
-                    if any(node_name(info) not in governors for info in infos):
+        kinds = {edges.JOINT_STATE, *edges.OUTPUT_TYPES.values()}
+        for found, ends in (
+            (survey.sent_elsewhere, self.node.get_publishers_info_by_topic),
+            (survey.heard_elsewhere, self.node.get_subscriptions_info_by_topic),
+        ):
+            for topic, types in sorted(self.node.get_topic_names_and_types()):
+                for kind in kinds.intersection(types):
+                    if topic not in ignored and set(map(node_name, ends(topic))) - governors.keys():
                         found.setdefault(kind, []).append(topic)
 
+    # Questions, none of which changes anything
 
-def _mismatch(pairs: Iterable[tuple[Any, Any]]) -> str:
-    """Return why none of these publishers and subscribers match; "" if a pair does."""
-    verdicts = [qos_check_compatible(pub.qos_profile, sub.qos_profile) for pub, sub in pairs]
-    if not verdicts or any(verdict != QoSCompatibility.ERROR for verdict, _ in verdicts):
-        return ""
-    reasons = (reason.strip() for reason in verdicts[0][1].split(";"))
-    return ", ".join(r.removeprefix("ERROR: ") for r in reasons if r.startswith("ERROR: "))
+    def _parameters(self, node: str, names: list[str] | None = None) -> dict[str, Any] | None:
+        """Return the parameters of `node` that are set, or None if it does not answer."""
+        if names is None:
+            if not (listed := self._ask(ListParameters, f"{node}/list_parameters")):
+                return None
+            names = list(listed.result.names)
+        answer = self._ask(GetParameters, f"{node}/get_parameters", names=names)
+        return set_values(names, answer) if answer else None
+
+    def _controller(self, node: str) -> Controller | None:
+        """Return what is known of `node` as a controller; None if it has no list of joints."""
+        services = dict(self.node.get_service_names_and_types())
+        if f"{node}/get_parameters" not in services:
+            return None
+        joints = (self._parameters(node, ["joints"]) or {}).get("joints")
+        if not isinstance(joints, list):
+            return None
+        controller = Controller(node, list(map(str, joints)))
+        namespace, _, name = node.rpartition("/")
+        for service, types in services.items():
+            manager = service.rpartition("/")[0]
+            if _LIST_CONTROLLERS in types and manager.rpartition("/")[0] == namespace:
+                controller.state = controller.state or self._states(service).get(name, "")
+                rate = self._parameters(manager, ["update_rate"]) or {}
+                controller.update_rate = rate.get("update_rate")
+        return controller
+
+    def _states(self, service: str) -> dict[str, str]:
+        answer = ListControllers and self._ask(ListControllers, service)
+        return {each.name: each.state for each in answer.controller} if answer else {}
+
+    def _ask(self, kind: Any, service: str, **fields: Any) -> Any:
+        client = self.node.create_client(kind, service)
+        answer = self.call(client, ANSWER_TIME, TRIES, **fields)
+        self.node.destroy_client(client)
+        return answer

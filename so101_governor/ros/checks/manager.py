@@ -23,19 +23,11 @@ ANSWER_TIME = 2.0  # s
 
 
 class ManagerCheck:
-    """Keeps asking the manager in the controller's namespace.
-
-    Args:
-        controller: Its node's full name.
-        report: Called when `problem` may have changed.
-
-    Attributes:
-        problem: Why the controller is not driving the arm, or "".
-        warning: That instead, where the feedback has stopped too, and holds the arm by itself.
-    """
+    """Keeps asking the manager beside `controller`. Calls `report` when `problem` may be new."""
 
     def __init__(self, node: Node, controller: str, report: Callable[[], object]) -> None:
-        self.problem = self.warning = ""
+        self.problem = ""  # why the controller is not driving the arm
+        self.warning = ""  # that instead, where the feedback has stopped too, which holds the arm
         self._node, self._controller = node, controller
         self._report = report
         service = f"{controller.rpartition('/')[0]}/controller_manager/list_controllers"
@@ -44,7 +36,7 @@ class ManagerCheck:
         self._due = 0.0
 
     def poll(self) -> None:
-        """Ask, if it is time to."""
+        """Ask, if it is time to. Call it ten times a second."""
         if not self.client or time.monotonic() < self._due:
             return
         if self._request:

@@ -22,14 +22,10 @@ TOOL_PERIOD = 0.02  # s
 
 
 class Monitors:
-    """Publishes each only while someone listens.
-
-    Attributes:
-        prefixed: Whether poses name the base frame under the node's namespace, as the bring-up's
-            TF tree does: `left/base_link`.
-    """
+    """Publishes each only while someone listens."""
 
     def __init__(self, node: Node, session: Session) -> None:
+        # Whether poses name the base frame as the bring-up's TF tree does: `left/base_link`.
         self.prefixed = False
         self._prefix = f"{node.get_namespace()}/".lstrip("/")
         self._node = node
@@ -43,7 +39,7 @@ class Monitors:
         self._pose = advertise(node, PoseStamped, "~/governed_pose", 100)
         self._tool = advertise(node, PoseStamped, "~/tool_pose", RELIABLE)
         self._tool_timer = every(node, TOOL_PERIOD, self._show_tool)
-        self._input: tuple[Any, float] = None, 0.0
+        self.input: tuple[Any, float] = None, 0.0  # the last accepted frame, and its arrival
 
     @property
     def frame(self) -> str:
@@ -55,10 +51,6 @@ class Monitors:
         base = self._governor.config.settings.base_frame
         if isinstance(message, PoseStamped) and message.header.frame_id == self._prefix + base:
             message.header.frame_id = base
-
-    def accepted(self, message: Any, now: float) -> None:
-        """Note the frame whose stamp later commands go by."""
-        self._input = message, now
 
     def send(self, decision: Decision, now: float) -> None:
         """Show what was asked, what became of it, and the command as joints and as a pose."""
@@ -96,13 +88,12 @@ class Monitors:
 
     def _show_tool(self) -> None:
         if self._governor.state is not State.INACTIVE and (pose := self._governor.tool_pose()):
-            self._tool.publish(
-                pose_message(pose, self.frame, self._node.get_clock().now().to_msg())
-            )
+            stamp = self._node.get_clock().now().to_msg()
+            self._tool.publish(pose_message(pose, self.frame, stamp))
 
     def _stamp(self, now: float) -> Time:
         """The input's stamp, run on for a step between frames; our own time if it has none."""
-        message, arrival = self._input
+        message, arrival = self.input
         # A trajectory's stamp is when it starts, not when it was made.
         stamp = message.header.stamp if isinstance(message, JointState | PoseStamped) else None
         if stamp is None or not (stamp.sec or stamp.nanosec):

@@ -1,1 +1,0 @@
-"""Where a `Decision` goes: to the controller, and to those who watch."""
