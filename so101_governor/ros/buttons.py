@@ -65,11 +65,8 @@ class Buttons:
     ) -> str:
         """Return `LOSS` or `PAUSE` if the arm must stop, or else "".
 
-        Args:
-            publishers: Those in the graph.
-            period: Seconds since the last look, had there been no pause.
-            pause: Seconds since then for which this process did not run.
-            required: Take every publisher for a button.
+        The last look was `period` seconds ago, plus a `pause` in which this process did not run.
+        With `required`, each of the graph's `publishers` is taken for a button.
         """
         self._time += period
         missed = self._missed(pause, max(len(publishers), len(self._publishers)))

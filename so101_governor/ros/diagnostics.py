@@ -21,29 +21,21 @@ SHADOW = "shadow mode: nothing is sent to the controller, and the arm is not gua
 
 
 class Diagnostics:
-    """Publishes what a `Session` has counted, with the node's own figures.
-
-    Attributes:
-        lifecycle: The node's lifecycle state.
-        failure: Why the last configure failed, or "".
-        input_rate: Frames a second, between the last two reports.
-        frames_lost: Commands that were published and never arrived.
-        topics: Each topic's name after remapping, by which `check --live` finds it.
-    """
+    """Publishes what a `Session` has counted, with the node's own figures."""
 
     def __init__(self, node: Node, session: Session) -> None:
         self.lifecycle = "unconfigured"
-        self.failure = ""
-        self.frames_lost = 0
+        self.failure = ""  # why the last configure failed
+        self.frames_lost = 0  # published, and never arrived
         self._refusal = "", -math.inf
         self._node = node
         self._session = session
         self._governor = session.governor
         self._all = advertise(node, DiagnosticArray, "/diagnostics", RELIABLE)
         self._own = advertise(node, DiagnosticStatus, "~/status", LATEST)
-        self.topics = {"status": self._own.topic_name}
+        self.topics = {"status": self._own.topic_name}  # as remapped, for `check --live`
         self._ages: deque[float] = deque(maxlen=AGE_SAMPLES)
-        self.input_rate = 0.0
+        self.input_rate = 0.0  # frames a second, between the last two reports
         self._counted = (0, time.monotonic())  # frames so far at the last report, and when
 
     def add(self, decision: Decision) -> None:
@@ -85,13 +77,12 @@ class Diagnostics:
         if self.failure:
             level, parts = Level.ERROR, [f"{self.lifecycle}: {self.failure}"]
         name = self._node.get_fully_qualified_name().lstrip("/")
-        values = self._values().items()
         return DiagnosticStatus(
             level=bytes([level]),
             name=f"{name}: governor",
             message=_text(*parts, *self._session.warnings()),
             hardware_id=name,
-            values=[KeyValue(key=key, value=value) for key, value in values],
+            values=[KeyValue(key=key, value=value) for key, value in self._values().items()],
         )
 
     def _values(self) -> dict[str, str]:

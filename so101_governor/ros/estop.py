@@ -24,6 +24,8 @@ DISCOVERY_LAG = 1.0  # s
 DISCOVERY_TIME = 7.0  # s
 OLD_RELEASE = 5.0  # s; a release that seems older than that has met a step of our clock
 STARTING = f"starting: listening for a stop on {TOPIC}"
+Report = Callable[[bool], object]
+Stop = Callable[[str], object]
 
 
 class EstopListener:
@@ -35,23 +37,12 @@ class EstopListener:
     - Latched, for a press from before we started. This is added only once such a publisher is
       seen, or every other one would log that its messages will not arrive.
 
-    Args:
-        report: Called with each value.
-        stop: Called with the cause, when a button vanishes or a press may have been missed.
-        expected: Whether there was a button when the last process crashed.
-
-    Attributes:
-        starting: Whether a stop from before this node started may yet arrive.
+    `report` gets each value, and `stop` the cause when a button vanishes or a press may have been
+    missed. A button is `expected` if there was one when the last process crashed.
     """
 
-    def __init__(
-        self,
-        node: Node,
-        report: Callable[[bool], object],
-        stop: Callable[[str], object],
-        expected: bool,
-    ) -> None:
-        self.starting = True
+    def __init__(self, node: Node, report: Report, stop: Stop, expected: bool) -> None:
+        self.starting = True  # while a stop from before this node started may yet arrive
         self._node, self._report, self._stop, self._expected = node, report, stop, expected
         self._topic = node.resolve_topic_name(TOPIC)
         subscribe(node, Bool, TOPIC, with_info(self._hear_in_order), hears_everyone(QUEUE))

@@ -75,10 +75,8 @@ class Markers:
         walls = [as_box(each, EXTENT, THICKNESS) for each in read_boundaries(config.settings)]
         yield "boundaries", _shapes(Obstacles.of(walls), BOUNDARY)
         if isinstance(refused, Pose):
-            yield (
-                "refused",
-                _shapes(Obstacles.of([Obstacle("", refused, "sphere", [REFUSED_POSE / 2])]), GHOST),
-            )
+            ball = Obstacle("", refused, "sphere", [REFUSED_POSE / 2])
+            yield "refused", _shapes(Obstacles.of([ball]), GHOST)
         if not isinstance(guard, ContactGuard):
             return
         yield "table", _table(guard)

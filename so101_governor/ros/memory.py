@@ -29,15 +29,10 @@ _FLOORS = re.compile(
 
 
 class Memory:
-    """An output that saves each command and each latch, and recalls the last process's.
-
-    Attributes:
-        before: What the last process left.
-        problem: Why nothing can be saved, or "".
-    """
+    """An output that saves each command and each latch, and recalls what was saved `before`."""
 
     def __init__(self, path: Path, governor: Governor) -> None:
-        self.problem = ""
+        self.problem = ""  # why nothing can be saved
         self._path, self._governor = path, governor
         try:
             self.before = read_state(path)
@@ -68,14 +63,15 @@ class Memory:
         """Save a command that the controller was sent, and a stop or its release."""
         if decision.output is not None:
             self._commanded_at = time.monotonic()
-            self.note(command=self._by_joint(decision.positions), measured=self._measured())
+            command, measured = map(self._by_joint, (decision.positions, self._governor.measured))
+            self.note(command=command, measured=measured)
         if decision.events:
             self.note(latched=self._governor.stopped_by or self._park)
 
     def poll(self) -> None:
         """Follow the arm until it has settled under the last command."""
         if self._governor.measured and time.monotonic() - self._commanded_at < SETTLING_TIME:
-            self.note(measured=self._measured())
+            self.note(measured=self._by_joint(self._governor.measured))
 
     def parked(self, by: str) -> None:
         """Note who has asked for a park, or with "" that a reset has ended it."""
@@ -101,9 +97,6 @@ class Memory:
                 f"a stop would not outlast this process: {self._path}: {error.strerror}; set"
                 " ROS_HOME to a folder that can be written"
             )
-
-    def _measured(self) -> dict[str, float]:
-        return self._by_joint(self._governor.measured)
 
     def _by_joint(self, positions: Any) -> dict[str, float]:
         return dict(zip(self._governor.config.settings.joints, positions, strict=False))

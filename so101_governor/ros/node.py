@@ -40,12 +40,12 @@ class GovernorNode(LifecycleNode):
         for path in parameter_files:
             refuse_unused_file(path, self.get_fully_qualified_name())
         self._settings = Parameters(self)
-        self._autostart = self._settings.autostart()
+        self.autostart = self._settings.autostart()
         failure = ""
         try:
             config = self._settings.load()
         except GovernorError as error:
-            if self._autostart:
+            if self.autostart:
                 raise
             config, failure = load_config(), str(error)  # until someone fixes them
             self._settings.show(config.settings)
@@ -58,17 +58,6 @@ class GovernorNode(LifecycleNode):
         for service in self.services:
             if wrapper := wrappers.get(service.srv_type):
                 service.callback = partial(wrapper, service.callback)
-
-    def start(self) -> None:
-        """Configure and activate, if `autostart` says so."""
-        if self._autostart and self.trigger_configure() == SUCCESS:
-            self.trigger_activate()
-
-    def finish(self) -> None:
-        """Shut down, unless that has been done. A signal triggers no transition by itself."""
-        if self._lifecycle != "finalized":
-            self.trigger_shutdown()
-        self.destroy_node()
 
     def on_configure(self, state: LifecycleState) -> TransitionCallbackReturn:
         """Read the parameters and their files, and open the records."""
@@ -140,10 +129,6 @@ class GovernorNode(LifecycleNode):
             self._choose_clock()
         return result
 
-    @property
-    def _lifecycle(self) -> str:
-        return self.relay.diagnostics.lifecycle
-
     def _enter(self, lifecycle: str) -> TransitionCallbackReturn:
         relay = self.relay
         relay.diagnostics.lifecycle = lifecycle
@@ -155,11 +140,11 @@ class GovernorNode(LifecycleNode):
         return SUCCESS
 
     def _change(self, request: Sequence[Parameter]) -> None:
-        if self._lifecycle not in ("active", "inactive"):
+        if (lifecycle := self.relay.diagnostics.lifecycle) not in ("active", "inactive"):
             self._settings.stage(request)
             return
         before = self.relay.governor.config
-        config = self._settings.change(request, before, active=self._lifecycle == "active")
+        config = self._settings.change(request, before, active=lifecycle == "active")
         self._apply(config)
         for warning in config.warnings:
             if warning not in before.warnings:
@@ -174,7 +159,7 @@ class GovernorNode(LifecycleNode):
             name, current = parameter.name, self.get_parameter(parameter.name)
             if parameter.type_ != current.type_:
                 raise ParameterError(f"{name} is {parameter.value!r}; it must be true or false")
-            if parameter.value != current.value and self._lifecycle == "active":
+            if parameter.value != current.value and self.relay.diagnostics.lifecycle == "active":
                 raise ParameterError(f"{name} cannot change while active; deactivate first")
 
     def _choose_clock(self) -> None:
@@ -185,7 +170,7 @@ class GovernorNode(LifecycleNode):
         self.relay.reconfigure(config)
         # A frame that the user or the URDF has named is called just that.
         by_default = config.settings.base_frame == Settings.base_frame
-        self.relay.monitors.prefixed = by_default and not self._settings.is_given("base_frame")
+        self.relay.monitors.prefixed = by_default and "base_frame" not in self._settings.given
 
     def _set_each(self, set_each: Callable[..., Any], request: Any, response: Any) -> Any:
         """Take several parameters, such as `ros2 param load` sends, as one change if they can be.
@@ -204,8 +189,8 @@ class GovernorNode(LifecycleNode):
         try:
             return change(request, response)
         except RuntimeError:  # the only public base of rcl's errors
-            number = request.transition.id
-            self.get_logger().warning(f"no transition {number} from {self._lifecycle}")
+            number, state = request.transition.id, self.relay.diagnostics.lifecycle
+            self.get_logger().warning(f"no transition {number} from {state}")
             return ChangeState.Response(success=False)
 
 
@@ -214,8 +199,11 @@ def run(ros_args: Sequence[str]) -> None:
     with ros_session(ros_args) as finished:
         node = GovernorNode([b for a, b in pairwise(ros_args) if a == "--params-file"])
         try:
-            node.start()
+            if node.autostart and node.trigger_configure() == SUCCESS:
+                node.trigger_activate()
             spin(finished, node)
             node.relay.memory.close()
         finally:
-            node.finish()
+            if node.relay.diagnostics.lifecycle != "finalized":  # a signal triggers no transition
+                node.trigger_shutdown()
+            node.destroy_node()

@@ -49,9 +49,8 @@ def _descriptor(definition: Parameter, value: Any) -> ParameterDescriptor:
         (least, most), default = definition.bounds, float(definition.default)  # type: ignore[arg-type]
         low, high = definition.slider or (least, min(4 * default, most) if default > 0 else most)
         if low <= value <= high and isinstance(value, int):
-            descriptor.integer_range = [
-                IntegerRange(from_value=int(low), to_value=int(high), step=1)
-            ]
+            whole = IntegerRange(from_value=int(low), to_value=int(high), step=1)
+            descriptor.integer_range = [whole]
         elif low <= value <= high:
             descriptor.floating_point_range = [FloatingPointRange(from_value=low, to_value=high)]
     return descriptor
@@ -66,7 +65,7 @@ class Parameters:
 
     def __init__(self, node: Node) -> None:
         self._node = node
-        self._given = overrides(node)
+        self.given = overrides(node)
         self._named: set[str] = set()
         self._description: Description | None = None
         self._declared: dict[str, Parameter] = {}
@@ -74,21 +73,17 @@ class Parameters:
     def autostart(self) -> bool:
         """Return that one parameter, whatever is wrong with the others."""
         definition = definitions(Settings)["autostart"]
-        return bool(definition.coerce("autostart", self._given.get("autostart", True)))
-
-    def is_given(self, name: str) -> bool:
-        """Whether the user has set this parameter."""
-        return name in self._given
+        return bool(definition.coerce("autostart", self.given.get("autostart", True)))
 
     def changes(self) -> dict[str, object]:
         """Return the values that were set since the start."""
         started = overrides(self._node)
-        return {name: value for name, value in self._given.items() if value != started.get(name)}
+        return {name: value for name, value in self.given.items() if value != started.get(name)}
 
     def load(self) -> Config:
         """Read the files, and return the configuration. Raises `GovernorError`."""
-        self._description = Description.read(self._given)
-        config = self._description.config(self._given)
+        self._description = Description.read(self.given)
+        config = self._description.config(self.given)
         self.show(config.settings)
         return config
 
@@ -115,7 +110,7 @@ class Parameters:
     def stage(self, request: Sequence[RosParameter]) -> None:
         """Take a change to an unconfigured node, whose values need not yet agree."""
         changes = self._checked(request)
-        self._given = {n: v for n, v in (self._given | changes).items() if v is not None}
+        self.given = {n: v for n, v in (self.given | changes).items() if v is not None}
         self._store({n: v for n, v in changes.items() if n in self._declared and v is not None})
         with contextlib.suppress(GovernorError):  # configure will say so
             self.load()
@@ -130,8 +125,8 @@ class Parameters:
         joints = config.settings.joints
         speeds = {f"joint.{joints[i]}.max_velocity" for i in config.settings.arm_indices}
         named = self._named | asked.keys()
-        if speeds <= named | self._given.keys():
-            restated = (speeds | {COMMON}) & (named - self._given.keys())
+        if speeds <= named | self.given.keys():
+            restated = (speeds | {COMMON}) & (named - self.given.keys())
             changes = {name: current[name] for name in restated} | changes
             named -= speeds
         fixed = [name for name in changes if not self._definition(name).live]
@@ -139,14 +134,12 @@ class Parameters:
             raise ParameterError(f"{fixed[0]} cannot change while active; deactivate first")
         description = self._description
         if description is None or fixed:
-            description = Description.read(self._given | changes)
+            description = Description.read(self.given | changes)
         gone = {name for name, value in changes.items() if value is None}
-        layers = [
-            {n: v for n, v in each.items() if n not in gone} for each in (self._given, changes)
-        ]
+        layers = ({n: v for n, v in c.items() if n not in gone} for c in (self.given, changes))
         given = description.merged(*layers)
         config = description.config(given)
-        self._given, self._description, self._named = given, description, named
+        self.given, self._description, self._named = given, description, named
         self.show(config.settings)
         return config
 
@@ -166,25 +159,20 @@ class Parameters:
         group, _, field = name.rpartition(".")
         if group.startswith(KEEP_OUT) and field in definitions(Box):
             return definitions(Box)[field]
-        if name in self._given and field in definitions(JointSettings):  # a bad one, being fixed
+        if name in self.given and field in definitions(JointSettings):  # a bad one, being fixed
             return definitions(JointSettings)[field]
         hint = nearest(name, self._declared)
         raise ParameterError(f"{name} is not a parameter; did you mean {hint}?")
 
     def _store(self, values: Mapping[str, Value]) -> None:
-        node, changes = (
-            self._node,
-            [RosParameter(name, value=_ros(v)) for name, v in values.items()],
-        )
+        changes = [RosParameter(name, value=_ros(value)) for name, value in values.items()]
         for change in changes:
-            old = node.describe_parameter(change.name)  # the very one that rclpy goes by
+            old = self._node.describe_parameter(change.name)  # the very one that rclpy goes by
             new = _descriptor(self._declared[change.name], change.value)
-            old.integer_range, old.floating_point_range = (
-                new.integer_range,
-                new.floating_point_range,
-            )
+            old.integer_range = new.integer_range
+            old.floating_point_range = new.floating_point_range
         if changes:
-            Node.set_parameters_atomically(node, changes)
+            Node.set_parameters_atomically(self._node, changes)
 
 
 def _box(name: str, value: object) -> Mapping[str, Value | None]:

@@ -47,14 +47,12 @@ class PlanningScene:
     def take_object(self, message: Any) -> None:
         """Take a moveit_msgs/CollisionObject."""
         name, operation = message.id, ord(message.operation)
-        known, thing = (
-            self._things.get(name),
-            Thing(message.header.frame_id, _pose(message.pose), []),
-        )
-        if operation == REMOVE:
-            self._things = {
-                key: kept for key, kept in self._things.items() if name not in ("", key)
-            }
+        known = self._things.get(name)
+        thing = Thing(message.header.frame_id, _pose(message.pose), [])
+        if operation == REMOVE and name:
+            self._things.pop(name, None)
+        elif operation == REMOVE:
+            self._things.clear()
         elif operation == MOVE and known:
             self._things[name] = thing._replace(shapes=known.shapes)
         elif operation == APPEND and known:
@@ -70,15 +68,11 @@ class PlanningScene:
                 origin = composed(frames[frame], pose)
                 placed += [shape._replace(pose=composed(origin, shape.pose)) for shape in shapes]
             elif shapes:
-                cause = (
-                    f"{frame} is not fixed to the base in the URDF" if pose else "it has no pose"
-                )
-                problem = f"{name} of the planning scene is ignored: {cause}"
-        if len(placed) > MAX_SHAPES:
+                why = f"{frame} is not fixed to the base in the URDF" if pose else "it has no pose"
+                problem = f"{name} of the planning scene is ignored: {why}"
+        if (count := len(placed)) > MAX_SHAPES:
             placed.sort(key=lambda shape: math.hypot(*shape.pose.position) - max(shape.size))
-            problem = (
-                f"of the planning scene's {len(placed)} shapes, the nearest {MAX_SHAPES} count"
-            )
+            problem = f"of the planning scene's {count} shapes, the nearest {MAX_SHAPES} count"
         return placed[:MAX_SHAPES], problem
 
 

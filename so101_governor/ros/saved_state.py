@@ -20,25 +20,15 @@ ARM_VARIABLE = "SO101_ARM"
 
 @dataclass
 class SavedState:
-    """What a restart must not change. The last four are for a crash, and cleared at a clean exit.
+    """What a restart must not change. The last four are for a crash: a clean exit clears them."""
 
-    Attributes:
-        latched: What holds the arm until a reset, or "".
-        command: The last one, by joint.
-        measured: Where each joint stood under it.
-        changes: The parameters that were set while the node ran.
-        deactivated: Whether someone has deactivated the node.
-        enable: Whether the hold-to-run heartbeat is in use.
-        button: Whether there is a stop button.
-    """
-
-    latched: str = ""
-    command: dict[str, float] = field(default_factory=dict)
-    measured: dict[str, float] = field(default_factory=dict)
-    changes: dict[str, object] = field(default_factory=dict)
+    latched: str = ""  # what holds the arm until a reset
+    command: dict[str, float] = field(default_factory=dict)  # the last one, by joint
+    measured: dict[str, float] = field(default_factory=dict)  # where each joint stood under it
+    changes: dict[str, object] = field(default_factory=dict)  # parameters set while the node ran
     deactivated: bool = False
-    enable: bool = False
-    button: bool = False
+    enable: bool = False  # whether the hold-to-run heartbeat is in use
+    button: bool = False  # whether there is a stop button
 
 
 def state_path(domain: int, node: str) -> Path:

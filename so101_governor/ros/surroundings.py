@@ -48,17 +48,14 @@ class OtherArmLink:
 
 
 class SceneLink:
-    """Gives the governor MoveIt's planning scene, where `moveit_msgs` is installed.
-
-    Attributes:
-        problem: What of the scene is left out, or "".
-    """
+    """Gives the governor MoveIt's planning scene, where `moveit_msgs` is installed."""
 
     def __init__(self, node: Node, loop: Loop) -> None:
-        self.problem = ""
+        self.problem = ""  # what of the scene is left out
         self._governor, self._scene = loop.governor, PlanningScene()
         self._prefix = f"{node.get_namespace()}/".lstrip("/")
-        self._service, self._asked = None, False
+        self._service: Any = None
+        self._asked = False
         if find_spec("moveit_msgs"):
             from moveit_msgs import msg, srv
 
@@ -73,14 +70,11 @@ class SceneLink:
 
     def poll(self) -> None:
         """Ask a move_group that has just been found for what it has already."""
-        if self._service:
-            found = self._service.service_is_ready()
-            if found and not self._asked:
-                answer = self._service.call_async(self._request)
-                answer.add_done_callback(
-                    lambda _: self._on(self._scene.take, answer.result().scene)
-                )
-            self._asked = found
+        found = bool(self._service and self._service.service_is_ready())
+        if found and not self._asked:
+            answer = self._service.call_async(self._request)
+            answer.add_done_callback(lambda _: self._on(self._scene.take, answer.result().scene))
+        self._asked = found
 
     def place(self) -> None:
         """Put the scene into the governor's base frame."""

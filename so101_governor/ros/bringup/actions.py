@@ -144,11 +144,6 @@ class _Launch:
         self._supervision.end(_DRIVER in running, kill_driver)
         if not event.due_to_sigint or context.noninteractive:
             return []  # launch sends SIGINT itself, and a second one can kill a node
-        return [
-            EmitEvent(
-                event=SignalProcess(
-                    signal_number=signal.SIGINT, process_matcher=matches_action(node)
-                )
-            )
-            for node in running.values()
-        ]
+        matchers = map(matches_action, running.values())
+        signals = (SignalProcess(signal_number=signal.SIGINT, process_matcher=m) for m in matchers)
+        return [EmitEvent(event=each) for each in signals]

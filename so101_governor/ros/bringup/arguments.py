@@ -56,13 +56,6 @@ def misspelt_arguments(given: Mapping[str, str], known: Arguments) -> Iterator[s
             yield f"the launch argument {name} is ignored; did you mean {meant[0]}?"
 
 
-def params_files(args: Mapping[str, str]) -> list[str]:
-    """Split `params_file` at its commas, unless it is one file's name as it stands."""
-    text = args["params_file"]
-    names = [text] if os.path.isfile(text) else [name.strip() for name in text.split(",")]
-    return [os.path.expanduser(name) for name in names if name]
-
-
 def overrides(args: Mapping[str, str]) -> dict[str, object]:
     """Return the governor's parameters that were given as launch arguments."""
     types = {name: args[name] for name in CONTROLLER_TYPES if args.get(name)}
@@ -77,7 +70,9 @@ def parameters(
     They are merged here because ROS lets a section with the node's name win over a later `/**`,
     so that a slow profile given after a dump would do nothing.
     """
-    own = [read_parameters(file, governor_name(args)) for file in params_files(args)]
+    text = args["params_file"]  # split at its commas, unless it is one file's name as it stands
+    names = [text] if os.path.isfile(text) else [name.strip() for name in text.split(",")]
+    own = [read_parameters(os.path.expanduser(name), governor_name(args)) for name in names if name]
     layers = [*beneath, *own, overrides(args)]
     files = Description.read({name: value for layer in layers for name, value in layer.items()})
     return files, files.merged(*layers)

@@ -5,7 +5,7 @@ with one fixed zero leaves them to the governor. No driver reverses or scales a 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from so101_governor.core.errors import FileError, ParameterError
 from so101_governor.core.settings import Settings
@@ -17,8 +17,7 @@ from so101_governor.model.urdf.reader import Urdf
 from so101_governor.ros.bringup.bus import read_homing_offsets
 
 
-@dataclass(frozen=True)
-class Arm:
+class Arm(NamedTuple):
     """A physical arm. `role` is "follower" or "leader"."""
 
     role: str
@@ -27,11 +26,7 @@ class Arm:
 
 
 def follower_zeros(arm: Arm, urdf: Urdf, settings: Settings) -> dict[str, int]:
-    """Return the tick at which each of the follower's joints is at the URDF's zero.
-
-    Raises:
-        GovernorError: If a joint is not calibrated, or its zero cannot be applied just once.
-    """
+    """Return the tick at which each of the follower's joints is at the URDF's zero."""
     for name, joint in settings.joint.items():
         if joint.offset:
             raise ParameterError(
@@ -49,11 +44,6 @@ def follower_zeros(arm: Arm, urdf: Urdf, settings: Settings) -> dict[str, int]:
     return zeros | own
 
 
-def leader_zeros(arm: Arm, urdf: Urdf, settings: Settings) -> dict[str, int]:
-    """Return the tick at which each of the leader's joints is at the URDF's zero."""
-    return arm.calibration.driver_offsets(settings.joints, _shut(urdf, settings))
-
-
 def leader_input(
     leader: Calibration, follower: Calibration | None, urdf: Urdf, settings: Settings
 ) -> dict[str, object]:
@@ -61,9 +51,6 @@ def leader_input(
 
     Arm joints map radian for radian. A trigger and a jaw travel different angles, so the gripper
     maps shut to shut and open to open, unless `settings` scale or shift it already.
-
-    Raises:
-        ParameterError: If `settings` expect other units or names than the leader's driver gives.
     """
     if settings.input_units != "radians":
         raise ParameterError(
@@ -81,18 +68,15 @@ def leader_input(
     }
     name = settings.gripper_joint
     trigger, jaw = servos.get(name), follower.match(settings.joints).get(name) if follower else None
-    if (
-        trigger
-        and (gripper := settings.joint[name]).input_scale == 1.0
-        and not gripper.input_offset
-    ):
+    gripper = settings.joint.get(name)
+    if trigger and gripper and gripper.input_scale == 1.0 and not gripper.input_offset:
         # The leader's trigger is shut at the URDF's lower limit, whatever the jaw does.
         scale, (shut, opens) = 1.0, shut_end(settings, urdf, name)
         if jaw and trigger.has_stops and jaw.has_stops:
             scale = jaw.travel / abs(gripper.reduction) / trigger.travel
         values[f"joint.{name}.input_reversed"] = trigger.sign * opens < 0
         values[f"joint.{name}.input_scale"] = scale
-        values[f"joint.{name}.input_offset"] = shut - opens * scale * _shut(urdf, settings)
+        values[f"joint.{name}.input_offset"] = shut - opens * scale * shut_angle(urdf, settings)
     return values
 
 
@@ -101,10 +85,8 @@ def shifted_input(
 ) -> dict[str, object]:
     """Return each `joint.<name>.input_offset`, for arms whose topics are not the URDF's angles.
 
-    Args:
-        settings: Whose `input_*` parameters map the URDF's angles to the URDF's angles.
-        leader: What the leader reports at the URDF's zero, by joint. Empty for 0.
-        follower: The governor's position there, likewise.
+    `settings` map the URDF's angles to the URDF's angles. At the URDF's zero, the leader reports
+    `leader` and the governor's position is `follower`, by joint; 0 for one that is left out.
     """
     values: dict[str, object] = {}
     for name, joint in settings.joint.items():
@@ -115,11 +97,7 @@ def shifted_input(
 
 
 def check_servos(arm: Arm, other: Arm | None, settings: Settings) -> None:
-    """Make sure that the servos on the arm's port are the calibrated ones.
-
-    Raises:
-        FileError: If a servo is silent, or holds another calibration.
-    """
+    """Raise `FileError` unless the servos on the arm's port answer, and hold its calibration."""
     servos = arm.calibration.match(settings.joints).values()
     stored = read_homing_offsets(arm.port, [servo.id for servo in servos])
     if not stored:
@@ -136,9 +114,8 @@ def check_servos(arm: Arm, other: Arm | None, settings: Settings) -> None:
             f"the servos hold no homing offsets, so {arm.calibration.path} does not fit them; have"
             " lerobot-calibrate write it to them",
         )
-    if other and stored.items() <= {
-        (s.id, s.homing_offset) for s in other.calibration.servos.values()
-    }:
+    theirs = other.calibration.servos.values() if other else ()
+    if other and stored.items() <= {(servo.id, servo.homing_offset) for servo in theirs}:
         raise FileError(arm.port, f"this is the {other.role} arm; swap port and leader_port")
     servo = differing[0]
     raise FileError(
@@ -148,7 +125,7 @@ def check_servos(arm: Arm, other: Arm | None, settings: Settings) -> None:
     )
 
 
-def _shut(urdf: Urdf, settings: Settings) -> float:
+def shut_angle(urdf: Urdf, settings: Settings) -> float:
     """Return the gripper's lower limit in the URDF, in radians."""
     own = match_names([settings.gripper_joint], urdf.joints).get(settings.gripper_joint)
     limits = urdf.joints[own].limits if own else None

@@ -7,7 +7,7 @@ from pathlib import Path
 from so101_governor.contract.recovery import BROADCASTER
 from so101_governor.core.settings import Settings
 from so101_governor.ros.bringup.process import Process
-from so101_governor.ros.controllers import GRIPPER_ACTIONS, Controller, controllers
+from so101_governor.ros.controllers import controllers
 
 # A second broadcaster, on a topic of its own, so that nobody acts on readings that are unchecked.
 PROBE = "so101_probe"
@@ -39,7 +39,12 @@ Controllers = Mapping[str, Mapping[str, object]]  # by name: its parameters, amo
 
 def follower_controllers(settings: Settings) -> Controllers:
     """Return the controllers that the governor's `settings` expect to find."""
-    return {own.name: _parameters(own) for own in controllers(settings)}
+    found = {}
+    for own in controllers(settings):
+        plugin, values = _TYPES[own.kind]
+        joints = {"joint": own.joints[0]} if own.is_action else {"joints": own.joints}
+        found[own.name] = {"type": plugin, **values, **joints}
+    return found
 
 
 def control(
@@ -52,16 +57,10 @@ def control(
     *,
     watched: bool,
 ) -> list[Process]:
-    """Return the processes of one arm.
+    """Return the processes of the follower or the leader, with `started` beside the broadcaster.
 
-    Args:
-        role: "follower" or "leader".
-        namespace: Of the nodes. It also prefixes the frames.
-        description: The URDF, with its hardware block.
-        started: The controllers beside the broadcaster.
-        file: ros2_control's parameters. They win over those in `started`.
-        folder: Where to write parameter files.
-        watched: Whether to leave all activation to a `Watchdog`.
+    `description` is the URDF with its hardware block. ros2_control's parameters in `file` win over
+    those in `started`, which are written in `folder`. If `watched`, a `Watchdog` activates all.
     """
     frames = {"robot_description": description, "frame_prefix": namespace and f"{namespace}/"}
     model = _write(folder / f"{role}_description.yaml", {"/**": frames})
@@ -96,13 +95,6 @@ def control(
         ),
         Process(manager, "spawner", namespace, failed("controllers did not start"), [], spawn),
     ]
-
-
-def _parameters(controller: Controller) -> dict[str, object]:
-    plugin, values = _TYPES[controller.kind]
-    joints = controller.joints
-    names = {"joint": joints[0]} if controller.kind in GRIPPER_ACTIONS else {"joints": joints}
-    return {"type": plugin, **values, **names}
 
 
 def _write(path: Path, nodes: Mapping[str, Mapping[str, object]]) -> Path:

@@ -43,9 +43,6 @@ def describe(urdf: Urdf, hardware: Element, zeros: Mapping[str, float]) -> str:
     """Return `urdf` with `hardware` as its only hardware, and its joints under the names there.
 
     `zeros` has what the hardware reports at the URDF's zero, for joints where that is not 0 rad.
-
-    Raises:
-        FileError: If `urdf` lacks one of those joints.
     """
     names = [joint.attrib["name"] for joint in hardware.findall("joint")]
     found = match_names(names, urdf.joints)

@@ -11,14 +11,10 @@ _PACKAGE = "feetech_ros2_driver"
 
 
 def fixed_zero_tick() -> int:
-    """Return the tick that the driver takes for 0 rad on every servo, or 0 if it obeys `offset`.
-
-    Raises:
-        FileError: For version 0.1, which writes goals to every arm and so would stiffen a leader.
-    """
+    """Return the tick that the driver takes for 0 rad on every servo, or 0 if it obeys `offset`."""
     for prefix in _prefixes():
         library = Path(prefix, "lib", f"lib{_PACKAGE}.so")
-        if (version := _version(prefix, _PACKAGE)) and version < (0, 2):
+        if (version := _version(prefix, _PACKAGE)) and version < (0, 2):  # it writes to every arm
             raise FileError(
                 Path(prefix, "share", _PACKAGE, "package.xml"),
                 "this driver would stiffen a leader, and never turns the torque off;"

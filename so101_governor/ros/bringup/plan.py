@@ -47,14 +47,8 @@ PAUSE_MARGIN = 0.1  # s
 def plan(given: Mapping[str, str], config: Path, folder: Path, *over: Mapping[str, object]) -> Plan:
     """Check the launch arguments, the files and the servos, and return what to start.
 
-    Args:
-        given: The launch arguments. Those left out have their defaults.
-        config: The package's `config` folder.
-        folder: Where to write the parameter files that the processes read.
-        over: Parameters that win over the files'.
-
-    Raises:
-        GovernorError: One line with the cause and the remedy.
+    `config` is the package's folder of that name, and the processes' parameter files are written
+    in `folder`. The parameters in `over` win over the files'. Raises `GovernorError`.
     """
     args = arguments.with_defaults(given, ARGUMENTS)
     namespace = arguments.namespace(args)
@@ -93,7 +87,7 @@ def plan(given: Mapping[str, str], config: Path, folder: Path, *over: Mapping[st
     processes = control("follower", namespace, robot, wanted, file, folder, watched=bool(follower))
 
     if leader:
-        zeros = arms.leader_zeros(leader, urdf, settings)
+        zeros = leader.calibration.driver_offsets(settings.joints, arms.shut_angle(urdf, settings))
         inner = f"{namespace}/leader".lstrip("/")
         driver, robot = _feetech(leader, f"{space}/leader", urdf, zeros, fixed)
         drivers.append(driver)
@@ -127,8 +121,8 @@ def _feetech(
     offsets = {name: zero_tick or zeros[name] for name in ids}
     joints = {name: {"id": ids[name], "offset": offsets[name]} for name in ids}
     robot = describe(urdf, hardware_block(arm.role, arm.port, joints), _reported(zeros, zero_tick))
-    driver = Driver(arm.role, namespace, arm.port, ids, offsets)
-    return replace(driver, reads_while_inactive=reads_while_inactive()), robot
+    reads = reads_while_inactive()
+    return Driver(arm.role, namespace, arm.port, ids, offsets, reads_while_inactive=reads), robot
 
 
 def _reported(ticks: Mapping[str, int], zero_tick: int) -> dict[str, float]:

@@ -15,21 +15,13 @@ from so101_governor.ros.controllers import ENDPOINTS
 
 @dataclass(frozen=True)
 class Stack:
-    """How one stack differs from the governor's defaults.
+    """How one stack differs from the governor's defaults."""
 
-    Attributes:
-        controller: The full name and the type of the arm's controller.
-        gripper: The same for the gripper's, if it has one of its own.
-        topics: Other topics, by their launch arguments.
-        parameters: The governor's, or the name of a file in `config` that has them.
-        own_model: Why the bundled URDF does not fit this stack, if it does not.
-    """
-
-    controller: tuple[str, str]
-    gripper: tuple[str, str] = ("", "none")
-    topics: Mapping[str, str] = field(default_factory=dict)
-    parameters: Mapping[str, object] | str = field(default_factory=dict)
-    own_model: str = ""
+    controller: tuple[str, str]  # the arm's: its full name and its type
+    gripper: tuple[str, str] = ("", "none")  # likewise, if the gripper has its own
+    topics: Mapping[str, str] = field(default_factory=dict)  # by their launch arguments
+    parameters: Mapping[str, object] | str = field(default_factory=dict)  # or a file in config/
+    own_model: str = ""  # why the bundled URDF does not fit, if it does not
 
 
 def _joints(*names: str) -> dict[str, object]:

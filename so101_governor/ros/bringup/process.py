@@ -9,63 +9,40 @@ from so101_governor.ros.controllers import Controller
 
 @dataclass(frozen=True)
 class Process:
-    """A node to start.
-
-    Attributes:
-        failure: Tells the operator where this node's death leaves the arm.
-        parameters: Parameter files.
-        lifecycle_name: If given, a parent launch file can send transitions to this name.
-        holds_arm: Whether the arm needs this node until it is parked.
-        restarts: Whether it is started again if it dies.
-    """
+    """A node to start."""
 
     package: str
     executable: str
     namespace: str
-    failure: str
+    failure: str  # tells the operator where this node's death leaves the arm
     parameters: list[Path] = field(default_factory=list)
     arguments: list[str] = field(default_factory=list)
     remappings: list[tuple[str, str]] = field(default_factory=list)
-    lifecycle_name: str = ""
-    holds_arm: bool = False
-    restarts: bool = False
+    lifecycle_name: str = ""  # if given, a parent launch file can send transitions to it
+    holds_arm: bool = False  # the arm needs it until it is parked
+    restarts: bool = False  # it is started again if it dies
 
 
 @dataclass(frozen=True)
 class Driver:
-    """A physical arm's driver, which starts unconfigured and is left to a `Watchdog`.
+    """A physical arm's driver, which starts unconfigured and is left to a `Watchdog`."""
 
-    Attributes:
-        role: "follower" or "leader", which is also its hardware's name.
-        namespace: Its controller manager's, in full.
-        ids: Each joint's servo, in the order of the governor's `joints`.
-        zeros: The tick at which it reads each joint as 0 rad.
-        controllers: Those that the governor drives, by name.
-        pause: Seconds to wait after a fault.
-        reads_while_inactive: Whether it then reads without writing.
-    """
-
-    role: str
-    namespace: str
+    role: str  # "follower" or "leader", which is also its hardware's name
+    namespace: str  # its controller manager's, in full
     port: str
-    ids: Mapping[str, int]
-    zeros: Mapping[str, int]
-    controllers: Mapping[str, Controller] = field(default_factory=dict)
-    pause: float = 0.0
-    reads_while_inactive: bool = True
+    ids: Mapping[str, int]  # each joint's servo, in the order of the governor's `joints`
+    zeros: Mapping[str, int]  # the tick at which it reads each joint as 0 rad
+    controllers: Mapping[str, Controller] = field(default_factory=dict)  # the governor's, by name
+    pause: float = 0.0  # s to wait after a fault
+    reads_while_inactive: bool = True  # and then does not write
 
 
 @dataclass(frozen=True)
 class Plan:
-    """What to start, and what to say first.
-
-    Attributes:
-        park: The full name of a governor to park before the launch ends.
-        environment: Variables for every node.
-    """
+    """What to start, and what to say first."""
 
     processes: list[Process]
     warnings: list[str] = field(default_factory=list)
-    park: str = ""
+    park: str = ""  # the full name of a governor to park before the launch ends
     drivers: list[Driver] = field(default_factory=list)
-    environment: dict[str, str] = field(default_factory=dict)
+    environment: dict[str, str] = field(default_factory=dict)  # for every node

@@ -18,13 +18,9 @@ JOIN_TIME = 3.0  # s
 
 
 class Supervision:
-    """Make it before any process starts. It switches the follower's torque on.
+    """Make it before any process starts, in their `environment`. It switches the torque on.
 
-    Args:
-        environment: What the launch's nodes get, and so ours too.
-
-    Raises:
-        GovernorError: If a port cannot be opened, or a servo is silent.
+    It raises `GovernorError` if a port cannot be opened, or a servo of the follower is silent.
     """
 
     def __init__(

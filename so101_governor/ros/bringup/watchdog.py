@@ -36,18 +36,13 @@ class SetbackError(GovernorError):
 
 
 class Watchdog:
-    """Looks after one driver, in the thread that calls `run`.
-
-    Attributes:
-        in_service: Whether the driver has started, and has not been given up since.
-        finished: Set it to end `run`.
-    """
+    """Looks after one driver, in the thread that calls `run`."""
 
     def __init__(
         self, driver: Driver, bus: Bus, manager: "ControllerManager", say: Callable[[str], None]
     ) -> None:
-        self.in_service = False
-        self.finished = manager.finished
+        self.in_service = False  # the driver has started, and has not been given up since
+        self.finished = manager.finished  # set it to end `run`
         self._driver, self._bus, self._manager, self._say = driver, bus, manager, say
         self._follower = driver.role == "follower"
         self._servos: Mapping[str, ServoState] = {}

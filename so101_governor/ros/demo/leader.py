@@ -41,12 +41,10 @@ class Leader(Node):
         self._sent = 0
         self._joints = self.create_publisher(JointState, f"{GOVERNOR}/joint_command", 100)
         self._poses = self.create_publisher(PoseStamped, f"{GOVERNOR}/pose_command", 100)
-        self._heard = [
-            self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10),
-            self.create_subscription(Float64MultiArray, COMMANDS, self._on_command, 100),
-            self.create_subscription(JointState, FEEDBACK, self._on_measured, 100),
-            self.create_subscription(PoseStamped, f"{GOVERNOR}/governed_pose", self._on_pose, 100),
-        ]
+        self.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
+        self.create_subscription(Float64MultiArray, COMMANDS, self._on_command, 100)
+        self.create_subscription(JointState, FEEDBACK, self._on_measured, 100)
+        self.create_subscription(PoseStamped, f"{GOVERNOR}/governed_pose", self._on_pose, 100)
 
     def connect(self) -> None:
         """Wait until the governor is idle, and everyone has found everyone."""
@@ -55,7 +53,7 @@ class Leader(Node):
             return (
                 self.values.get("state") == State.IDLE
                 and all(p.get_subscription_count() for p in (self._joints, self._poses))
-                and all(self.count_publishers(heard.topic_name) for heard in self._heard)
+                and all(self.count_publishers(heard.topic_name) for heard in self.subscriptions)
                 and self.count_subscribers(COMMANDS) > 1
             )
 
@@ -149,12 +147,10 @@ def run(trace: Trace, scenes: Iterable[Scene]) -> dict[str, int]:
     settings = ["pose_priority:=1", "audit_max_bytes:=0", "flight_max_bytes:=0"]
     with Sandbox() as sandbox, (sandbox.home / "output").open("w+") as output:
         os.environ.update(sandbox.environment)
-        processes = {
-            verb: sandbox.start(
-                [verb, "--ros-args", *(w for v in values for w in ("-p", v))], output
-            )
-            for verb, values in (("run", settings), ("sim", starts))
-        }
+        processes = {}
+        for verb, values in (("run", settings), ("sim", starts)):
+            words = (word for value in values for word in ("-p", value))
+            processes[verb] = sandbox.start([verb, "--ros-args", *words], output)
 
         def check() -> None:
             for verb, process in processes.items():

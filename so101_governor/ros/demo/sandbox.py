@@ -22,19 +22,13 @@ _PR_SET_PDEATHSIG = 1
 
 
 class Sandbox:
-    """Starts this package's verbs in a free domain. Use it as a context manager.
-
-    Attributes:
-        domain: The domain, never the one that the user's own arm is on.
-        home: A temporary folder, which is the processes' ROS home.
-        environment: What confines a process to the sandbox.
-    """
+    """Starts this package's verbs in a free domain, never the user's own. A context manager."""
 
     def __init__(self) -> None:
         self._claim, self.domain = _claim_domain()
         self._home = tempfile.TemporaryDirectory(prefix="so101_governor_")
-        self.home = Path(self._home.name)
-        self.environment = {
+        self.home = Path(self._home.name)  # the processes' ROS home
+        self.environment = {  # which confines a process to the sandbox
             "ROS_DOMAIN_ID": str(self.domain),
             **localhost_environment(),
             "ROS_HOME": str(self.home),

@@ -13,26 +13,16 @@ Series = list[tuple[float, Sequence[float]]]  # seconds, and joint positions or 
 
 @dataclass
 class Trace:
-    """Everything by its time of arrival, in seconds.
-
-    Attributes:
-        stops: By joint index, the position at which the follower meets the table.
-        scenes: Each one's name and start.
-        asked: The leader's joint commands.
-        sent: The governor's, to the controller.
-        measured: The simulated follower.
-        hand: The leader's tool positions.
-        tool: The governor's.
-    """
+    """Everything by its time of arrival, in seconds."""
 
     start: Sequence[float]
-    stops: Mapping[int, float]
-    scenes: list[tuple[str, float]] = field(default_factory=list)
-    asked: Series = field(default_factory=list)
-    sent: Series = field(default_factory=list)
-    measured: Series = field(default_factory=list)
-    hand: Series = field(default_factory=list)
-    tool: Series = field(default_factory=list)
+    stops: Mapping[int, float]  # by joint index, where the follower meets the table
+    scenes: list[tuple[str, float]] = field(default_factory=list)  # each one's name and start
+    asked: Series = field(default_factory=list)  # the leader's joint commands
+    sent: Series = field(default_factory=list)  # the governor's, to the controller
+    measured: Series = field(default_factory=list)  # the simulated follower
+    hand: Series = field(default_factory=list)  # the leader's tool positions
+    tool: Series = field(default_factory=list)  # the governor's
 
     def unguarded(self) -> Series:
         """Return how the same servos move if they get the leader's joint commands directly."""
