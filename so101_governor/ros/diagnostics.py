@@ -11,8 +11,7 @@ from rclpy.node import Node
 
 from so101_governor.core.decision import Decision, Level
 from so101_governor.core.text import one_line
-from so101_governor.ros.endpoints import advertise
-from so101_governor.ros.messages import LATEST, RELIABLE
+from so101_governor.ros.messages import LATEST, RELIABLE, advertise
 from so101_governor.session.session import Session
 
 AGE_SAMPLES = 1000
@@ -30,7 +29,6 @@ class Diagnostics:
         self._refusal = "", -math.inf
         self._node = node
         self._session = session
-        self._governor = session.governor
         self._all = advertise(node, DiagnosticArray, "/diagnostics", RELIABLE)
         self._own = advertise(node, DiagnosticStatus, "~/status", LATEST)
         self.topics = {"status": self._own.topic_name}  # as remapped, for `check --live`
@@ -67,7 +65,7 @@ class Diagnostics:
         self._own.publish(status)
 
     def _status(self) -> DiagnosticStatus:
-        governor, level = self._governor, self._session.level()
+        governor, level = self._session.governor, self._session.level()
         parts = [f"{governor.state}: {governor.explain()}"]
         if governor.config.settings.shadow:
             parts.append(SHADOW)
@@ -86,7 +84,7 @@ class Diagnostics:
         )
 
     def _values(self) -> dict[str, str]:
-        governor, notes = self._governor, self._governor.notes()
+        governor, notes = self._session.governor, self._session.governor.notes()
         values: dict[str, object] = {
             "state": governor.state,
             "lifecycle": self.lifecycle,

@@ -8,8 +8,7 @@ from rclpy.node import Node
 from std_msgs.msg import Bool
 
 from so101_governor.ros.buttons import LOSS, Buttons, Publisher
-from so101_governor.ros.endpoints import Info, subscribe, with_info
-from so101_governor.ros.messages import LATEST, RELIABLE, hears_everyone
+from so101_governor.ros.messages import LATEST, RELIABLE, Info, hears_everyone, subscribe, with_info
 
 TOPIC = "~/estop"
 # Room for all that a button sends while this process is paused, so that a short press is kept.

@@ -14,8 +14,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from so101_governor.core.decision import Band, Decision, Reason
 from so101_governor.core.governor import Governor
-from so101_governor.ros.endpoints import HAS_INFO, Info
-from so101_governor.ros.messages import seconds
+from so101_governor.ros.messages import HAS_INFO, Info, seconds
 
 # Room for a whole network burst, so that each of its frames is judged and counted. Where the time
 # of arrival is not known, only a short queue bounds the delay.

@@ -4,7 +4,7 @@ Everything is drawn in the base frame from the governor's own model, so it needs
 where the governor *believes* the arm to be. Nothing is worked out while nobody listens.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 from geometry_msgs.msg import Point, Vector3
@@ -25,7 +25,7 @@ from so101_governor.kinematics.contact.other_arm import OtherArm
 from so101_governor.kinematics.contact.skeleton import Array
 from so101_governor.kinematics.workspace.bodies import as_box
 from so101_governor.kinematics.workspace.boundaries import read_boundaries
-from so101_governor.ros.endpoints import advertise
+from so101_governor.ros.messages import advertise
 
 Colour = tuple[float, float, float, float]
 BODY: Colour = (0.0, 0.45, 0.7, 0.6)
@@ -67,7 +67,7 @@ class Markers:
             marker.header.frame_id = frame
         self._publisher.publish(MarkerArray(markers=markers))
 
-    def _groups(self, now: float) -> Iterator[tuple[str, Iterator[Marker]]]:
+    def _groups(self, now: float) -> Iterator[tuple[str, Iterable[Marker]]]:
         governor, (refused, refused_at) = self._governor, self._refused
         config, guard = governor.config, guard_of(governor)
         arm = governor.measured or command_of(governor)
@@ -79,7 +79,10 @@ class Markers:
             yield "refused", _shapes(Obstacles.of([ball]), GHOST)
         if not isinstance(guard, ContactGuard):
             return
-        yield "table", _table(guard)
+        if guard.table is not None:
+            centre = np.array([0.0, 0.0, guard.geometry.underside + guard.table - THICKNESS / 2])
+            size = 2 * EXTENT, 2 * EXTENT, THICKNESS
+            yield "table", [_marker(Marker.CUBE, centre, size, TABLE)]
         yield "obstacles", _shapes(guard.obstacles, OBSTACLE)
         if arm:
             yield "bodies", _bodies(guard.geometry, arm, BODY)
@@ -118,13 +121,6 @@ def _nearest(guard: ContactGuard, positions: Sequence[float]) -> Iterator[Marker
     label = _marker(Marker.TEXT_VIEW_FACING, (start + end) / 2, (0.0, 0.0, LETTERS), colour)
     label.text = f"{guard.name(i)}: {distances[i] * 1000:.0f} mm"
     yield from (line, label)
-
-
-def _table(guard: ContactGuard) -> Iterator[Marker]:
-    if guard.table is not None:
-        top = guard.geometry.underside + guard.table
-        centre = np.array([0.0, 0.0, top - THICKNESS / 2])
-        yield _marker(Marker.CUBE, centre, (2 * EXTENT, 2 * EXTENT, THICKNESS), TABLE)
 
 
 def _marker(kind: int, centre: Array, size: Sequence[float], colour: Colour) -> Marker:

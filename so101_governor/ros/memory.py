@@ -1,10 +1,16 @@
-"""What the node carries from one start to the next, so that a restart changes nothing."""
+"""What the node carries from one start to the next, so that a restart changes nothing.
 
+Its file is overwritten in place, by one write to one page. A kill cannot tear that, it is cheap
+enough for every command, and it still works once the disk is full.
+"""
+
+import json
 import math
+import os
 import re
 import time
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +18,11 @@ from so101_governor.core.decision import Decision
 from so101_governor.core.errors import FileError
 from so101_governor.core.governor import Governor
 from so101_governor.core.settings import Settings
-from so101_governor.ros.saved_state import SavedState, read_state, write_state
 
+VERSION = 1
+SIZE = 4096  # bytes, padded with spaces
+# Tells apart the arms that take turns under one node name, such as a mock and a real one.
+ARM_VARIABLE = "SO101_ARM"
 EARLIER = " before this start"
 SETTLING_TIME = 1.0  # s after a command, for which the arm is still on its way there
 
@@ -26,6 +35,19 @@ _FLOORS = re.compile(
     r"min_position$|height$|margin$|keep_in.*_min$|keep_out.*_max$|enabled$|whole_bodies$"
     r"|^(engage_time|recovery_frames|calm_shaking|fade_seams|hold_on_doubt|shadow|require_.*)$"
 )
+
+
+@dataclass
+class SavedState:
+    """What a restart must not change. The last four are for a crash: a clean exit clears them."""
+
+    latched: str = ""  # what holds the arm until a reset
+    command: dict[str, float] = field(default_factory=dict)  # the last one, by joint
+    measured: dict[str, float] = field(default_factory=dict)  # where each joint stood under it
+    changes: dict[str, object] = field(default_factory=dict)  # parameters set while the node ran
+    deactivated: bool = False
+    enable: bool = False  # whether the hold-to-run heartbeat is in use
+    button: bool = False  # whether there is a stop button
 
 
 class Memory:
@@ -117,3 +139,44 @@ def lost_limits(changes: Mapping[str, Any], settings: Settings) -> Iterator[str]
             if _FLOORS.search(name) and was < now:
                 continue
         yield f"{name} = {str(was).lower() if isinstance(was, bool) else was}"
+
+
+def state_path(domain: int, node: str) -> Path:
+    """Return the file of the node with this full name. No parameter moves it."""
+    home = os.path.expanduser(os.environ.get("ROS_HOME") or "~/.ros")
+    parts = f"domain-{domain}", *node.split("/"), os.environ.get(ARM_VARIABLE), "json"
+    return Path(home, "so101_governor_state", ".".join(filter(None, parts)))
+
+
+def read_state(path: Path) -> SavedState:
+    """Return what was saved, which is nothing at a first start. Raises `FileError`."""
+    try:
+        if not (text := path.read_text(encoding="utf-8-sig")):
+            return SavedState()
+        values = json.loads(text)
+        if (version := values.pop("version")) != VERSION:
+            raise FileError(path, f"it has version {version}, and this release reads {VERSION}")
+        state = SavedState(**values)
+        positions = *state.command.values(), *state.measured.values()
+        typed = all(type(values[name]) is type(getattr(SavedState(), name)) for name in values)
+        if typed and all(map(math.isfinite, positions)):
+            return state
+    except (FileNotFoundError, NotADirectoryError):
+        return SavedState()
+    except OSError as error:
+        raise FileError(path, str(error.strerror)) from None
+    except (ValueError, TypeError, KeyError, AttributeError):
+        pass
+    raise FileError(path, "it is damaged")
+
+
+def write_state(path: Path, state: SavedState) -> None:
+    """Replace what was saved. Raises `OSError`."""
+    text = json.dumps({"version": VERSION, **vars(state)}).encode()
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+    file = os.open(path, os.O_WRONLY | os.O_CREAT, 0o644)
+    try:
+        os.write(file, text.ljust(max(SIZE, os.fstat(file).st_size)))
+    finally:
+        os.close(file)

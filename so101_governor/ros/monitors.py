@@ -13,8 +13,7 @@ from std_msgs.msg import Float64MultiArray, MultiArrayDimension, UInt8
 
 from so101_governor.core.decision import Band, Decision, State
 from so101_governor.core.geometry import Pose
-from so101_governor.ros.endpoints import advertise
-from so101_governor.ros.messages import RELIABLE, pose_message, stamp_at
+from so101_governor.ros.messages import RELIABLE, advertise, pose_message, stamp_at
 from so101_governor.ros.runtime import every, run_while
 from so101_governor.session.session import Session
 

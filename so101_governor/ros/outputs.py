@@ -11,8 +11,7 @@ from trajectory_msgs.msg import JointTrajectory
 
 from so101_governor.core.decision import Decision, State
 from so101_governor.ros.controllers import ENDPOINTS, FEEDBACK_TOPIC, Controller, action_type
-from so101_governor.ros.endpoints import advertise
-from so101_governor.ros.messages import single_point
+from so101_governor.ros.messages import advertise, single_point
 
 GOAL_PERIOD = 0.1  # s
 # Three encoder ticks, so that a leader which trembles at rest sends no goals.

@@ -23,17 +23,22 @@ from so101_governor.ros.checks import wiring
 from so101_governor.ros.checks.controller import ControllerCheck
 from so101_governor.ros.controllers import controllers
 from so101_governor.ros.diagnostics import Diagnostics
-from so101_governor.ros.endpoints import Info, subscribe, with_info
 from so101_governor.ros.estop import STARTING, EstopListener
 from so101_governor.ros.inputs import COMMAND_QUEUE, INPUTS, TRAJECTORY, overdue
 from so101_governor.ros.markers import Markers
-from so101_governor.ros.memory import Memory
-from so101_governor.ros.messages import FEEDBACK, PARK_ON_EXIT, hears_everyone
+from so101_governor.ros.memory import Memory, state_path
+from so101_governor.ros.messages import (
+    FEEDBACK,
+    PARK_ON_EXIT,
+    Info,
+    hears_everyone,
+    subscribe,
+    with_info,
+)
 from so101_governor.ros.monitors import Monitors
 from so101_governor.ros.outputs import open_output
 from so101_governor.ros.remedies import REMEDIES
 from so101_governor.ros.runtime import every, ros_time, run_while
-from so101_governor.ros.saved_state import state_path
 from so101_governor.ros.surroundings import OtherArmLink, SceneLink
 from so101_governor.session.loop import Loop
 from so101_governor.session.session import Session
@@ -204,7 +209,6 @@ class Relay:
     def _report(self) -> None:
         for check in self._checks:
             check.look(ask_again=True)
-        self._leader.look()
         self._scene.poll()
         self.session.faults = list(self._faults())
         self.diagnostics.frames_lost = sum(lost.total() for lost in self._lost.values())
@@ -241,8 +245,8 @@ class Relay:
         before, self._ignored = self._ignored, self.governor.notes().ignored_feedback
         if self._ignored == before or state is State.DOUBT:
             yield from wiring.rivals(self._node, self._feedback)
-        if state is State.IDLE and not self.diagnostics.input_rate:  # overdue frames are no silence
-            yield from self._leader.faults()
+        # Overdue frames leave the governor idle, and are no silence.
+        yield from self._leader.faults(state is State.IDLE and not self.diagnostics.input_rate)
         then, self._reported_at = self._reported_at, self.loop.clock()
         if self._reported_at == then:
             yield "simulated time stands still, and with it the arm; is /clock published?"

@@ -10,8 +10,7 @@ from std_msgs.msg import Bool
 
 from so101_governor.core.config import OTHER_ARM
 from so101_governor.core.decision import Decision, EventKind
-from so101_governor.ros.endpoints import advertise, subscribe
-from so101_governor.ros.messages import LATEST, hears_everyone
+from so101_governor.ros.messages import LATEST, advertise, hears_everyone, subscribe
 from so101_governor.ros.planning_scene import PlanningScene
 from so101_governor.session.loop import Loop
 

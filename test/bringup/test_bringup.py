@@ -3,6 +3,7 @@
 import copy
 import json
 import math
+from contextlib import closing
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -355,7 +356,8 @@ def test_silent_servos_are_named(plan, follower, monkeypatch):
 
 def test_one_lost_reply_is_not_a_missing_servo(buses):
     buses[0].lose_replies(3)
-    assert bringup_bus.read_homing_offsets(buses[0].port, [2, 3]) == {2: 35, 3: -910}
+    with closing(bringup_bus.Bus(buses[0].port)) as bus:
+        assert bus.homing_offsets([2, 3]) == {2: 35, 3: -910}
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from so101_governor import Decision, State, load_config
-from so101_governor.ros.checks.tolerances import too_tight
+from so101_governor.ros.checks.controller import too_tight
 from so101_governor.ros.outputs import GoalThrottle
 
 TRAJECTORY = {"controller_type": "trajectory"}

@@ -9,8 +9,14 @@ import pytest
 from scene import GRIPPER, JOINTS, at
 
 from so101_governor import Governor, load_config
-from so101_governor.ros.memory import Memory, lost_limits
-from so101_governor.ros.saved_state import SavedState, read_state, state_path, write_state
+from so101_governor.ros.memory import (
+    Memory,
+    SavedState,
+    lost_limits,
+    read_state,
+    state_path,
+    write_state,
+)
 
 LIFT = 1
 # An arm that carries a load, and squeezes it.
@@ -123,7 +129,7 @@ def test_a_state_that_cannot_be_saved_is_reported(path):
 
 def test_a_kill_in_mid_write_leaves_one_state_or_the_other(path):
     code = (
-        "import sys; from so101_governor.ros.saved_state import *\n"
+        "import sys; from so101_governor.ros.memory import *\n"
         "for k in range(10**9):\n"
         "    write_state(Path(sys.argv[1]), SavedState('x' * (1 + k % 2 * 2000)))\n"
         "    k == 50 and print(flush=True)"

@@ -17,7 +17,7 @@ from std_msgs.msg import Float64MultiArray
 
 from so101_governor import load_config
 from so101_governor.model.parameter_file import format_parameters
-from so101_governor.ros.endpoints import HAS_INFO
+from so101_governor.ros.messages import HAS_INFO
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 

@@ -5,6 +5,7 @@ with one fixed zero leaves them to the governor. No driver reverses or scales a 
 """
 
 from collections.abc import Mapping
+from contextlib import closing
 from typing import NamedTuple
 
 from so101_governor.core.errors import FileError, ParameterError
@@ -14,7 +15,7 @@ from so101_governor.model.from_calibration import CalibratedArm
 from so101_governor.model.gripper import shut_end
 from so101_governor.model.names import match_names
 from so101_governor.model.urdf.reader import Urdf
-from so101_governor.ros.bringup.bus import read_homing_offsets
+from so101_governor.ros.bringup.bus import Bus
 
 
 class Arm(NamedTuple):
@@ -99,7 +100,8 @@ def shifted_input(
 def check_servos(arm: Arm, other: Arm | None, settings: Settings) -> None:
     """Raise `FileError` unless the servos on the arm's port answer, and hold its calibration."""
     servos = arm.calibration.match(settings.joints).values()
-    stored = read_homing_offsets(arm.port, [servo.id for servo in servos])
+    with closing(Bus(arm.port)) as bus:
+        stored = bus.homing_offsets(servo.id for servo in servos)
     if not stored:
         raise FileError(arm.port, f"no servo answers; switch on the {arm.role}'s power supply")
     if silent := [f"{servo.name} (id {servo.id})" for servo in servos if servo.id not in stored]:

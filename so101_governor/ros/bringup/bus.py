@@ -10,7 +10,6 @@ Unlike the driver, this checks whose reply it reads, and asks again for one that
 import errno
 import struct
 from collections.abc import Iterable
-from contextlib import closing
 from typing import NamedTuple
 
 from serial import Serial
@@ -59,10 +58,10 @@ class Bus:
         """Close the port."""
         self._serial.close()
 
-    def homing_offset(self, servo: int) -> int | None:
-        """Return a servo's homing offset in ticks, or None if it is silent."""
-        data = self._ask(servo, bytes([_READ, _HOMING_OFFSET, 2]), 2)
-        return None if data is None else _signed(int.from_bytes(data, "little"), bit=11)
+    def homing_offsets(self, servos: Iterable[int]) -> dict[int, int]:
+        """Return the homing offset, in ticks, of each of these servos that answers."""
+        read = {servo: self._ask(servo, bytes([_READ, _HOMING_OFFSET, 2]), 2) for servo in servos}
+        return {s: _signed(int.from_bytes(r, "little"), bit=11) for s, r in read.items() if r}
 
     def state(self, servo: int) -> ServoState | None:
         """Return a servo's state, or None if it is silent."""
@@ -97,12 +96,6 @@ class Bus:
             return bytes(self._serial.read(size))
         except OSError as error:
             raise FileError(self._port, f"the port failed: {error}") from None
-
-
-def read_homing_offsets(port: str, ids: Iterable[int]) -> dict[int, int]:
-    """Return the homing offset, in ticks, of each servo among `ids` that answers."""
-    with closing(Bus(port)) as bus:
-        return {servo: offset for servo in ids if (offset := bus.homing_offset(servo)) is not None}
 
 
 def _signed(word: int, bit: int = 15) -> int:

@@ -14,8 +14,7 @@ from so101_governor.ros.bringup.process import Driver
 from so101_governor.ros.bringup.watchdog import LOSSES, PATIENCE, SetbackError
 from so101_governor.ros.checks.client import SPIN_TIME, Client
 from so101_governor.ros.checks.wiring import WATCHDOG
-from so101_governor.ros.endpoints import subscribe
-from so101_governor.ros.messages import FEEDBACK, hears_everyone
+from so101_governor.ros.messages import FEEDBACK, hears_everyone, subscribe
 from so101_governor.ros.outputs import open_output
 
 ANSWER_TIME = 1.0  # s, for what may be asked again; a change of state gets all the patience

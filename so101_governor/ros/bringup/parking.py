@@ -11,8 +11,7 @@ from std_srvs.srv import Trigger
 
 from so101_governor.core.decision import State
 from so101_governor.ros.checks.client import SPIN_TIME, Client
-from so101_governor.ros.endpoints import subscribe
-from so101_governor.ros.messages import LATEST, PARK_ON_EXIT
+from so101_governor.ros.messages import LATEST, PARK_ON_EXIT, subscribe
 
 ANSWER_TIME = 1.0  # s
 ASK_PERIOD = 0.25  # s between requests that are refused

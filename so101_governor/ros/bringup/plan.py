@@ -21,7 +21,7 @@ from so101_governor.ros.bringup.driver import fixed_zero_tick, reads_while_inact
 from so101_governor.ros.bringup.governor import TOPICS, governor, write_parameters
 from so101_governor.ros.bringup.process import Driver, Plan
 from so101_governor.ros.controllers import controllers
-from so101_governor.ros.saved_state import ARM_VARIABLE
+from so101_governor.ros.memory import ARM_VARIABLE
 from so101_governor.ros.transport import localhost_environment
 
 ARGUMENTS: arguments.Arguments = {

@@ -18,9 +18,10 @@ JOIN_TIME = 3.0  # s
 
 
 class Supervision:
-    """Make it before any process starts, in their `environment`. It switches the torque on.
+    """Make it before any process starts, with their `environment`.
 
-    It raises `GovernorError` if a port cannot be opened, or a servo of the follower is silent.
+    It switches the follower's torque on, and raises `GovernorError` for a port that cannot be
+    opened or a servo that is silent.
     """
 
     def __init__(

@@ -1,7 +1,7 @@
 """Whether a controller would do as it is told: it hears us, has our joints, and is active."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from rclpy.node import Node
@@ -10,13 +10,13 @@ from so101_governor.core.settings import Settings
 from so101_governor.ros.checks.graph import Endpoint, endpoints, is_hidden, node_name, unverified
 from so101_governor.ros.checks.inquiry import Inquiry
 from so101_governor.ros.checks.manager import ManagerCheck
-from so101_governor.ros.checks.tolerances import tolerance_names, too_tight
 from so101_governor.ros.checks.wiring import mismatch
 from so101_governor.ros.outputs import Output
 
 # How long an unverified endpoint gets to show a controller that can be asked. Discovery can take
 # one 3 s round of announcements.
 DISCOVERY_TIME = 5.0  # s
+GOAL_TIME, TIMEOUT = "constraints.goal_time", "cmd_timeout"  # of a trajectory controller
 
 
 class ControllerCheck:
@@ -74,7 +74,10 @@ class ControllerCheck:
         peers = {end.node for end in listening if end.node and not is_hidden(end)}
         self._ask_only(peers & {self._owner} or peers)
         named = self._name
-        self._identify(min(filter(self._joints, self._inquiries), default=self._owner))
+        self._name = min(filter(self._joints, self._inquiries), default=self._owner)
+        if self._name != named:
+            self.manager.close()
+            self.manager = ManagerCheck(node, self._name, self._judge)
         own = (listener for listener in listeners if node_name(listener) == self._name)
         self._unheard = min((mismatch(node, self.output, each) for each in own), default="")
         followers = endpoints(node.get_publishers_info_by_topic(self._feedback))
@@ -108,16 +111,12 @@ class ControllerCheck:
         for peer in peers - self._inquiries.keys():
             self._inquiries[peer] = Inquiry(self._node, peer, partial(self._on_answer, peer))
 
-    def _identify(self, name: str) -> None:
-        if name != self._name:
-            self.manager.close()
-            self._name, self.manager = name, ManagerCheck(self._node, name, self._judge)
-
     def _names(self) -> list[str]:
         own = self.output.controller
-        if own.is_action:
-            return ["joint"]
-        return ["joints", *(tolerance_names(own.joints) if own.kind == "trajectory" else ())]
+        if own.kind != "trajectory":
+            return ["joint" if own.is_action else "joints"]
+        limits = [f"constraints.{j}.{kind}" for j in own.joints for kind in ("trajectory", "goal")]
+        return ["joints", *limits, GOAL_TIME, TIMEOUT]
 
     def _joints(self, peer: str) -> list[str]:
         values = self._inquiries[peer].values
@@ -157,3 +156,22 @@ class ControllerCheck:
             f"{peer} would drop commands for the measured position, so that the arm sags and a grip"
             f" lets go; set {', '.join(names)} to 0.0 in its parameter file, and start it again"
         )
+
+
+def too_tight(values: Mapping[str, object], joints: Sequence[str], settings: Settings) -> list[str]:
+    """Return the parameters under which a trajectory controller would drop our commands.
+
+    It holds the measured position when a joint is further than `constraints.<joint>.trajectory`
+    from a new command, or than `.goal` once `GOAL_TIME` has passed, and `TIMEOUT` after the last.
+    """
+    numbers = {name: value for name, value in values.items() if isinstance(value, float | int)}
+    goal_time, names = numbers.get(GOAL_TIME, 0.0), []
+    for name in joints:
+        joint = settings.joint[name]
+        lead = joint.max_position - joint.min_position
+        if settings.max_lead and name != settings.gripper_joint:
+            lead = min(lead, settings.max_lead)
+        for kind in ("trajectory", "goal") if goal_time > 0.0 else ("trajectory",):
+            if 0.0 < numbers.get(key := f"constraints.{name}.{kind}", 0.0) <= lead:
+                names.append(key)
+    return names + [TIMEOUT] * (numbers.get(TIMEOUT, 0.0) > goal_time)

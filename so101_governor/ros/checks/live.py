@@ -19,9 +19,8 @@ from so101_governor.ros.checks.client import Client
 from so101_governor.ros.checks.graph import node_name, qos_mismatch
 from so101_governor.ros.checks.inquiry import set_values
 from so101_governor.ros.checks.manager import ListControllers
-from so101_governor.ros.endpoints import Info, subscribe, with_info
 from so101_governor.ros.inputs import INPUTS
-from so101_governor.ros.messages import hears_everyone, seconds
+from so101_governor.ros.messages import Info, hears_everyone, seconds, subscribe, with_info
 from so101_governor.ros.runtime import ros_time
 
 # DDS never says that discovery is complete. This is how long a governor may take to show up.
@@ -214,14 +213,12 @@ class Surveyor(Client):
         for service, types in services.items():
             manager = service.rpartition("/")[0]
             if _LIST_CONTROLLERS in types and manager.rpartition("/")[0] == namespace:
-                controller.state = controller.state or self._states(service).get(name, "")
+                if ListControllers and not controller.state:
+                    listed = getattr(self._ask(ListControllers, service), "controller", ())
+                    controller.state = next((c.state for c in listed if c.name == name), "")
                 rate = self._parameters(manager, ["update_rate"]) or {}
                 controller.update_rate = rate.get("update_rate")
         return controller
-
-    def _states(self, service: str) -> dict[str, str]:
-        answer = ListControllers and self._ask(ListControllers, service)
-        return {each.name: each.state for each in answer.controller} if answer else {}
 
     def _ask(self, kind: Any, service: str, **fields: Any) -> Any:
         client = self.node.create_client(kind, service)

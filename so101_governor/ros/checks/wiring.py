@@ -10,8 +10,7 @@ from so101_governor.contract.recovery import is_leader, revive_driver
 from so101_governor.ros import controllers
 from so101_governor.ros.checks.graph import node_name, publishers, qos_mismatch
 from so101_governor.ros.controllers import ENDPOINTS, FEEDBACK_TOPIC, kind_of
-from so101_governor.ros.endpoints import Info
-from so101_governor.ros.messages import FEEDBACK
+from so101_governor.ros.messages import FEEDBACK, Info
 from so101_governor.ros.outputs import Output
 
 # A leader that has just been discovered gets this long to send its first frame.
@@ -124,16 +123,13 @@ class LeaderWatch:
         self._leader = ""
         self._found_at = 0.0
 
-    def look(self) -> None:
-        """Note who publishes. A leader that has left the graph is remembered."""
+    def faults(self, silent: bool) -> Iterator[str]:
+        """Yield a fault if there is a leader and no command. One that has left is remembered."""
         if names := publishers(self._node, self._topic):
             leader = next((name for name in names if is_leader(self._topic, name)), "")
             if leader != self._leader:
                 self._leader, self._found_at = leader, time.monotonic()
-
-    def faults(self) -> Iterator[str]:
-        """Yield a fault if there is a leader. For a governor to which no command comes."""
-        if self._leader and time.monotonic() - self._found_at > LEADER_START:
+        if silent and self._leader and time.monotonic() - self._found_at > LEADER_START:
             remedy = revive_driver("leader")
             yield f"the leader, {self._leader}, is silent on {self._topic}; {remedy}"
 

@@ -101,15 +101,11 @@ class Leader(Node):
     def _summarise(self, begun: float, before: dict[str, str]) -> None:
         trace = self.trace
         clamped, rejected = (int(self.values[k]) - int(before[k]) for k in ("clamped", "rejected"))
-        poses = within(trace.hand, begun)
-        asked, sent = (poses, trace.tool) if poses else (within(trace.asked, begun), trace.sent)
-        unit = "m" if poses else "rad"
-        steps = largest_step(asked), largest_step(within(sent, begun))
-        print(
-            f"    {clamped} clamped, {rejected} rejected; largest step asked"
-            f" {steps[0]:.3f} {unit}, sent {steps[1]:.3f} {unit}",
-            flush=True,
-        )
+        unit = "m" if within(trace.hand, begun) else "rad"
+        both = (trace.hand, trace.tool) if unit == "m" else (trace.asked, trace.sent)
+        asked, sent = (largest_step(within(series, begun)) for series in both)
+        sizes = f"asked {asked:.3f} {unit}, sent {sent:.3f} {unit}"
+        print(f"    {clamped} clamped, {rejected} rejected; largest step {sizes}", flush=True)
 
     def _wait(self, seconds: float, done: Callable[[], bool] = lambda: False) -> bool:
         end = time.monotonic() + seconds
