@@ -18,13 +18,10 @@ JOIN_TIME = 3.0  # s
 
 
 class Supervision:
-    """Make it before any process starts. It switches the follower's torque on.
+    """Make it before any process starts, with their `environment`.
 
-    Args:
-        environment: What the launch's nodes get, and so ours too.
-
-    Raises:
-        GovernorError: If a port cannot be opened, or a servo is silent.
+    It switches the follower's torque on, and raises `GovernorError` for a port that cannot be
+    opened or a servo that is silent.
     """
 
     def __init__(

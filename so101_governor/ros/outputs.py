@@ -1,19 +1,17 @@
-"""The output to a gripper controller, which takes the goals of an action and has no topic.
-
-Each goal replaces the last and costs a line in the controller's log, so they are throttled. None
-is ever cancelled, because the controller would then let go of what it holds.
-"""
+"""The ways to a controller: its share of each command, on a topic or as the goals of an action."""
 
 import math
-from importlib import import_module
+from array import array
 from typing import Any
 
 from rclpy.action import ActionClient  # type: ignore[attr-defined]
 from rclpy.node import Node
+from std_msgs.msg import Float64MultiArray
+from trajectory_msgs.msg import JointTrajectory
 
 from so101_governor.core.decision import Decision, State
-from so101_governor.ros.controllers import ENDPOINTS, FEEDBACK_TOPIC, Controller
-from so101_governor.ros.outputs.controller import ControllerOutput
+from so101_governor.ros.controllers import ENDPOINTS, FEEDBACK_TOPIC, Controller, action_type
+from so101_governor.ros.messages import advertise, single_point
 
 GOAL_PERIOD = 0.1  # s
 # Three encoder ticks, so that a leader which trembles at rest sends no goals.
@@ -29,12 +27,45 @@ SILENT = {
 }
 
 
-def action_type(kind: str) -> Any:
-    """Return the action of this kind of gripper controller; None if it is not installed."""
-    try:
-        return getattr(import_module("control_msgs.action"), ENDPOINTS[kind][1].rpartition("/")[2])
-    except (ImportError, AttributeError):  # Humble has no parallel gripper
-        return None
+class TopicOutput:
+    """Publishes each command as it comes: as an array, or as one point that is due at once.
+
+    joint_trajectory_controller writes such a point in its next cycle. Given a later time, it would
+    interpolate from the measured arm, which lags; it refuses a stamp that has passed; and
+    velocities would meet the driver's wrong ones. So the governor does all the interpolating.
+    """
+
+    problem = ""
+
+    def __init__(self, node: Node, controller: Controller) -> None:
+        self.controller, self._node = controller, node
+        self.topic: str = node.resolve_topic_name(controller.endpoint)
+        self._array = Float64MultiArray()  # used again, since making a message is slow
+        kind = Float64MultiArray if controller.kind == "forward" else JointTrajectory
+        self._publisher = advertise(node, kind, controller.endpoint, 100)
+
+    def send(self, decision: Decision, now: float) -> None:
+        """Publish the controller's share of the decision's output."""
+        if (output := decision.output) is None:
+            return
+        positions = array("d", [output[i] for i in self.controller.places])
+        if self.controller.kind == "forward":
+            self._array.data = positions
+            self._publisher.publish(self._array)
+        else:
+            self._publisher.publish(single_point(self.controller.joints, positions))
+
+    def listeners(self) -> list[Any]:
+        """Return the subscriptions in the graph."""
+        return list(self._node.get_subscriptions_info_by_topic(self.topic))
+
+    def matched(self) -> int:
+        """Return how many get our messages. It is quick, and true before their names are known."""
+        return int(self._publisher.get_subscription_count())
+
+    def close(self) -> None:
+        """Leave the graph."""
+        self._node.destroy_publisher(self._publisher)
 
 
 class GoalThrottle:
@@ -62,19 +93,23 @@ class GoalThrottle:
         self._sent = -math.inf
 
 
-class GripperActionOutput(ControllerOutput):
-    """Sends the gripper's guarded command as goals, and does not wait for their results."""
+class ActionOutput:
+    """Sends goals to a gripper controller, which has no topic, and does not wait for results.
+
+    Each goal replaces the last and costs a line in the controller's log, so they are throttled.
+    None is ever cancelled, because the controller would then let go of what it holds.
+    """
 
     def __init__(self, node: Node, controller: Controller) -> None:
-        super().__init__(node, controller)
+        self.controller, self._node = controller, node
+        self.topic: str = node.resolve_topic_name(controller.endpoint)
         self._throttle = GoalThrottle()
         self._action = action_type(controller.kind)
         self._client = self._action and ActionClient(node, self._action, self.topic)
+        self.problem = ""  # why nothing can be sent at all
         if not self._action:
-            self.problem = (
-                f"{controller.parameter} is {controller.kind}, which needs"
-                f" {ENDPOINTS[controller.kind][1]}; install control_msgs"
-            )
+            needs = f"needs {ENDPOINTS[controller.kind][1]}; install control_msgs"
+            self.problem = f"{controller.parameter} is {controller.kind}, which {needs}"
 
     def send(self, decision: Decision, now: float) -> None:
         """Send a goal, if one is due."""
@@ -106,3 +141,11 @@ class GripperActionOutput(ControllerOutput):
     def _on_answer(self, answer: Any) -> None:
         if not answer.result().accepted:
             self._throttle.lost()
+
+
+Output = TopicOutput | ActionOutput
+
+
+def open_output(node: Node, controller: Controller) -> Output:
+    """Return the way to this controller."""
+    return (ActionOutput if controller.is_action else TopicOutput)(node, controller)
