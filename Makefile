@@ -26,8 +26,11 @@ $(1) pytest -m "not alone" -n $(JOBS) --dist worksteal $(2) || [ $$? = 5 ]
 endef
 # The wheels set their library path only if no parent process has done so.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+# The tests start hundreds of processes. None should compile the package anew, or spin up threads.
+unexport PYTHONDONTWRITEBYTECODE
+export OPENBLAS_NUM_THREADS = 1
 
-.PHONY: demo test test-kilted test-lerobot bench scorecard mutate soak physics jobs
+.PHONY: demo test test-kilted test-lerobot bench scorecard mutate soak physics jobs two_arms
 
 demo: $(VENV)/with-plot
 	@$(RUN) so101_governor demo $(ARGS)
@@ -39,18 +42,19 @@ test: $(TESTING)
 	for system in win32 darwin; do $(RUN) mypy --platform $$system $(WITHOUT_ROS) || exit; done
 	$(call PYTEST,$(RUN),$(ARGS))
 
-# The node's tests again, on the wheels of another distribution. No ROS may be sourced.
+# A few of the node's tests again, on the wheels of another distribution. No ROS may be sourced.
+SMOKE = sliders or plot_at_one_index or released_only_by_a_reset or added_moved or flood_of_bad
 test-kilted: .venv-kilted/installed
-	$(call PYTEST,ROS_DISTRO=kilted .venv-kilted/bin/python -m,test/ros $(ARGS))
+	ROS_DISTRO=kilted .venv-kilted/bin/python -m pytest test/ros -n $(JOBS) $(or $(ARGS),-k "$(SMOKE)")
 
 test-lerobot: .venv-lerobot/installed
-	env -u PYTHONPATH .venv-lerobot/bin/python -m pytest plugins/lerobot $(ARGS)
+	env -u PYTHONPATH .venv-lerobot/bin/python -m pytest plugins/lerobot -n $(JOBS) --dist worksteal $(ARGS)
 
 bench: $(TESTING)
 	$(RUN) benchmarks.steps
 	$(RUN) benchmarks.node
 
-scorecard soak physics jobs: $(TESTING)
+scorecard soak physics jobs two_arms: $(TESTING)
 	$(RUN) benchmarks.$@ $(ARGS)
 
 mutate: $(TESTING) $(VENV)/with-mutate

@@ -194,7 +194,7 @@ MISCONFIGURED = {
     "enable": ({"require_enable": True}, {}, one_frame(0.0), "6: .* not enabled"),
     "shadow": ({"shadow": True}, {}, one_frame(0.0), "6: output in shadow"),
     "floor": ({"workspace.floor.height": 0.1}, {}, sweep(LIFT, 0.8), "5: .* workspace.floor"),
-    "margin": ({"workspace.floor.height": 0.1, "workspace.floor.margin": 0.001}, {"workspace.floor.height": 0.1}, sweep(LIFT, 0.8), "5: .* workspace.floor"),
+    "margin": ({"workspace.floor.height": 0.1, "workspace.floor.margin": 0.001}, {"workspace.floor.height": 0.1, "workspace.whole_bodies": False}, sweep(LIFT, 0.8), "5: .* workspace.floor"),
     "keep-in": ({"workspace.keep_in.y_min": -0.1}, {}, sweep(PAN, 0.6), "5: .* workspace.keep_in.y_min"),
     "keep-out": (BOX, {}, sweep(PAN, -0.6), "5: .* workspace.keep_out.box"),
     "reversed": ({"joint.shoulder_pan.reversed": True}, {}, sweep(PAN, 0.1), "5: the controller is sent"),

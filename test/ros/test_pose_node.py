@@ -74,7 +74,8 @@ def test_reachable_paths_are_followed_and_the_sign_of_q_changes_nothing(rig):
 
 
 def test_diagnostics_name_the_boundary_the_reach_and_the_frame(rig):
-    arm = rig.governor({**UNHURRIED, "workspace.keep_in.y_max": 0.05}, sim={})
+    wall = {"workspace.keep_in.y_max": 0.05, "workspace.whole_bodies": False}  # for the tool itself
+    arm = rig.governor(UNHURRIED | wall, sim={})
     home = tool_pose(arm.measured)
     settle(arm, lambda: arm.send_pose(home), home.position)
     wide = list(line(home, shifted(home, x=-0.03, y=0.1), 0.01))
