@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from so101_governor.core.config import OTHER_ARM, Config
 from so101_governor.core.monitors.feedback import Feedback
@@ -20,7 +21,7 @@ class OtherArm:
     def update(self, names: Sequence[str], values: Sequence[float], now: float) -> None:
         """Take a sample, in its controller's space. `pose` stays as it is for a slight change."""
         feedback, self._heard = self.feedback, True
-        if feedback.update(_as_ours(names, self.settings.joints), values, now):
+        if feedback.update(_as_ours(tuple(names), tuple(self.settings.joints)), values, now):
             at, velocity = feedback.positions, [v * (abs(v) > STILL) for v in feedback.velocity]
             was, speeds = self.pose or ((), ())
             if not was or math.dist(was, at) >= MOVED or any(velocity) != any(speeds):
@@ -44,7 +45,8 @@ class OtherArm:
         return f"{OTHER_ARM} {cause}; " + ("its last pose stands" if self.pose else "it is unseen")
 
 
-def _as_ours(names: Sequence[str], ours: Sequence[str]) -> Sequence[str]:
+@lru_cache
+def _as_ours(names: tuple[str, ...], ours: tuple[str, ...]) -> Sequence[str]:
     """Give our joints' names to those that differ only in a prefix or a suffix, such as `right_`.
 
     Where one message has both arms, ours lose their names.

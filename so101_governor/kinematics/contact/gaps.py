@@ -48,6 +48,20 @@ class Gaps(NamedTuple):
     normals: Array  # the unit direction in which the first body would move to open it
 
 
+class Nearest(NamedTuple):
+    """`Gaps` whose gradients are yet to be worked out, which is quicker for all at once."""
+
+    distances: Array
+    moved_by: Array  # as `Skeleton.opening` takes it
+    points: Array
+    normals: Array
+
+    def gaps(self, skeleton: Skeleton, frames: Array) -> Gaps:
+        """Return them with their gradients."""
+        distances, moved_by, points, normals = self
+        return Gaps(distances, skeleton.opening(frames, points, normals, moved_by), points, normals)
+
+
 class Geometry:
     """An arm's bodies, and the gaps that are worth checking."""
 
@@ -99,10 +113,11 @@ class Geometry:
 
     def at(self, positions: Sequence[float]) -> Gaps:
         """Return the gaps at these joint positions."""
-        return self.among_itself(self.skeleton.stacked(positions))
+        frames = self.skeleton.stacked(positions)
+        return self.nearest(frames).gaps(self.skeleton, frames)
 
-    def among_itself(self, frames: Array) -> Gaps:
-        """Return the gaps for the skeleton's stacked frames."""
+    def nearest(self, frames: Array) -> Nearest:
+        """Return where the bodies are nearest, for the skeleton's stacked frames."""
         u, v, between, points = map(frames.dot, self._parts)
         pairs = self.over_table.start
 
@@ -117,8 +132,7 @@ class Geometry:
         apart = np.sqrt(_dots(across, across)) + 1e-12
         distances = np.concatenate([apart, points[2, pairs:]]) - self._padding
         normals = np.concatenate([across / apart, self._up], axis=1)
-        gradients = self.skeleton.opening(frames, points, normals, self._moved_by)
-        return Gaps(distances, gradients, points - normals * self._radii, normals)
+        return Nearest(distances, self._moved_by, points - normals * self._radii, normals)
 
     def _rises(self, solid: Solid) -> bool:
         """Return whether any joint changes a body's height, as a pan joint does not."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from so101_governor.core.config import Obstacle, Workspace
 from so101_governor.core.settings import NO_WALL, Settings
-from so101_governor.kinematics.contact.gaps import Gaps, Geometry
+from so101_governor.kinematics.contact.gaps import Gaps, Geometry, Nearest
 from so101_governor.kinematics.contact.obstacles import Obstacles, OtherArm, Spheres
 from so101_governor.kinematics.contact.proximity import Proximity, Rules
 from so101_governor.kinematics.contact.skeleton import Array
@@ -61,12 +61,12 @@ class ContactGuard:
     def gaps(self, positions: Sequence[float]) -> Gaps:
         """Return those between the links, then those over the table, then those to obstacles."""
         frames = self.geometry.skeleton.stacked(positions)
-        own = self.geometry.among_itself(frames)
-        own = own._replace(distances=own.distances - self._floor)
-        if not self.obstacles.names:
-            return own
-        both = zip(own, self._spheres.gaps(frames, self.obstacles), strict=True)
-        return Gaps(*(np.concatenate(pair, axis=-1) for pair in both))
+        nearest = self.geometry.nearest(frames)
+        np.subtract(nearest.distances, self._floor, out=nearest.distances)
+        if self.obstacles.names:
+            both = zip(nearest, self._spheres.nearest(frames, self.obstacles), strict=True)
+            nearest = Nearest(*[np.concatenate(pair, axis=-1) for pair in both])
+        return nearest.gaps(self.geometry.skeleton, frames)
 
     def name(self, gap: int) -> str:
         """Return the two bodies of a gap, in words."""
@@ -75,10 +75,10 @@ class ContactGuard:
     def around(self, positions: Sequence[float]) -> Proximity:
         """Return the gaps at this pose, in a form that serves for poses near it too."""
         gaps, oncoming = self.gaps(positions), np.zeros(len(self._rules.names))
-        if self.obstacles.velocities.any():
-            own, velocities = len(self._floor), self.obstacles.velocities.T[:, :, None]
-            normals = gaps.normals[:, own:].reshape(3, len(self.obstacles.names), -1)
-            oncoming[own:] = (normals * velocities).sum(axis=0).ravel()
+        if count := len(self.obstacles.names):
+            own = len(self._floor)
+            normals = gaps.normals[:, own:].reshape(3, count, -1)
+            oncoming[own:] = np.einsum("aob,oa->ob", normals, self.obstacles.velocities).ravel()
         return Proximity(self._rules, positions, gaps, oncoming)
 
     def lowest(self, positions: Sequence[float]) -> float:

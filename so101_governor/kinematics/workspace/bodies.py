@@ -69,8 +69,8 @@ class BodyWorkspace(Workspace):
         found = super().nearby(start, positions)
         first, last = map(self._skeleton.stacked, (start, positions))
         for spheres, shapes in self._pairs:
-            before = spheres.gaps(first, shapes).distances
-            now, gradients, *_ = spheres.gaps(last, shapes)
+            before = spheres.nearest(first, shapes).distances
+            now, gradients, *_ = spheres.nearest(last, shapes).gaps(self._skeleton, last)
             spare = now - np.minimum(before, 0.0)
             for k in spare.argsort()[:MOST_NEARBY]:
                 if spare[k] < NEARBY:
