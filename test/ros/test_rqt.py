@@ -63,6 +63,7 @@ def test_asked_sent_and_measured_plot_at_one_index_with_the_band_and_the_counts(
     arm = rig.governor(UNHURRIED | STANDING_ARM)
     arm.measured = at(LIFT, -0.01)
     arm.drive(ZERO)
+    arm.drive(ZERO, until=lambda: asked and sent and measured and bands and bands[-1].data == 0)
     flip = at(LIFT, -1.5)
     arm.send(flip[::-1], names=JOINTS[::-1])
     rig.wait(lambda: bands[-1].data == 2 and list(asked[-1].position) == flip, "the flip")
