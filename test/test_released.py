@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+from replay_files import replayed
 
 from so101_governor import load_config
 from so101_governor.cli import main
@@ -51,3 +52,9 @@ def test_a_shapes_file_of_version_1_opens_whole():
     assert shapes.extends_so101
     config = load_config({"contact.shapes_file": str(SAMPLES / "shapes-version-1.yaml")})
     assert "camera and table" in config.contact.geometry.names
+
+
+def test_a_stored_flight_record_replays_as_it_was_recorded(capsys):
+    pytest.importorskip("rosbags")
+    results = replayed(capsys, SAMPLES / "000001-20261225T100000Z-stop")
+    assert (results["frames"], results["passed"], results["reasons"]) == (7, 5, {"stopped": 2})

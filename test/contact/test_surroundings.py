@@ -58,6 +58,16 @@ def test_gradients_are_how_the_distances_to_a_shape_change(kind):
             assert change / 1e-7 == pytest.approx(gaps.gradients[i, -18:], abs=1e-3)
 
 
+def test_a_box_far_away_changes_no_gap_to_the_other_arm():
+    """An arm by itself takes the short way for capsules, and with a box the general one."""
+    far = Obstacle("it", Pose((2.0, 2.0, 0.2), TILTED), "box", SHAPES["box"])
+    guard = configured(BESIDE).contact
+    for ours, theirs in np.random.default_rng(0).uniform(-1.2, 1.2, (20, 2, 6)).tolist():
+        short, general = (g.beside(theirs, ()).gaps(ours) for g in (guard, guard.among([far])))
+        for a, b in zip(short, general, strict=True):
+            np.testing.assert_allclose(a, b[..., : a.shape[-1]], atol=1e-6)
+
+
 @pytest.mark.parametrize(("kind", "reach"), [("box", 0.015), ("sphere", 0.04), ("cylinder", 0.02)])
 def test_a_shape_is_as_far_as_its_surface(kind, reach):
     tip = configured({}).kinematics.tool_pose(ZERO).position
