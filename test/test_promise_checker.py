@@ -30,7 +30,7 @@ def following(**options):
 
 
 def ahead():
-    """The command is 0.78 rad ahead of an arm that has not stood for long enough to stall."""
+    """The source is 0.78 rad ahead of an arm that has not stood for long enough to stall."""
     scene = following(follower=None)
     scene.sweep(PAN, 0.78, speed=2.9)
     return scene
@@ -100,6 +100,7 @@ def sample(position):
 TICK = "tick", lambda scene: scene.wait(0.01)
 STOP = "stop", lambda scene: scene.request("stop")
 GRIP = "gripper_command", lambda scene: scene.send_gripper(0.01)
+TABLE = "gripper_link and table", "contact"
 NUDGE = at(PAN, 0.001)
 
 # A scene, what happens next, the doctored answer to that, and the complaint.
@@ -109,6 +110,8 @@ DOCTORED = {
     "a spike is no cause for one": (ahead_after_a_spike, frame(0.78), clamped(ZERO, "engage"), "6: .* its target is 0.78"),
     "the same jump as a back-off": (ahead, sample(0.0), sent(ZERO), "2: .* is not blocked"),
     "the same jump on a tick": (ahead, TICK, sent(ZERO), "6: .* its target is 0.78"),
+    "a back-off with no contact": (ahead, frame(0.78), clamped(at(PAN, 0.3), "push"), "6: .* its target is 0.78"),
+    "a back-off of a joint that does not push": (ahead, frame(0.78), {**clamped(at(PAN, 0.3)), "clamps": [TABLE]}, "6: .* its target is 0.78"),
     "a clamped frame runs away": (following, frame(0.3), clamped(at(PAN, -0.002)), "6: .* its target is 0.3"),
     "a clamped frame overshoots": (following, frame(0.01), clamped(at(PAN, 0.02)), "6: .* its target is 0.01"),
     "a clamped frame moves another joint": (following, frame(0.3), clamped(at(LIFT, 0.01)), "6: shoulder_lift"),

@@ -256,3 +256,33 @@ def test_an_engage_from_the_last_command_does_not_forgive_what_a_joint_has_stray
     scene.measured = at(PAN, side * 0.22)
     scene.wait(3 * TICK)
     assert scene.state == "doubt"
+
+
+def test_a_contradiction_ends_on_a_sample_so_that_the_engage_starts_from_the_arm():
+    scene = Scene(follower=None).engaged()
+    scene.feeding = False
+    for k in range(1, 6):  # the joint is last seen to be under way
+        scene.feed(at(PAN, 0.01 * k))
+        scene.send(at(PAN, 0.06 * k), FRAME)
+    for position in (1.5, -1.5, 1.5, -0.1):
+        scene.feed(at(PAN, position))
+    for _ in range(5):
+        scene.wait(0.09)
+        scene.feed(at(PAN, -0.1))
+    scene.measured, sent = at(PAN, -0.1), len(scene.outputs)
+    scene.send(at(PAN, 0.3), 0.09)
+    scene.feeding = True
+    scene.hold(at(PAN, 0.3), 1.0)
+    assert scene.steps[sent] <= NUDGED
+
+
+def test_backing_off_goes_on_once_a_joint_that_was_moved_is_back():
+    scene = Scene(follower=None).engaged()
+    scene.hold(ZERO, 1.0)
+    scene.sweep(PAN, 0.2, speed=2.0)
+    for position in (0.3, 0.6, 0.3, 0.0):
+        scene.measured = at(GRIPPER, position)
+        scene.wait(3 * TICK)
+    assert scene.state == "doubt"
+    scene.wait(1.0)
+    assert scene.command == pytest.approx(at(PAN, 0.03))

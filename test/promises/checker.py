@@ -4,7 +4,7 @@ import math
 
 from promises.measured import Measured
 from promises.parameters import Parameters
-from promises.steps import ANYWHERE, EPSILON, STAY, Steps
+from promises.steps import ANYWHERE, EPSILON, SLACK, STAY, Steps
 from promises.trajectories import Trajectories
 
 WRAPPED = 0.7  # rad from a whole turn
@@ -247,11 +247,13 @@ class Promises:
         if decision.state == "doubt" and self._owner:
             assert self._measured.may_be_doubted(command, now), "8: doubt without a cause"
             self._let_go()
-        if not self._strayed and self._measured.has_strayed(command, self._steps.carried):
-            self._strayed = True
+        steady, before = self._measured.steady, self._strayed
+        self._strayed = {i for i in before if not steady or abs(steady[i] - command[i]) > SLACK}
+        self._strayed.update(self._measured.strayed(command, self._steps.carried))
+        if self._strayed and not before:
             # An engage that has just begun where the arm is now has given up that command already.
             starts = [arm for _, arm, _ in self._engages if self._must_engage]
-            if self._measured.steady not in starts:
+            if steady not in starts:
                 self._let_go()
 
     def _advance(self, now):
@@ -279,7 +281,7 @@ class Promises:
 
     def _forget_the_arm(self):
         self._measured, self._steps = Measured(), Steps(self.parameters)
-        self._home, self._strayed = None, False
+        self._home, self._strayed = None, set()
         self._let_go()
 
     # One frame
@@ -389,7 +391,7 @@ class Promises:
         assert not p.shadow, "6: output in shadow mode"
         assert len(decision.output) == len(p.joints), "5: not the controller's length"
         assert all(map(math.isfinite, decision.output)), "5: not finite"
-        self._sent = list(decision.output)
+        self._sent, self._steps.clamps = list(decision.output), decision.clamps
         output = p.from_controller(decision.output)
         assert math.dist(output, decision.positions) <= EPSILON, (
             f"5: the controller is sent {output} in joint space, and not {decision.positions}"
@@ -420,5 +422,5 @@ class Promises:
             except AssertionError:
                 if (check, extra) == kinds[-1]:
                     raise
-        self._engages, self._must_engage, self._strayed = [], False, False
+        self._engages, self._must_engage, self._strayed = [], False, set()
         self._steps.held = True

@@ -97,14 +97,14 @@ class Measured:
         """Whether there have lately been more leaps than one bad reading makes."""
         return sum(now - then < 0.4 and leap > MUST_LEAP for then, leap in self._leaps[-3:]) == 3
 
-    def has_strayed(self, command, carried):
-        """Whether a joint that had come to a standing command has been taken away from it.
+    def strayed(self, command, carried):
+        """Yield each joint that had come to a standing command, and has been taken away from it.
 
         Motion toward where the source wants it, or lately did, is exempt. So is as much as
         `carried(joint, arm)` puts down to a load.
         """
         if command is None or len(self._history) < 2:
-            return False
+            return
         for i, goal in enumerate(command):
             if all(abs(sample[i] - goal) > MUST_STRAY for _, sample, _ in self._history[-2:]):
                 away, closest = min(abs(s[i] - goal) for _, s, _ in self._history[-2:]), None
@@ -116,9 +116,8 @@ class Measured:
                         closest = then
                     if closest is not None and closest - then > RUNS_ON:
                         if not self._is_wanted(i, goal, then):
-                            return True
+                            yield i
                         break
-        return False
 
     def _is_wanted(self, i, command, since):
         goals = [goal[i] for then, goal in self._goals if goal and then >= since]

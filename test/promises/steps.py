@@ -37,6 +37,7 @@ class Steps:
 
     def __init__(self, parameters):
         self.command = None
+        self.clamps = ()  # the limits that the last output has named
         self.held = False  # whether the controller is known to have it
         self.lain = None  # while parking: where the arm lay at the start
         self._unramped = set()  # the joints that were at their targets when the engage began
@@ -137,7 +138,7 @@ class Steps:
                 continue
             name, way = p.joints[i], 1 if new > was else -1
             toward = target is ANYWHERE or (target is not STAY and between(new, was, target))
-            assert toward or self._gives_way(i, was, new, measured), (
+            assert toward or self._gives_way(i, was, new, target, measured), (
                 f"6: {name} goes from {was} to {new}, and its target is {target}"
             )
             limit = p.highs[i] if way > 0 else p.lows[i]
@@ -147,13 +148,16 @@ class Steps:
                 self._check_lead(i, way, new, measured)
         assert not (name := crossed(p, start, end)), f"5: the step crosses {name}"
 
-    def _gives_way(self, i, was, new, measured):
-        """The contact guard may take a command back toward its joint, and leaves it a push."""
-        p = self._parameters
+    def _gives_way(self, i, was, new, target, measured):
+        """Back-off at a contact that the answer names: it lessens a push, and leaves some of it."""
+        p, causes = self._parameters, {cause for _, cause in self.clamps}
         if not (p.contact and measured and measured.positions and i != p.gripper):
             return False
         at, slow = measured.positions[i], abs(new - was) <= GIVE_SPEED * p.max_dt + EPSILON
-        return slow and between(new, was, at) and abs(new - at) >= LEAST_PUSH - EPSILON
+        named = "contact" in causes and (p.joints[i], "push") in self.clamps
+        pushes = between(new, was if target is STAY else target, at)
+        left = abs(new - at) >= LEAST_PUSH - EPSILON
+        return named and pushes and slow and between(new, was, at) and left
 
     def _check_lead(self, i, way, new, measured):
         p, arm = self._parameters, measured.positions

@@ -91,13 +91,13 @@ class Feedback:
         return True
 
     def contradiction(self, anchored: bool, now: float) -> str:
-        """Say how the measurements contradict each other, or return "".
+        """Say how the measurements contradict each other, until a sample ends that; or return "".
 
         One bad reading is excused if the arm is `anchored`: known to hold our last command. With
         nothing else to go by, the odd one out may be the true one.
         """
-        recent = 0.0 <= now - self._conflict_at < SETTLING_TIME
-        return self._conflict if recent and self.conflicts > GLITCH * anchored else ""
+        heard = self._last is not None and 0.0 <= now - self._last[1] < SETTLING_TIME
+        return self._conflict if heard and self.conflicts > GLITCH * anchored else ""
 
     def forget(self) -> None:
         """Drop a position that has grown too old."""
