@@ -311,11 +311,7 @@ class Governor:
         """Take another configuration. Limits change in place; after anything else it engages."""
         before = self._motion.settings
         if config.settings.needs_restart(before):
-            if self._supervisor.parking:
-                self._supervisor.parking.interrupt("the arm was reconfigured")
-            self._supervisor.distrust()
-            self._motion.forget(config)
-            self._pipeline = Pipeline(self._supervisor, self._motion)
+            self._start_over(config, "the arm was reconfigured")
         self._motion.configure(config)
         for source in self._pipeline.inputs:
             source.configure(config)
@@ -327,14 +323,21 @@ class Governor:
 
     def _advance(self, now: float) -> None:
         if now < self._now - self._motion.settings.max_dt:  # a simulator was reset
-            self._supervisor.rewind(now - self._now)
-            self._motion.rewind(now)
+            self._start_over(self.config, "the clock went back")
+            message = f"our clock stepped by {now - self._now:+.3f} s"
+            self._motion.events.append(Event(EventKind.CLOCK_STEP, message))
             if self._interlocks.enabled_until < math.inf:
                 self._interlocks.enabled_until = -math.inf
-            self._pipeline = Pipeline(self._supervisor, self._motion)
         self._now = now
         self._motion.expire(now)
         self._supervisor.expire(now)
+
+    def _start_over(self, config: Config, why: str) -> None:
+        if parking := self._supervisor.parking:
+            parking.interrupt(why)
+        self._supervisor.distrust()
+        self._motion.forget(config)
+        self._pipeline = Pipeline(self._supervisor, self._motion)
 
     def _finish(self, decision: Decision, now: float) -> Decision:
         decision.state = self._supervisor.settle(now)

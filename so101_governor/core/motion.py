@@ -3,7 +3,6 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from operator import sub
-from typing import Any
 
 from so101_governor.core.config import Config, Obstacle
 from so101_governor.core.decision import Cause, Clamp, Decision, Event, EventKind, caught_up
@@ -14,10 +13,9 @@ from so101_governor.core.monitors.end_stop import EndStop
 from so101_governor.core.monitors.feedback import Feedback
 from so101_governor.core.monitors.shaking import Shaking
 from so101_governor.core.monitors.tracker import NUDGED, SAG
-from so101_governor.core.monitors.tracking import Tracking
-from so101_governor.core.settings import Settings
-from so101_governor.core.state import ArmState, Positions, Target
-from so101_governor.core.token_bucket import Ramp, TokenBuckets
+from so101_governor.core.monitors.tracking import Carries, Tracking
+from so101_governor.core.state import ArmState, Positions, Proximity, Target
+from so101_governor.core.token_bucket import TokenBuckets
 
 
 class Motion:
@@ -27,10 +25,10 @@ class Motion:
         self.events = events  # what has happened since the last decision
         self.home: Sequence[float] = ()  # where the arm lay at the start, once that is known
         self._has_moved = False
-        self._begin(config, (), ())
+        self._begin(config, (), (), {})
 
     def forget(self, config: Config) -> None:
-        """Start again with nothing but `home` and the last command, in the new coordinates."""
+        """Start again with `home`, the last command and its load, in the new coordinates."""
         old, new = self.config.transmission, config.transmission
 
         def carried(positions: Sequence[float]) -> Sequence[float]:
@@ -40,18 +38,21 @@ class Motion:
             return new.to_joint(motors) if new else motors
 
         self.home = carried(self.home)
-        self._begin(config, tuple(carried(self.command)), self.contacts.obstacles)
+        command = tuple(carried(self.command))
+        self._begin(config, command, self.contacts.obstacles, self.tracking.carries)
 
-    def _begin(self, config: Config, command: Positions, obstacles: Sequence[Obstacle]) -> None:
+    def _begin(
+        self, config: Config, command: Positions, obstacles: Sequence[Obstacle], carries: Carries
+    ) -> None:
         self.command, self._time = command, -math.inf
         self._velocity = (0.0,) * len(config.settings.joints)
         self.holds = False  # whether the controller can be taken to hold `command` still
         self._unsent = False  # an engage has moved the command away from what the controller holds
         self._whole_step_at = -math.inf
-        self.buckets, self._links = (TokenBuckets.full(r, 0.0) for r in _ramps(config.settings))
+        self.buckets, self._links = TokenBuckets(len(config.settings.joints)), TokenBuckets(1)
         self.feedback = Feedback(config)
         self.contacts = Contacts(config, self.events, obstacles)
-        self.tracking = Tracking(config, self.feedback, self.events)
+        self.tracking = Tracking(config, self.feedback, self.events, carries)
         self._watching = False  # whether the trackers have seen the last sample
         self._watched: Positions = ()
         self.end_stop = EndStop()
@@ -64,20 +65,22 @@ class Motion:
         self._boxes: Collection[str] | None = None
         for monitor in (self.feedback, self.tracking, self.contacts):
             monitor.configure(config)
-        joints, links = _ramps(self.settings)
-        self.buckets = self.buckets.reconfigured(joints, self.settings.max_dt)
-        self._links = self._links.reconfigured(links, self.settings.max_dt)
+        s = config.settings
+        self.buckets.configure(s, [(s.engage_velocity, j.max_velocity) for j in s.by_index])
+        self._links.configure(s, [(s.max_linear_velocity,) * 2])  # the joints make their start slow
         self.tracking.update(self.command, "the limits have changed")
 
     @property
     def state(self) -> ArmState:
-        """How the arm stands now. In shadow mode it obeys someone else, so no lead is bounded."""
+        """How the arm stands now."""
         return self._state(self.feedback.positions, self._shaking.smoothed)
 
-    def _state(self, measured: Positions, shaking: Mapping[int, float], *around: Any) -> ArmState:
-        leads = {} if self.settings.shadow else self.tracking.intervals
+    def _state(
+        self, measured: Positions, shaking: Mapping[int, float], near: Proximity | None = None
+    ) -> ArmState:
         arm = self.command, self._velocity, self._time, measured, self.feedback.velocity
-        return ArmState(*arm, self.buckets, self._links, leads, shaking, *around)
+        limits = self.buckets, self._links, self.tracking.intervals, shaking
+        return ArmState._make((*arm, *limits, near, self._boxes or ()))
 
     def doubt(self, now: float) -> str:
         """Say why our picture of the arm may be wrong, and what to look for; or return ""."""
@@ -112,8 +115,7 @@ class Motion:
         if careful:  # it has nothing to do with what shook before
             self._shaking = Shaking()
         there = {i for i, to in enumerate(goal) if abs(to - start[i]) <= SAG and not careful}
-        ramps = enumerate(self.buckets.ramps)
-        self.buckets = self.buckets.on(r.at(None if i in there else 0.0, careful) for i, r in ramps)
+        self.buckets.engage(set(range(len(start))) - there, careful)
         self.command, self._velocity, self._time = tuple(start), (0.0,) * len(start), now
         self._shaking.smoothed = {}
 
@@ -172,22 +174,12 @@ class Motion:
 
     def expire(self, now: float) -> None:
         """Forget a measured arm that has grown too old."""
-        timeout = self.settings.feedback_timeout
         self.contacts.other_arm.expire(now)
-        if self.feedback.positions and now - self.feedback.time > timeout:
-            self._lose_feedback()
-            message = f"no measured position for {timeout:g} s"
+        if self.feedback.expire(now):
+            self._watching, self.tracking.doubt = False, ""
+            self.tracking.update(self.command, "")
+            message = f"no measured position for {self.settings.feedback_timeout:g} s"
             self.events.append(Event(EventKind.FEEDBACK_TIMEOUT, message))
-
-    def rewind(self, now: float) -> None:
-        """Start again on a receiver's clock that has gone back to `now`."""
-        self._lose_feedback()
-        self.buckets, self._links = self.buckets.empty(now), self._links.empty(now)
-
-    def _lose_feedback(self) -> None:
-        self.feedback.forget()
-        self._watching, self.tracking.doubt = False, ""
-        self.tracking.update(self.command, "")
 
     def _contradiction(self, now: float) -> str:
         if not (self.feedback.conflicts and self.settings.hold_on_doubt):
@@ -201,8 +193,7 @@ class Motion:
         self._watching, self._watched = True, measured
         squeezes = self.contacts.squeezes(self.command, measured)
         if freed := self.tracking.observe(self.command, self.holds, squeezes, now):
-            ramps = enumerate(self.buckets.ramps)
-            self.buckets = self.buckets.on(r.restarted() if i in freed else r for i, r in ramps)
+            self.buckets.restart(freed)
         if self.tracking.doubt:
             self.holds = False
 
@@ -233,20 +224,21 @@ class Motion:
     def _propose(self, target: Target, backing_off: bool = False) -> Proposal:
         """Ask the limits, which see the measured arm only if it obeys us."""
         measured = () if self.settings.shadow or backing_off else self.feedback.positions
-        near, workspace = self.contacts.near(measured or self.command), self.config.workspace
-        boxes = self._boxes = workspace.around(self.command, self._boxes) if workspace else ()
-        state = self._state(measured, {} if backing_off else self._shaking.smoothed, near, boxes)
+        if workspace := self.config.workspace:
+            self._boxes = workspace.around(self.command, self._boxes)
+        near = self.contacts.near(measured or self.command)
+        state = self._state(measured, {} if backing_off else self._shaking.smoothed, near)
         return propose(self.config, state, target)
 
     def _commit(self, end: Sequence[float], target: Target, clamps: Sequence[Clamp]) -> Decision:
         dt, now, links = target.dt, target.now, self.config.links
         steps = list(map(sub, end, self.command))
-        self.buckets = self.buckets.drained(steps, now)
-        if self.buckets.ramping:
-            self.buckets = self.buckets.ramped(now - self._time, self._arrived(end, target, clamps))
-        if links:  # half of what the bucket gains cannot empty it
-            little = self.settings.max_linear_velocity * min(dt, now - self._time) / 2
-            self._links = self._links.drained([links.travel(self.command, end, little)], now)
+        self.buckets.drain(steps, now)
+        if self.buckets.ramps:
+            self.buckets.advance(now - self._time, self._arrived(end, target, clamps))
+        if links:  # less than the bucket gains cannot empty it, so up to there a bound will do
+            little = 0.9 * self.settings.max_linear_velocity * min(dt, now - self._time)
+            self._links.drain([links.travel(self.command, end, little)], now)
         velocity = [step / dt for step in steps]
         if not target.pending:
             self._whole_step_at = now
@@ -264,16 +256,9 @@ class Motion:
         A source that goes on moving is never met by all joints at once. One joint meets it by
         getting there, or when the source passes it.
         """
-        together = caught_up(clamps)
         stalled = any(cause is Cause.STALL for _, cause in clamps)  # perhaps far from its goal
-        arrived = [together and not (stalled and ramp.careful) for ramp in self.buckets.ramps]
+        arrived = [caught_up(clamps) and not (stalled and self.buckets.careful)] * len(end)
         for i, to in enumerate(() if target.clamps else target.wanted):
             ahead = to - self.command[i]
             arrived[i] |= end[i] == to or (ahead * self._velocity[i] < 0.0 and abs(ahead) <= SAG)
         return [there and i not in target.pending for i, there in enumerate(arrived)]
-
-
-def _ramps(s: Settings) -> tuple[list[Ramp], list[Ramp]]:
-    """Return those of the joints, and that of the links, whose start the joints make slow."""
-    joints = [Ramp.up_to(j.max_velocity, s.engage_velocity, s.engage_time) for j in s.by_index]
-    return joints, [Ramp.up_to(s.max_linear_velocity, s.max_linear_velocity, 0.0)]

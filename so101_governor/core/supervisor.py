@@ -181,6 +181,7 @@ class Supervisor:
     def distrust(self) -> None:
         """Take the arm from its owner, whose next frame is then a first command."""
         self.let_go()
+        self._accepted_at = -math.inf
         if self._last_owner:
             self._last_owner.gate.forget()
 
@@ -234,14 +235,6 @@ class Supervisor:
             self.let_go()
         message = f"the {source.source} input's clock stepped by {step:+.3f} s"
         self._events.append(Event(EventKind.CLOCK_STEP, message))
-
-    def rewind(self, step: float) -> None:
-        """Start again on a receiver's clock that has gone back by `step` seconds."""
-        self.distrust()
-        if self.parking and self.parking.live:
-            self.parking.interrupt("the clock went back")
-        self._accepted_at = -math.inf
-        self._events.append(Event(EventKind.CLOCK_STEP, f"our clock stepped by {step:+.3f} s"))
 
     # The state
 
@@ -298,6 +291,6 @@ class Supervisor:
             return State.HOLDING, f"frames are rejected as {self._rejection[0]}"
         if self.owner is None:
             return State.IDLE, f"{WAITING}; {self._cut_short}" if self._cut_short else WAITING
-        if self._motion.buckets.ramping:
+        if self._motion.buckets.ramps:
             return State.ENGAGING, f"approaching the {self.owner.source} input's target slowly"
         return State.FOLLOWING, FOLLOWING[self.owner.source]

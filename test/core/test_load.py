@@ -51,6 +51,11 @@ def is_doubted(scene):
     scene.hold(RAISED, 1.0)
 
 
+def is_configured_anew(scene):
+    scene.change({"autostart": not scene.parameters.get("autostart", True)})
+    scene.hold(RAISED, 0.5)
+
+
 def gets_a_goal_for_its_gripper(scene):
     scene.wait(1.1)
     scene.play([(0.3, [scene.command[GRIPPER] + 0.1])], ["gripper"])
@@ -59,7 +64,15 @@ def gets_a_goal_for_its_gripper(scene):
 
 @pytest.mark.parametrize("sag", [0.12, 0.3])
 @pytest.mark.parametrize(
-    "event", [times_out, is_stopped, loses_its_feedback, is_doubted, gets_a_goal_for_its_gripper]
+    "event",
+    [
+        times_out,
+        is_stopped,
+        loses_its_feedback,
+        is_doubted,
+        is_configured_anew,
+        gets_a_goal_for_its_gripper,
+    ],
 )
 def test_nothing_lowers_it(sag, event):
     scene = laden(sag)

@@ -58,7 +58,7 @@ CASES = [
     ({}, lambda s: Scene(kinematics=None, no_kinematics="why").send_pose(((0, 0, 0), UPRIGHT)), "malformed", "poses cannot be used: why"),
     ({"gripper_joint": ""}, lambda s: s.send_gripper(0.1), "malformed", "there is no gripper to command; set gripper_joint"),
     ({}, lambda s: s.send_gripper(math.nan), "non_finite", "gripper is nan; fix the source"),
-    ({}, lambda s: s.send_gripper(50.0), "out_of_range", "gripper is 50 rad, far outside its limits of -0.175 to 1.745; send radians, not degrees, percent or ticks"),
+    ({}, lambda s: s.send_gripper(50.0), "out_of_range", "gripper is 50 rad, far outside its limits of -0.175 to 1.745. The numbers look like degrees or normalised values; send radians"),
 ]  # fmt: skip
 
 

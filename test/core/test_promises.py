@@ -261,9 +261,9 @@ def engage_at_full_speed(self, start, now, goal=(), careful=False):
 
 
 SWITCHES = {
-    "clamp": (TokenBuckets, "reaches", lambda self, dt, now: [math.inf] * len(self.ramps)),
+    "clamp": (TokenBuckets, "reaches", lambda self, dt, now: [math.inf] * len(self.speeds)),
     "rejection": (JointJumps, "find", lambda self, before, after, dt: ""),
-    "time budget": (TokenBuckets, "drained", lambda self, steps, now: self),
+    "time budget": (TokenBuckets, "drain", lambda self, steps, now: None),
     "doubt": (Motion, "doubt", lambda self, now: ""),
     "engage rule": (Motion, "engage", engage_at_full_speed),
 }

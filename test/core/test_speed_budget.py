@@ -1,10 +1,22 @@
-"""The velocity limiter's two parts by themselves: the engage ramp, and the token buckets."""
+"""The velocity limiter by itself: its token buckets, and their ramps."""
 
 import pytest
 
-from so101_governor.core.token_bucket import Ramp, TokenBuckets
+from so101_governor.core.settings import Settings
+from so101_governor.core.token_bucket import TokenBuckets
 
-RAMP = Ramp.up_to(limit=3.0, start=0.5, duration=2.0)
+
+def buckets_of(count=1, limit=3.0, duration=2.0, capacity=10.0):
+    buckets = TokenBuckets(count)
+    buckets.configure(Settings(max_dt=capacity, engage_time=duration), [(0.5, limit)] * count)
+    return buckets
+
+
+def ramped(elapsed, careful=False, **limits):
+    buckets = buckets_of(**limits)
+    buckets.engage([0], careful)
+    buckets.advance(elapsed or 0.0, [elapsed is None])
+    return buckets
 
 
 @pytest.mark.parametrize(
@@ -19,43 +31,52 @@ RAMP = Ramp.up_to(limit=3.0, start=0.5, duration=2.0)
     ],
 )
 def test_a_ramp_rises_evenly_and_a_careful_one_stays_slow(elapsed, careful, speed, cause):
-    ramp = RAMP.at(elapsed, careful)
-    assert (ramp.speed, ramp.cause) == (speed, cause)
+    buckets = ramped(elapsed, careful)
+    assert (buckets.speeds, buckets.cause(0)) == ([speed], cause)
 
 
 def test_a_ramp_never_exceeds_its_limit():
-    assert Ramp.up_to(0.2, 0.5, 2.0).at(0.0).speed == 0.2
-    assert Ramp.up_to(0.8, 0.5, 2.0).at(9.0, careful=True).speed == 0.8
-    assert Ramp.up_to(3.0, 0.5, 0.0).at(0.0, careful=True).speed == 1.0
+    assert ramped(0.0, limit=0.2).speeds == [0.2]
+    assert ramped(9.0, careful=True, limit=0.8).speeds == [0.8]
+    assert ramped(0.0, careful=True, duration=0.0).speeds == [1.0]
 
 
 def test_care_lasts_until_the_ramp_is_ended():
-    careful = RAMP.at(1.0, careful=True)
-    assert careful.after(9.0).speed == careful.restarted().after(9.0).speed == 1.0
-    assert careful.restarted().speed == 0.5
-    assert careful.at(None).restarted().after(1.0) == RAMP.at(1.0)
-    assert RAMP.at(1.0).speed == 1.75
+    buckets = ramped(1.0, careful=True)
+    buckets.restart([0])
+    assert buckets.speeds == [0.5]
+    buckets.advance(9.0, [False])
+    assert buckets.speeds == [1.0]
+    buckets.advance(0.0, [True])
+    buckets.restart([0])
+    buckets.advance(1.0, [False])
+    assert buckets.speeds == [1.75]
 
 
 def test_a_bucket_gives_no_more_time_than_the_clock_has_filled_it_with():
-    buckets = TokenBuckets.full([RAMP, RAMP], capacity=0.1)
-    assert not buckets.ramping
+    buckets = buckets_of(2, capacity=0.1)
+    assert not buckets.ramps
     assert buckets.reaches(0.05, 7.0) == pytest.approx([0.15, 0.15])
-    buckets = buckets.drained([-0.24, 0.6], 7.0)
+    buckets.drain([-0.24, 0.6], 7.0)
     assert buckets.reaches(0.05, 7.0) == pytest.approx([0.06, 0.0])
     assert buckets.reaches(0.05, 7.11) == pytest.approx([0.15, 0.03])
 
 
 def test_a_pause_takes_a_ramp_no_further_than_a_bucket_holds():
-    buckets = TokenBuckets.full([RAMP.at(0.0)] * 2, capacity=0.1)
-    assert buckets.ramped(5.0, [False, True]).ramps == (RAMP.at(0.1), RAMP)
-    assert buckets.ramped(0.0, [False, True]).ramping
-    assert not buckets.ramped(0.0, [True, True]).ramping
+    buckets = buckets_of(2, capacity=0.1)
+    buckets.engage([0, 1])
+    buckets.advance(5.0, [False, True])
+    assert (buckets.ramps, buckets.speeds) == ({0: 0.1}, [0.625, 3.0])
+    buckets.advance(0.0, [True, True])
+    assert not buckets.ramps
 
 
-def test_new_limits_take_over_where_the_old_ramps_were():
-    slow = Ramp.up_to(1.5, 0.5, 2.0)
-    buckets = TokenBuckets.full([RAMP.at(1.0), RAMP.at(9.0, careful=True), RAMP], capacity=0.1)
-    changed = buckets.drained([0.1] * 3, 1.0).reconfigured([slow] * 3, capacity=0.2)
-    assert changed.ramps == (slow.at(1.0), slow.at(9.0, careful=True), slow)
-    assert (changed.capacity, changed.empty_at) == (0.2, buckets.drained([0.1] * 3, 1.0).empty_at)
+@pytest.mark.parametrize(("careful", "speeds"), [(False, [1.25, 2.0]), (True, [1.0, 2.0])])
+def test_new_limits_take_over_where_the_old_ramps_were(careful, speeds):
+    buckets = buckets_of(2, capacity=1.0)
+    buckets.engage([0], careful)
+    buckets.advance(1.0, [False, False])
+    buckets.drain([0.0, 1.5], 1.0)
+    buckets.configure(Settings(max_dt=2.0, engage_time=2.0), [(0.5, 2.0)] * 2)
+    assert (buckets.speeds, buckets.capacity) == (speeds, 2.0)
+    assert buckets.reaches(2.0, 1.0) == [speeds[0], 1.0]

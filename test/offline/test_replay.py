@@ -271,7 +271,7 @@ def test_faults_are_seeded_and_show_a_guard_that_is_off(tmp_path, capsys):
 
 
 def test_injection_would_notice_a_broken_speed_bound(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(TokenBuckets, "drained", lambda buckets, *_: buckets)
+    monkeypatch.setattr(TokenBuckets, "drain", lambda *_: None)
     path = write_csv(tmp_path / "a.csv", pan([i / 15 - 1.5 for i in range(45)]))
     burst = injected(capsys, path, "-p", "max_age:=0")["burst"]
     assert burst["verdict"].startswith("PROMISE BROKEN: the links moved")

@@ -1,10 +1,10 @@
 """From a message's names and numbers to a joint vector that is safe to compute with."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from so101_governor.core.decision import Reason, Rejection
-from so101_governor.core.settings import JointSettings, Settings
+from so101_governor.core.settings import JointSettings
 
 # Parked arms and honest leaders stray a little past a limit. Half a turn past it is another unit.
 RANGE_MARGIN = math.pi  # rad
@@ -13,6 +13,7 @@ FULL_TURN = 360.0  # degrees
 SAME_ANGLE = 0.7  # rad
 
 Convert = Callable[[Sequence[float]], list[float]]
+Joints = Mapping[str, JointSettings]
 
 
 def unwrapped(position: float, near: float, joint: JointSettings) -> float:
@@ -43,9 +44,9 @@ class Decoder:
     """
 
     def __init__(
-        self, settings: Settings, names: Sequence[str], convert: Convert | None, remedy: str
+        self, joints: Joints, names: Sequence[str], convert: Convert | None, remedy: str
     ) -> None:
-        self._joints, self._ranges = settings.joint, list(map(plausible, settings.by_index))
+        self._joints, self._ranges = joints, list(map(plausible, joints.values()))
         self._wanted, self._convert, self._remedy = names, convert, remedy
         self._layout: list[str] | None = None  # the last message's names, and our places in them
         self._places: list[int] = []

@@ -70,7 +70,7 @@ class JointInput(Input[Sequence[float]]):
         self._map = (is_leader and config.input_map) or ()
         names = [joint.input_name or name for name, joint in s.joint.items()]
         remedy = f"send {s.input_units}, or set input_units" if is_leader else "send radians"
-        self.decoder = Decoder(s, names, self._mapped if self._map else None, remedy)
+        self.decoder = Decoder(s.joint, names, self._mapped if self._map else None, remedy)
 
     def near(self, arm: Sequence[float], now: float) -> Sequence[float]:
         """Return on which turn the next frame's angles lie: that of the last, or else the arm's."""

@@ -8,7 +8,7 @@ from so101_governor.core.config import Config
 from so101_governor.core.decision import Reason, Rejection, Source
 from so101_governor.core.geometry import Pose, angle_between, normalised, turn_between
 from so101_governor.core.intake.bands import PoseJumps
-from so101_governor.core.intake.decoder import RANGE_MARGIN, check_finite
+from so101_governor.core.intake.decoder import Decoder
 from so101_governor.core.intake.gate import Frame, Part
 from so101_governor.core.intake.input import Input
 from so101_governor.core.references.pose import PoseReference
@@ -66,15 +66,8 @@ class PoseInput(Input[Pose]):
         name = self._settings.gripper_joint
         if not name:
             raise Rejection(Reason.MALFORMED, "there is no gripper to command; set gripper_joint")
-        check_finite([name], [position])
-        low, high = self._settings.joint[name].min_position, self._settings.joint[name].max_position
-        if not low - RANGE_MARGIN <= position <= high + RANGE_MARGIN:
-            raise Rejection(
-                Reason.OUT_OF_RANGE,
-                f"{name} is {position:.6g} rad, far outside its limits of {low:.3f} to {high:.3f};"
-                " send radians, not degrees, percent or ticks",
-            )
-        return float(position)
+        decoder = Decoder({name: self._settings.joint[name]}, [name], None, "send radians")
+        return decoder.in_order([position])[0]
 
     def hear(self, now: float) -> None:
         """Note that a pose has come. After a silence it must engage, gripper commands or not."""

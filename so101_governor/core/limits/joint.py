@@ -45,9 +45,9 @@ def lead(config: Config, state: ArmState, target: Target) -> Intervals:
 
 def velocity(config: Config, state: ArmState, target: Target) -> Intervals:
     """Keep `|step| <= speed * dt`, for the time in its bucket. An engage lowers the speed."""
-    at, ramps = state.command, state.buckets.ramps
-    reaches = enumerate(state.buckets.reaches(max(target.dt, target.budget), target.now))
-    return {i: (at[i] - reach, at[i] + reach, ramps[i].cause) for i, reach in reaches}
+    at, buckets = state.command, state.buckets
+    reaches = enumerate(buckets.reaches(max(target.dt, target.budget), target.now))
+    return {i: (at[i] - reach, at[i] + reach, buckets.cause(i)) for i, reach in reaches}
 
 
 def acceleration(config: Config, state: ArmState, target: Target) -> Intervals:

@@ -48,13 +48,12 @@ class Feedback:
 
     def configure(self, config: Config) -> None:
         """Take new limits."""
-        settings = config.settings
+        settings = self._settings = config.settings
         convert = config.transmission.to_joint if config.transmission else None
         remedy = "check the driver's offsets and the transmissions"
-        self._decoder = Decoder(settings, settings.joints, convert, remedy)
+        self._decoder = Decoder(settings.joint, settings.joints, convert, remedy)
         self._jumps = JointJumps(UNCONFIRMED, settings.joints)
         self._impossible = JointJumps(IMPOSSIBLE, settings.joints)
-        self._min_dt = settings.min_dt
 
     def update(self, names: Sequence[str], values: Sequence[float], now: float) -> bool:
         """Take a sample in the controller's space. Returns whether it is believed."""
@@ -99,16 +98,19 @@ class Feedback:
         heard = self._last is not None and 0.0 <= now - self._last[1] < SETTLING_TIME
         return self._conflict if heard and self.conflicts > GLITCH * anchored else ""
 
-    def forget(self) -> None:
-        """Drop a position that has grown too old."""
-        self.positions, self.steady, self._recent = (), (), []
-        self._doubted = self._last = None
-        self._timed = self._timed[0], -math.inf
+    def expire(self, now: float) -> Positions:
+        """Drop and return a position that has grown too old, if there is one."""
+        lost = self.positions if now - self.time > self._settings.feedback_timeout else ()
+        if lost:
+            self.positions, self.steady, self._recent = (), (), []
+            self._doubted = self._last = None
+            self._timed = self._timed[0], -math.inf
+        return lost
 
     def _jump(self, before: Positions, then: float, sample: Positions, now: float) -> str:
         if not before:
             return "nothing confirms it yet"
-        return self._jumps.find(before, sample, max(now - then, self._min_dt))
+        return self._jumps.find(before, sample, max(now - then, self._settings.min_dt))
 
     def _ignore(self, problem: str) -> bool:
         self.problem = problem

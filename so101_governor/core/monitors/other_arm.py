@@ -29,10 +29,8 @@ class OtherArm:
 
     def expire(self, now: float) -> None:
         """Take a silent arm to stand still."""
-        feedback = self.feedback
-        if feedback.positions and not 0.0 <= now - feedback.time <= self.settings.feedback_timeout:
-            self.pose = feedback.positions, [0.0] * len(feedback.positions)
-            feedback.forget()
+        if last := self.feedback.expire(now):
+            self.pose = last, [0.0] * len(last)
 
     @property
     def warning(self) -> str:

@@ -33,18 +33,24 @@ BACK_OFF_STEP = 0.1  # rad
 WARY_SPEED = 0.5  # rad/s
 WARY_DISTANCE = 0.3  # rad
 
+Carries = dict[str, float]  # the lead with which each joint last rested, by name
+
 
 class Tracking:
     """Keeps the interval of each joint's command, and reports stalls and a displaced arm."""
 
-    def __init__(self, config: Config, feedback: Feedback, events: list[Event]) -> None:
+    def __init__(
+        self, config: Config, feedback: Feedback, events: list[Event], carries: Carries
+    ) -> None:
         self.intervals: dict[int, Interval] = {}  # by index; empty without a measured arm
         self.stalls: dict[int, str] = {}  # by index, in words and with what to do
         self.doubt = ""  # in words, the joint that something else has moved, until the arm rests
         self.remembered: Sequence[tuple[float, float]] = ()  # see `Governor.remember`
         self._feedback, self._events = feedback, events
         rows = enumerate(Row.of(name, config.settings) for name in config.settings.joints)
-        self._trackers = [Tracker(row, partial(self._load, i)) for i, row in rows]
+        self._trackers = [
+            Tracker(r, partial(self._load, i), carries.get(r.name, 0.0)) for i, r in rows
+        ]
         self._time = self._engaged_at = -math.inf
         self._unseen = 0.0  # how far it has backed off since a reading last changed
         self.configure(config)
@@ -60,6 +66,11 @@ class Tracking:
                 tracker.block = None
         if not config.settings.hold_on_doubt:
             self.doubt = ""
+
+    @property
+    def carries(self) -> Carries:
+        """What a successor must know, so as not to lower a load."""
+        return {tracker.row.name: tracker.carry for tracker in self._trackers}
 
     @property
     def strayed(self) -> float:
@@ -98,9 +109,9 @@ class Tracking:
         return freed
 
     def update(self, command: Sequence[float], why_free: str) -> None:
-        """Bring `intervals` and `stalls` up to date with the trackers."""
-        self.intervals = {}
-        for i, at in enumerate(self._feedback.positions if command else ()):
+        """Bring `intervals` and `stalls` up to date. In shadow mode the arm obeys someone else."""
+        self.intervals, obeys = {}, command and not self._settings.shadow
+        for i, at in enumerate(self._feedback.positions if obeys else ()):
             tracker = self._trackers[i]
             self.intervals[i] = tracker.interval(at, self._feedback.velocity[i], command[i])
             if tracker.block and tracker.block.stalled and i not in self.stalls:

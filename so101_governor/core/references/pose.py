@@ -8,7 +8,7 @@ from so101_governor.core.decision import Cause, Clamp, Solution
 from so101_governor.core.geometry import Pose, angle_between, move_toward, part_of, turn_toward
 from so101_governor.core.references.reference import Reference
 from so101_governor.core.state import ArmState, Target
-from so101_governor.core.token_bucket import Ramp, TokenBuckets
+from so101_governor.core.token_bucket import TokenBuckets
 
 # What is left of a joint's step at the lead limit: next to nothing, yet a speed to scale by.
 LEAST_STEP = 1e-9  # rad
@@ -27,14 +27,17 @@ class PoseReference(Reference[Pose]):
         self.gripper: float | None = None  # its target; None while it keeps its place
         self._banded = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))  # how far the pose has come
         self._aimed_at = -math.inf
-        self._buckets = TokenBuckets.full(_ramps(config), config.settings.max_dt)
+        self._buckets = TokenBuckets(2)
         super().__init__(config)
 
     def configure(self, config: Config) -> None:
-        """Take new limits."""
+        """Take new limits. The tool starts as much slower than its limit as a joint does."""
         super().configure(config)
         self.solution = None  # what it remembers was true of other limits
-        self._buckets = self._buckets.reconfigured(_ramps(config), config.settings.max_dt)
+        s = config.settings
+        slow = s.max_linear_velocity * (s.engage_velocity / s.max_joint_velocity)
+        speeds = (slow, s.max_linear_velocity), (s.engage_velocity, s.max_angular_velocity)
+        self._buckets.configure(s, speeds)
 
     @property
     def kinematics(self) -> Kinematics:
@@ -53,7 +56,7 @@ class PoseReference(Reference[Pose]):
         self._banded = self.kinematics.tool_pose(start)
         self.solution = None
         self._aimed_at = math.inf
-        self._buckets = self._buckets.on(map(Ramp.restarted, self._buckets.ramps))
+        self._buckets.engage((LINEAR, ANGULAR))
 
     def forget(self) -> None:
         """Drop the pose and the gripper's target."""
@@ -78,7 +81,7 @@ class PoseReference(Reference[Pose]):
             return target if self._set_at > -math.inf else target._replace(pending=())
         settings, joints = self._settings, state.buckets.reaches(dt, now)
         if settings.output_rate:  # the ticks drain the buckets, so a frame goes by speed alone
-            joints = [ramp.speed * dt for ramp in state.buckets.ramps]
+            joints = [speed * dt for speed in state.buckets.speeds]
         if gain := settings.max_joint_acceleration * dt:
             speeds = zip(joints, state.momentum(now), strict=True)
             joints = [min(most, (abs(speed) + gain) * dt) for most, speed in speeds]
@@ -94,7 +97,8 @@ class PoseReference(Reference[Pose]):
         turned = angle_between(last.orientation, pose.orientation) * settings.follow_orientation
         elapsed, self._aimed_at = max(0.0, now - self._aimed_at), now
         there = Clamp(TOOL, Cause.ENGAGE) not in clamps, pose.orientation is wanted.orientation
-        self._buckets = self._buckets.drained((moved, turned), now).ramped(elapsed, there)
+        self._buckets.drain((moved, turned), now)
+        self._buckets.advance(elapsed, there)
         self._banded, self.solution = pose, solution
         goal = bound_for = self._with_gripper(solution.positions)
         if solution.slowed_by and solution.travel:  # to first order, the rest of the way
@@ -119,11 +123,11 @@ class PoseReference(Reference[Pose]):
                 clamps.append(Clamp(boundary, Cause.WORKSPACE))
         position = move_toward(last.position, goal, allowance.linear)
         if position is not goal:
-            clamps.append(Clamp(TOOL, self._buckets.ramps[LINEAR].cause))
+            clamps.append(Clamp(TOOL, self._buckets.cause(LINEAR)))
         if self._settings.follow_orientation:
             orientation = turn_toward(last.orientation, orientation, allowance.angular)
             if orientation is not target.orientation:
-                clamps.append(Clamp(TOOL, self._buckets.ramps[ANGULAR].cause))
+                clamps.append(Clamp(TOOL, self._buckets.cause(ANGULAR)))
         return Pose(position, orientation)
 
     def _solve(
@@ -147,19 +151,9 @@ class PoseReference(Reference[Pose]):
         elif solution.cause:
             clamps.append(Clamp(TOOL, Cause.REACH))
         if solution.slowed_by == TOOL:
-            clamps.append(Clamp(TOOL, self._buckets.ramps[LINEAR].cause))
+            clamps.append(Clamp(TOOL, self._buckets.cause(LINEAR)))
         elif solution.slowed_by:
             index = self._settings.joints.index(solution.slowed_by)
-            cause = Cause.LEAD if index in leads else state.buckets.ramps[index].cause
+            cause = Cause.LEAD if index in leads else state.buckets.cause(index)
             clamps.append(Clamp(solution.slowed_by, cause))
         return solution
-
-
-def _ramps(config: Config) -> tuple[Ramp, Ramp]:
-    """Return the linear and the angular ramp. The first starts as slowed as a joint does."""
-    s = config.settings
-    start = s.max_linear_velocity * (s.engage_velocity / s.max_joint_velocity)
-    return (
-        Ramp.up_to(s.max_linear_velocity, start, s.engage_time),
-        Ramp.up_to(s.max_angular_velocity, s.engage_velocity, s.engage_time),
-    )
