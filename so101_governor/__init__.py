@@ -3,7 +3,7 @@
 __version__ = "0.3.0"
 
 from so101_governor.core.config import Obstacle
-from so101_governor.core.decision import Band, Cause, Decision, Level, Reason, State
+from so101_governor.core.decision import Band, Cause, Decision, Reason, State
 from so101_governor.core.errors import GovernorError
 from so101_governor.core.geometry import Pose
 from so101_governor.core.governor import Governor
@@ -11,6 +11,7 @@ from so101_governor.core.remedies import Remedies
 from so101_governor.loader import load_config
 from so101_governor.model.units import Units
 from so101_governor.rate_limiters import EePoseRateLimiter, JointRateLimiter, RateLimiterConfig
+from so101_governor.records.levels import Level
 from so101_governor.session.loop import Loop
 from so101_governor.session.session import Session
 

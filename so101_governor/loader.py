@@ -8,11 +8,11 @@ import os
 from collections import ChainMap
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from so101_governor.core.config import Config
 from so101_governor.core.errors import ParameterError
-from so101_governor.core.parameters import read_group
 from so101_governor.core.settings import (
     NO_LIMIT,
     UNMODELLED_VELOCITY,
@@ -21,20 +21,26 @@ from so101_governor.core.settings import (
     WorkspaceSettings,
 )
 from so101_governor.kinematics.contact.shapes import Shapes, read_shapes
-from so101_governor.kinematics.frames import fixed_frames, upright_base
+from so101_governor.kinematics.frames import (
+    as_parameters,
+    fixed_frames,
+    upright_base,
+)
 from so101_governor.kinematics.models import NO_SHAPES, Models
+from so101_governor.kinematics.rest import park_pose
 from so101_governor.model.calibration import MID_TURN, Calibration, read_calibration
 from so101_governor.model.dumps import COMMON, capped_speeds, without_copies
 from so101_governor.model.from_calibration import CalibratedArm
 from so101_governor.model.from_urdf import LIMITS, Layer, UrdfArm
 from so101_governor.model.joints import chain, find_frames, under_user_names
-from so101_governor.model.names import arms_among, check_name, match_names, respell
+from so101_governor.model.names import arms_among, as_ours, check_name, match_names, respell
 from so101_governor.model.near_misses import refuse_near_misses
 from so101_governor.model.parameter_file import read_parameters
 from so101_governor.model.transmissions import Transmissions
 from so101_governor.model.units import conversions, input_map, input_servos
 from so101_governor.model.urdf.reader import Urdf, read_urdf
 from so101_governor.model.validation import idle_limits, misspellings, read_settings
+from so101_governor.model.values import read_group
 
 # Over twice what the most joints have. Each unknown name costs a search for the nearest.
 MAX_PARAMETERS = 2000
@@ -154,6 +160,8 @@ class Description:
         applied = settings.apply_transmissions and not transmissions.is_identity
         return Config(
             settings,
+            park_pose=partial(park_pose, models.rest),
+            as_ours=partial(as_ours, settings.joints),
             input_map=None if set(pairs) == {(1.0, 0.0)} else pairs,
             transmission=transmissions if applied else None,
             kinematics=models.kinematics,
@@ -161,7 +169,6 @@ class Description:
             workspace=models.workspace,
             contact=models.contact(settings),
             links=models.links,
-            rest=models.rest,
             fixed_frames=models.fixed_frames,
             hashes=self._hashes(),
             warnings=(
@@ -183,7 +190,7 @@ class Description:
         others = [arm for arm in arms_among(joints).values() if ours.isdisjoint(arm)]
         ends = find_frames(joints, others[0]) if len(others) == 1 else None
         pose = ends and fixed_frames(joints, settings.base_frame).get(ends[0])
-        return base.parameters() if pose and (base := upright_base(pose)) else {}
+        return as_parameters(base) if pose and (base := upright_base(pose)) else {}
 
     def _models_for(self, settings: Settings, implied: Layer) -> Models:
         """Return the last models if they still fit, so that a live change is quick."""

@@ -47,6 +47,12 @@ def configured(parameters):
     return _configs[key]
 
 
+def rests(positions):
+    """Whether an SO-101 lies folded, so that parking would leave it where it is."""
+    config = configured({})
+    return config.park_pose(config.settings, positions, positions) == list(positions)
+
+
 class Scene:
     """Ticks and feeds back at 100 Hz, as the node and a controller do.
 

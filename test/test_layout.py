@@ -31,7 +31,6 @@ PURE = {
     "bisect",
     "collections",
     "dataclasses",
-    "difflib",
     "enum",
     "functools",
     "itertools",

@@ -9,10 +9,10 @@ from so101_governor.contract import live_rules
 from so101_governor.contract.document import Contract, Finding, failure, read_contract
 from so101_governor.contract.rules import judge_contract, with_output
 from so101_governor.core.errors import GovernorError
-from so101_governor.core.text import one_line
 from so101_governor.loader import load_config
 from so101_governor.model.names import respell
 from so101_governor.model.parameter_file import NODE, read_parameters
+from so101_governor.model.text import one_line
 from so101_governor.model.validation import read_settings
 
 DURATION, SHORTEST, LONGEST = 3.0, 0.5, 600.0  # s

@@ -4,13 +4,14 @@ import argparse
 from collections.abc import Iterator, Sequence
 
 from so101_governor.cli.output import deliver
-from so101_governor.core.errors import FileError, ParameterError
+from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.loader import Description
 from so101_governor.model.calibration import LAST_TICK, MARGIN, read_calibration
 from so101_governor.model.from_calibration import CalibratedArm
 from so101_governor.model.names import arms_among, one_to_one, role
 from so101_governor.model.parameter_file import format_parameters
+from so101_governor.model.source import FileError
 from so101_governor.model.urdf.reader import read_urdf
 from so101_governor.model.urdf.transmissions import FEETECH_PLUGIN, hardware_plugin
 from so101_governor.model.validation import read_settings

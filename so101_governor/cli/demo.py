@@ -6,9 +6,10 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from so101_governor.cli.output import deliver
-from so101_governor.core.errors import FileError, GovernorError
+from so101_governor.core.errors import GovernorError
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.loader import load_config
+from so101_governor.model.source import FileError
 from so101_governor.offline.readers.reading import open_recordings
 from so101_governor.offline.readers.recording import COMMANDS, Kind, episodes
 from so101_governor.offline.replay.options import Options, add_reading_arguments

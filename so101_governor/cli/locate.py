@@ -4,10 +4,11 @@ import argparse
 from dataclasses import replace
 
 from so101_governor.cli.output import deliver
-from so101_governor.core.errors import FileError, GovernorError
+from so101_governor.core.errors import GovernorError
 from so101_governor.core.settings import OtherArmSettings
-from so101_governor.kinematics.frames import upright_base
+from so101_governor.kinematics.frames import as_parameters, upright_base
 from so101_governor.model.parameter_file import format_parameters
+from so101_governor.model.source import FileError
 from so101_governor.offline.readers.reading import open_recordings
 from so101_governor.offline.replay.options import Options, add_reading_arguments
 from so101_governor.offline.touches import locate
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Print the file."""
     base, how = _from_tf(*args.tf) if args.tf else _from_touches(args)
-    deliver(format_parameters(base.parameters(), {"": how}).encode(), (), args.output)
+    deliver(format_parameters(as_parameters(base), {"": how}).encode(), (), args.output)
     return 0
 
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from so101_governor.core.errors import FileError
-from so101_governor.core.text import one_line
 from so101_governor.model import source
+from so101_governor.model.source import FileError
+from so101_governor.model.text import one_line
 
 # Recordings and calibrations. No verb writes these, so to name one as the output is a slip.
 DATA_SUFFIXES = {".csv", ".tsv", ".parquet", ".mcap", ".db3", ".bag", ".json", ".jsonl"}

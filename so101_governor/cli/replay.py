@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from so101_governor.cli.output import check_output, deliver, print_table
-from so101_governor.core.errors import FileError
-from so101_governor.core.text import one_line
+from so101_governor.model.source import FileError
+from so101_governor.model.text import one_line
 from so101_governor.offline.progress import with_progress
 from so101_governor.offline.readers.reading import open_recordings
 from so101_governor.offline.replay import options, results

@@ -5,9 +5,9 @@ import argparse
 import numpy as np
 
 from so101_governor.cli.output import deliver
-from so101_governor.core.errors import FileError
 from so101_governor.kinematics.contact.fitting import CORNERS, fit_shapes, read_surfaces
 from so101_governor.kinematics.contact.shapes import MAX_CAPSULES, MAX_POINTS, write_shapes
+from so101_governor.model.source import FileError
 from so101_governor.model.urdf.reader import read_urdf
 
 

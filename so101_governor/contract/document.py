@@ -7,8 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from so101_governor.core.errors import nearest
 from so101_governor.model.source import config_file, load_yaml, read_source, reading
+from so101_governor.model.text import nearest
 
 VERSION = "1"
 _UNDECIDED = re.compile(r"\b(TBD|TBC|TODO)\b|^(~|null|\?*)$", re.IGNORECASE)

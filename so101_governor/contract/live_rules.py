@@ -12,6 +12,7 @@ from so101_governor.contract.survey import Survey, Traffic
 from so101_governor.core.decision import State
 from so101_governor.core.settings import Settings
 from so101_governor.model.validation import misspellings
+from so101_governor.model.values import coerce
 
 _READY = (State.IDLE, State.ENGAGING, State.FOLLOWING)
 _AT_LAUNCH = " (with governor.launch.py, by its *_topic argument)"
@@ -51,7 +52,7 @@ def compare_parameters(given: Mapping[str, object], settings: Settings) -> Itera
     running, definitions = settings.values(), settings.definitions()
     yield from warnings_about("parameters", misspellings(given, settings))
     for name in (name for name in given if name in running):
-        if (wanted := definitions[name].coerce(name, given[name])) != running[name]:
+        if (wanted := coerce(definitions[name], name, given[name])) != running[name]:
             problem = f"the node runs with {running[name]!r}, and the file says {wanted!r}"
             yield failure(name, problem, "start the node with this file, or update the file")
 

@@ -4,7 +4,7 @@ Joint vectors are in radians, in the order of `Settings.joints`. The models keep
 frame that is refused after they were asked has changed nothing.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -59,16 +59,6 @@ class Links(Protocol):
 
     def travel(self, start: Sequence[float], end: Sequence[float], little: float = 0.0) -> float:
         """Return the furthest that a joint or the tool goes, in metres; up to `little`, a bound."""
-
-
-class Rest(Protocol):
-    """The poses in which the arm lies, so that its torque can go off."""
-
-    def rests(self, positions: Sequence[float]) -> bool:
-        """Return whether the arm lies folded at these positions."""
-
-    def folded(self, positions: Sequence[float]) -> list[float]:
-        """Return `positions` with the arm folded as far as its limits allow."""
 
 
 class Workspace(Protocol):
@@ -130,6 +120,9 @@ class Config:
     """Everything that a `Governor` needs. `load_config` makes one."""
 
     settings: Settings
+    # Where to park, given where the arm is and where it lay at the start; or a `ParameterError`.
+    park_pose: Callable[[Settings, Sequence[float], Sequence[float]], Sequence[float]]
+    as_ours: Callable[[tuple[str, ...]], Sequence[str]]  # our names for a second arm's joints
     # For each joint, radians = scale * input + offset. None where input is in joint space already.
     input_map: Sequence[tuple[float, float]] | None = None
     transmission: Transmission | None = None  # None where the controller works in joint space
@@ -141,6 +134,5 @@ class Config:
     warnings: Sequence[str] = ()  # what the user should know of the files and names given
     contact: Contact | None = None  # None where the contact guard is off
     links: Links | None = None  # None where `kinematics` is
-    rest: Rest | None = None  # None for an arm whose rest pose is not known
     # Where each link is that is fixed to the base, and the world.
     fixed_frames: Mapping[str, Pose] = field(default_factory=dict)

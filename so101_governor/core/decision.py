@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum, IntEnum
+from enum import Enum
 from typing import Any, NamedTuple
 
 from so101_governor.core.geometry import Pose
@@ -33,22 +33,6 @@ class State(Word):
     IDLE = "idle"  # ready, and waiting for a command
     ENGAGING = "engaging"  # approaching the target slowly
     FOLLOWING = "following"
-
-
-class Level(IntEnum):
-    """How grave a status is, numbered as in REP 107."""
-
-    OK = 0
-    WARN = 1
-    ERROR = 2
-
-
-LEVELS = {
-    **dict.fromkeys((State.STOPPED, State.BLOCKED, State.NO_FEEDBACK, State.STALLED), Level.ERROR),
-    **dict.fromkeys((State.INACTIVE, State.DISABLED, State.GAP, State.HOLDING), Level.WARN),
-    **{State.DOUBT: Level.ERROR, State.PARKING: Level.WARN, State.PARKED: Level.WARN},
-    **dict.fromkeys((State.IDLE, State.ENGAGING, State.FOLLOWING), Level.OK),
-}
 
 
 class Band(Word):
@@ -99,14 +83,8 @@ class Cause(Word):
 
 
 # The limits that time will lift, unlike a position limit or a boundary.
-PASSING = frozenset(Cause) - {
-    Cause.POSITION,
-    Cause.WORKSPACE,
-    Cause.REACH,
-    Cause.STALL,
-    Cause.PUSH,
-    Cause.SQUEEZE,
-}
+OF_SPEED = frozenset((Cause.LEAD, Cause.ENGAGE, Cause.VELOCITY, Cause.ACCELERATION))
+PASSING = OF_SPEED | {Cause.CONTACT, Cause.SHAKING, Cause.SEAM}
 # The limits that never hold a path up. One that grazes an end stop, presses on something or holds
 # it must not wait there for ever, and one that shakes is not worth keeping to.
 LOCAL = frozenset((Cause.POSITION, Cause.PUSH, Cause.SQUEEZE, Cause.SHAKING))
@@ -185,8 +163,8 @@ class Rejection(Exception):  # noqa: N818 - a verdict, not an error
     """Raised by a check to refuse a frame. It never leaves the `Governor`."""
 
     def __init__(self, reason: Reason, message: str) -> None:
-        self.reason = reason
-        self.message = message
+        super().__init__(message)
+        self.reason, self.message = reason, message
 
 
 @dataclass(slots=True)

@@ -1,4 +1,4 @@
-"""Vectors and poses on plain floats, which at this size are several times faster than numpy.
+"""Poses and steps on plain floats, which at this size are several times faster than numpy.
 
 Positions are in metres. Quaternions are ordered x, y, z, w, as in ROS, and `q` and `-q` are one
 orientation.
@@ -56,8 +56,9 @@ def angle_between(a: Quaternion, b: Quaternion) -> float:
 
 def turn_between(a: Quaternion, b: Quaternion) -> Vector:
     """Return the shortest rotation from `a` to `b` in the base frame: its axis times its angle."""
-    axis = rotation_between(a, b)[:3]
-    return scaled(axis, angle_between(a, b) / (math.hypot(*axis) or 1.0))
+    x, y, z, _ = rotation_between(a, b)
+    scale = angle_between(a, b) / (math.hypot(x, y, z) or 1.0)
+    return x * scale, y * scale, z * scale
 
 
 def move_toward(start: Vector, target: Vector, step: float) -> Vector:
@@ -84,40 +85,6 @@ def turn_toward(start: Quaternion, target: Quaternion, step: float) -> Quaternio
     return x / norm, y / norm, z / norm, w / norm
 
 
-def minus(a: Vector, b: Vector) -> Vector:
-    """Return `a - b`."""
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
-
-
-def scaled(a: Vector, factor: float) -> Vector:
-    """Return `factor * a`."""
-    return a[0] * factor, a[1] * factor, a[2] * factor
-
-
-def dot(a: Vector, b: Vector) -> float:
-    """Return the scalar product."""
-    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-
-
-def cross(a: Vector, b: Vector) -> Vector:
-    """Return the vector product."""
-    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-def across(a: Vector, axis: Vector) -> Vector:
-    """Return the part of `a` at right angles to the unit `axis`."""
-    (x, y, z), (u, v, w) = a, axis
-    along = x * u + y * v + z * w
-    return x - along * u, y - along * v, z - along * w
-
-
-def rotated(a: Vector, q: Quaternion) -> Vector:
-    """Return `a` turned by `q`."""
-    (u, v, w), (x, y, z, s) = a, q
-    i, j, k = 2.0 * (y * w - z * v), 2.0 * (z * u - x * w), 2.0 * (x * v - y * u)
-    return u + s * i + y * k - z * j, v + s * j + z * i - x * k, w + s * k + x * j - y * i
-
-
 def rotation_between(start: Quaternion, end: Quaternion) -> Quaternion:
     """Return the base-frame rotation from `start` to `end`, with w >= 0."""
     (a, b, c, d), (x, y, z, w) = start, end
@@ -129,14 +96,3 @@ def rotation_between(start: Quaternion, end: Quaternion) -> Quaternion:
         z * d - w * c - x * b + y * a,
         a * x + b * y + c * z + d * w,
     )
-
-
-def swing(start: Vector, end: Vector) -> Vector:
-    """Return the rotation vector of the shortest turn between two unit vectors."""
-    length = math.hypot(*(sine := cross(start, end)))
-    return scaled(sine, math.atan2(length, dot(start, end)) / length) if length else sine
-
-
-def twist(q: Quaternion, axis: Vector) -> float:
-    """Return the angle about the unit `axis` that leaves only a swing of `q`."""
-    return 2.0 * math.atan2(dot(q[:3], axis), q[3])

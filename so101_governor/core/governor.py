@@ -5,16 +5,17 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from so101_governor.core.config import Config, Contact, Obstacle
 from so101_governor.core.decision import Decision, Event, EventKind, Notes, Reason, Rejection, State
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import Pose
+from so101_governor.core.intake.waypoints import Points
 from so101_governor.core.motion import Motion
 from so101_governor.core.pipeline import Pipeline
-from so101_governor.core.references.parking import Parking, park_pose
+from so101_governor.core.references.parking import Parking
 from so101_governor.core.references.playback import Playback
 from so101_governor.core.references.trajectory import Progress
 from so101_governor.core.remedies import Remedies
@@ -78,6 +79,21 @@ class Governor:
         return self._motion.feedback.positions
 
     @property
+    def command(self) -> Sequence[float]:
+        """The last command, in joint space; empty before the first."""
+        return self._motion.command
+
+    @property
+    def guard(self) -> Contact | None:
+        """The contact guard, among all that stands around the arm."""
+        return self._motion.contacts.guard
+
+    @property
+    def playbacks(self) -> Sequence[Playback]:
+        """The arm's and the gripper's last trajectories."""
+        return self._pipeline.trajectory.reference.playbacks
+
+    @property
     def stopped_by(self) -> str:
         """What has latched a stop, or ""."""
         return self._interlocks.stopped_by
@@ -139,6 +155,7 @@ class Governor:
         """Govern a pose of the tool: metres, and a quaternion x, y, z, w."""
         self._advance(now)
         source = self._pipeline.pose
+        source.hear_pose(now)
         decode = partial(source.decode, position, orientation, frame_id)
         return self._finish(self._pipeline.frame(source, decode, stamp, now, wall_time), now)
 
@@ -150,7 +167,7 @@ class Governor:
     def trajectory_command(
         self,
         names: Sequence[str],
-        points: Sequence[Sequence[Any]],
+        points: Points,
         stamp: float,
         now: float,
         wall_time: float | None = None,
@@ -210,10 +227,7 @@ class Governor:
 
     def stop(self, now: float, by: str = "") -> Decision:
         """Hold the arm at its last command, until `reset`. `by` names a cause that is no person."""
-        decision = self._latch(by or self._remedies.stop, now)
-        if by:
-            decision.events = tuple(event._replace(by_operator=False) for event in decision.events)
-        return decision
+        return self._latch(by or self._remedies.stop, now, by_operator=not by)
 
     def ease(self, joint: str, slack: float, why: str, now: float) -> Decision:
         """Take `joint` for stalled, on evidence that only the caller has, such as a hot servo.
@@ -253,13 +267,14 @@ class Governor:
             # A moving arm lags its command, and starting from the arm would throw it back.
             underway = supervisor.reference and motion.holds
             start = motion.command if underway else supervisor.start((), now)
-            pose = park_pose(self._motion.config, start, motion.home)
-        except Rejection as rejection:
-            return self._answer(now, EventKind.PARK, rejection.message, Decision(refused=True))
+            pose = self.config.park_pose(motion.settings, start, motion.home or start)
+        except (Rejection, ParameterError) as refusal:
+            return self._answer(now, EventKind.PARK, str(refusal), refused=True)
         motion.engage(start, now, careful=True)
         way = guard.route(start, pose) if (guard := motion.contacts.guard) else [pose]
         supervisor.parking = Parking(self.config, way, motion.home, motion.state)
-        return self._answer(now, EventKind.PARK, "parking", motion.stay(now))
+        motion.events.append(Event(EventKind.PARK, "parking", by_operator=True))
+        return self._finish(replace(motion.stay(now), message="parking"), now)
 
     def reset(self, now: float) -> Decision:
         """Release a stop, and end parking. Motion resumes through the engage rule."""
@@ -267,7 +282,7 @@ class Governor:
         silent = self._motion.settings.require_estop and not locks.estop_heard
         if locks.estop or silent:
             message = f"{estop} is " + ("still true; release it first" if locks.estop else "silent")
-            return self._answer(now, EventKind.RESET, message, Decision(refused=True))
+            return self._answer(now, EventKind.RESET, message, refused=True)
         message = "parking is over" if self._supervisor.parking else "there was no stop to release"
         message, locks.stopped_by = "the stop is released" if locks.stopped_by else message, ""
         self._supervisor.parking = None
@@ -280,7 +295,7 @@ class Governor:
             self._supervisor.gap = gap._replace(admitted=True)
             return self._answer(now, EventKind.ENGAGE, "the next command will be approached slowly")
         message = f"the arm is not holding for a gap; it is {self.state}: {self.explain()}"
-        return self._answer(now, EventKind.ENGAGE, message, Decision(refused=True))
+        return self._answer(now, EventKind.ENGAGE, message, refused=True)
 
     def enable(self, held: bool, now: float) -> Decision:
         """Take a beat of the hold-to-run heartbeat, which is needed from then on."""
@@ -348,39 +363,17 @@ class Governor:
         self._motion.events.clear()
         return decision
 
-    def _latch(self, by: str, now: float) -> Decision:
+    def _latch(self, by: str, now: float, by_operator: bool = True) -> Decision:
         self._interlocks.stopped_by = self._interlocks.stopped_by or by
-        hold = self._motion.hold() if self._supervisor.owner or self.moving else None
-        return self._answer(now, EventKind.STOP, f"stopped by {by}", hold)
+        hold = self._motion.hold() if self._supervisor.owner or self.moving else Decision()
+        hold.message = f"stopped by {by}"
+        self._motion.events.append(Event(EventKind.STOP, hold.message, by_operator))
+        return self._finish(hold, now)
 
     def _answer(
-        self,
-        now: float,
-        kind: EventKind | None = None,
-        message: str = "",
-        decision: Decision | None = None,
+        self, now: float, kind: EventKind | None = None, message: str = "", refused: bool = False
     ) -> Decision:
-        decision = decision or Decision()
-        decision.message = message
         if kind:
-            text = f"refused: {message}" if decision.refused else message
+            text = f"refused: {message}" if refused else message
             self._motion.events.append(Event(kind, text, by_operator=True))
-        return self._finish(decision, now)
-
-
-# For the node's markers and actions. They are no methods, so that they are no public names.
-
-
-def command_of(governor: Governor) -> Sequence[float]:
-    """Return the last command, in joint space; empty before the first."""
-    return governor._motion.command
-
-
-def guard_of(governor: Governor) -> Contact | None:
-    """Return the contact guard, among all that stands around the arm."""
-    return governor._motion.contacts.guard
-
-
-def playbacks_of(governor: Governor) -> Sequence[Playback]:
-    """Return the arm's and the gripper's last trajectories."""
-    return governor._pipeline.trajectory.reference.playbacks
+        return self._finish(Decision(message=message, refused=refused), now)

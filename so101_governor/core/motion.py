@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from operator import sub
 
-from so101_governor.core.config import Config, Obstacle
+from so101_governor.core.config import Config
 from so101_governor.core.decision import Cause, Clamp, Decision, Event, EventKind, caught_up
 from so101_governor.core.geometry import clamp
 from so101_governor.core.limits import Proposal, propose
@@ -13,7 +13,7 @@ from so101_governor.core.monitors.end_stop import EndStop
 from so101_governor.core.monitors.feedback import Feedback
 from so101_governor.core.monitors.shaking import Shaking
 from so101_governor.core.monitors.tracker import NUDGED, SAG
-from so101_governor.core.monitors.tracking import Carries, Tracking
+from so101_governor.core.monitors.tracking import Tracking
 from so101_governor.core.state import ArmState, Positions, Proximity, Target
 from so101_governor.core.token_bucket import TokenBuckets
 
@@ -25,7 +25,7 @@ class Motion:
         self.events = events  # what has happened since the last decision
         self.home: Sequence[float] = ()  # where the arm lay at the start, once that is known
         self._has_moved = False
-        self._begin(config, (), (), {})
+        self._begin(config)
 
     def forget(self, config: Config) -> None:
         """Start again with `home`, the last command and its load, in the new coordinates."""
@@ -37,13 +37,13 @@ class Motion:
             motors = old.to_motor(positions) if old else positions
             return new.to_joint(motors) if new else motors
 
-        self.home = carried(self.home)
-        command = tuple(carried(self.command))
-        self._begin(config, command, self.contacts.obstacles, self.tracking.carries)
+        self.home, command = carried(self.home), tuple(carried(self.command))
+        obstacles, tracking = self.contacts.obstacles, self.tracking
+        self._begin(config, command)
+        self.contacts.among(obstacles)
+        self.tracking.inherit(tracking)
 
-    def _begin(
-        self, config: Config, command: Positions, obstacles: Sequence[Obstacle], carries: Carries
-    ) -> None:
+    def _begin(self, config: Config, command: Positions = ()) -> None:
         self.command, self._time = command, -math.inf
         self._velocity = (0.0,) * len(config.settings.joints)
         self.holds = False  # whether the controller can be taken to hold `command` still
@@ -51,8 +51,8 @@ class Motion:
         self._whole_step_at = -math.inf
         self.buckets, self._links = TokenBuckets(len(config.settings.joints)), TokenBuckets(1)
         self.feedback = Feedback(config)
-        self.contacts = Contacts(config, self.events, obstacles)
-        self.tracking = Tracking(config, self.feedback, self.events, carries)
+        self.contacts = Contacts(config, self.events)
+        self.tracking = Tracking(config, self.feedback, self.events)
         self._watching = False  # whether the trackers have seen the last sample
         self._watched: Positions = ()
         self.end_stop = EndStop()
@@ -84,7 +84,7 @@ class Motion:
 
     def doubt(self, now: float) -> str:
         """Say why our picture of the arm may be wrong, and what to look for; or return ""."""
-        if conflict := self._contradiction(now):
+        if conflict := self.feedback.contradiction(self.holds and bool(self._watched), now):
             return (
                 f"the measurements contradict each other: {conflict}. Look for a second source of"
                 " feedback, or a bad encoder"
@@ -123,7 +123,15 @@ class Motion:
         """Go as far toward `target` as the limits allow. Send no null step, unless `repeat`."""
         self._shaking.update(self.command, target, self.settings.calm_shaking)
         self.tracking.asked(target.beyond or target.wanted or target.goal, self.command, target.now)
-        return self._step(target, repeat)
+        end, clamps = self._propose(target)
+        if clamps and self.feedback.positions and not self.settings.shadow:
+            self.contacts.commanded(clamps, target.now)
+        if not repeat and tuple(end) == self.command:
+            return Decision()
+        clamps = [*target.clamps, *clamps]
+        decision = self._commit(end, target, clamps)
+        decision.clamps, decision.asked = clamps, target.wanted or target.goal
+        return decision
 
     def preview(self, target: Target) -> Decision:
         """Say which limits a step toward `target` would meet, and take none toward it."""
@@ -138,7 +146,7 @@ class Motion:
         The controller would go on pushing toward an old command that no monitor watches any more.
         """
         command, dt = self.command, self.settings.nominal_dt
-        return self._step(Target(command, dt, now, pending=range(len(command))), True)
+        return self.step(Target(command, dt, now, pending=range(len(command))))
 
     def hold(self) -> Decision:
         """Repeat the last command. The measured position would throw a moving arm back."""
@@ -158,7 +166,7 @@ class Motion:
         dt = clamp(now - feedback.time, settings.min_dt, settings.max_dt)
         if believed := feedback.update(names, values, now):
             self.contacts.observe(feedback.positions, now)
-        if self._contradiction(now):
+        if feedback.contradiction(self.holds and bool(self._watched), now):
             self._watching = False
             self.home = self.home if self._has_moved else ()
             return Decision()
@@ -180,11 +188,6 @@ class Motion:
             self.tracking.update(self.command, "")
             message = f"no measured position for {self.settings.feedback_timeout:g} s"
             self.events.append(Event(EventKind.FEEDBACK_TIMEOUT, message))
-
-    def _contradiction(self, now: float) -> str:
-        if not (self.feedback.conflicts and self.settings.hold_on_doubt):
-            return ""
-        return self.feedback.contradiction(self.holds and bool(self._watched), now)
 
     def _track(self, measured: Positions, now: float) -> None:
         """Show the trackers the new sample. A stalled joint that comes free starts slowly."""
@@ -209,17 +212,6 @@ class Motion:
         return Decision() if tuple(end) == self.command else self._commit(end, target, ())
 
     # One step
-
-    def _step(self, target: Target, repeat: bool) -> Decision:
-        end, clamps = self._propose(target)
-        if clamps and self.feedback.positions and not self.settings.shadow:
-            self.contacts.commanded(clamps, target.now)
-        if not repeat and tuple(end) == self.command:
-            return Decision()
-        clamps = [*target.clamps, *clamps]
-        decision = self._commit(end, target, clamps)
-        decision.clamps, decision.asked = clamps, target.wanted or target.goal
-        return decision
 
     def _propose(self, target: Target, backing_off: bool = False) -> Proposal:
         """Ask the limits, which see the measured arm only if it obeys us."""

@@ -66,7 +66,7 @@ class Pipeline:
     def gripper_frame(self, position: float, now: float) -> Decision:
         """Judge the pose input's gripper position, and if it is accepted, step the gripper."""
         source, supervisor = self.pose, self._supervisor
-        source.hear_gripper(now)
+        source.hear(now)
         try:
             wanted = source.decode_gripper(position)
             supervisor.admit(source, now)

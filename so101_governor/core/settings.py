@@ -1,6 +1,5 @@
 """Every parameter, defined once. The ROS declarations and the reference page come from here."""
 
-import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -103,14 +102,7 @@ class OtherArmSettings:
         """Whether there is one."""
         return any((self.x, self.y, self.z))
 
-    def parameters(self) -> dict[str, float]:
-        """Return it by the parameters' full names."""
-        return {f"other_arm.{name}": value for name, value in vars(self).items()}
 
-    def inverse(self) -> "OtherArmSettings":
-        """Return where our base stands in the other's frame."""
-        cos, sin = math.cos(self.yaw), math.sin(self.yaw)
-        return OtherArmSettings(-cos * self.x - sin * self.y, sin * self.x - cos * self.y, -self.z, -self.yaw)
 
 
 @dataclass(frozen=True)

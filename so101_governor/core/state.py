@@ -77,8 +77,8 @@ class Proximity(Protocol):
     def squeezes(self, leads: Sequence[float]) -> bool:
         """Return whether a command that leads by so much may hold something to the other arm."""
 
-    def separation(self, bodies: str) -> tuple[float, bool]:
-        """Return the distance between two bodies, and whether they may be touching."""
+    def pressing(self, bodies: str) -> str:
+        """Say what it means that the arm is held back between these two bodies."""
 
     def misfit(self, positions: Sequence[float]) -> str:
         """Say why a real arm could not be at these positions, which it covers, or return ""."""

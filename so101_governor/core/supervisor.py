@@ -19,13 +19,8 @@ from so101_governor.core.settings import Settings
 # A gap outlasts the command timeout, so that there is time to admit it between two commands that
 # are typed by hand.
 GAP_PATIENCE = 30.0  # s
-# Frames that meet any other hold are rejected as `stopped`.
-REASONS = {
-    State.INACTIVE: Reason.INACTIVE,
-    State.DOUBT: Reason.DOUBT,
-    State.NO_FEEDBACK: Reason.NO_FEEDBACK,
-}
-FOLLOWING = {source: f"following the {source} input" for source in Source}
+# These are the reason for a rejection too. Frames that meet any other hold are `stopped`.
+REASONS = (State.INACTIVE, State.DOUBT, State.NO_FEEDBACK)
 WAITING = "waiting for a command"
 # These holds end by themselves, and say nothing against the source, which keeps its trust.
 PASSING_HOLDS = (State.BLOCKED, State.DOUBT, State.NO_FEEDBACK)
@@ -103,7 +98,7 @@ class Supervisor:
         Among equals, one that lies still gives way to a trajectory, until it moves again.
         """
         if hold := self._held:
-            raise Rejection(REASONS.get(hold[0], Reason.STOPPED), hold[1])
+            raise Rejection(Reason(hold[0]) if hold[0] in REASONS else Reason.STOPPED, hold[1])
         owner = self.owner
         if owner is not source and owner is not None:
             gives_way = source.source is Source.TRAJECTORY and owner.gate.rests(now)
@@ -293,4 +288,4 @@ class Supervisor:
             return State.IDLE, f"{WAITING}; {self._cut_short}" if self._cut_short else WAITING
         if self._motion.buckets.ramps:
             return State.ENGAGING, f"approaching the {self.owner.source} input's target slowly"
-        return State.FOLLOWING, FOLLOWING[self.owner.source]
+        return State.FOLLOWING, f"following the {self.owner.source} input"

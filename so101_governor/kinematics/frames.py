@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 
 from transforms3d.euler import euler2quat
 
-from so101_governor.core.geometry import Pose, rotated, rotation_between
+from so101_governor.core.geometry import Pose, rotation_between
 from so101_governor.core.settings import OtherArmSettings
+from so101_governor.kinematics.vectors import rotated
 from so101_governor.model.joints import Joint
 
 HERE = Pose((0.0, 0.0, 0.0), (0.0, 0.0, 0.0, 1.0))
@@ -53,3 +54,14 @@ def upright_base(pose: Pose) -> OtherArmSettings | None:
     ahead, up = (rotated(axis, pose.orientation) for axis in ((1.0, 0.0, 0.0), (0.0, 0.0, 1.0)))
     values = (round(value, 4) + 0.0 for value in (*pose.position, math.atan2(ahead[1], ahead[0])))
     return OtherArmSettings(*values) if up[2] >= math.cos(MAX_TILT) else None
+
+
+def from_the_other_side(base: OtherArmSettings) -> OtherArmSettings:
+    """Return where our base stands in the frame of a second arm's, which is at `base`."""
+    cos, sin, x, y = math.cos(base.yaw), math.sin(base.yaw), base.x, base.y
+    return OtherArmSettings(-cos * x - sin * y, sin * x - cos * y, -base.z, -base.yaw)
+
+
+def as_parameters(base: OtherArmSettings) -> dict[str, float]:
+    """Return a second arm's base by the parameters' full names."""
+    return {f"other_arm.{name}": value for name, value in vars(base).items()}

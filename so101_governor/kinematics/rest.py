@@ -8,8 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from so101_governor.core.errors import ParameterError
 from so101_governor.core.geometry import clamp
-from so101_governor.core.settings import Settings
+from so101_governor.core.settings import NO_LIMIT, Settings
 from so101_governor.kinematics.chain import Chain
 
 # The upper arm and the forearm of these arms, and how far another's may differ.
@@ -65,3 +66,30 @@ class Rest:
         sense = math.copysign(1.0, ahead @ (points[SHOULDER] - points[0]))
         link = points[end] - points[start]
         return math.atan2(link[2], sense * (link @ ahead)), -sense
+
+
+def park_pose(
+    rest: Rest | None, settings: Settings, start: Sequence[float], home: Sequence[float]
+) -> list[float]:
+    """Return where the arm goes from `start`: to each `park_position`, or else to rest.
+
+    That is where it is if it rests already, else `home` if it rested there, else `home` folded. A
+    resting arm usually lies a little outside its limits, so those give way as far as `home`.
+
+    Raises:
+        ParameterError: If no such pose is known, or the limits keep the arm from it.
+    """
+    joints = settings.by_index
+    given = [i for i in settings.arm_indices if joints[i].park_position != NO_LIMIT]
+    pose = list(start)
+    if len(given) < len(settings.arm_indices):
+        advice = "set joint.<name>.park_position for each joint of the arm"
+        if rest is None:
+            raise ParameterError(f"the pose in which this arm rests is unknown; {advice}")
+        pose = next((list(p) for p in (start, home, rest.folded(home)) if rest.rests(p)), [])
+        if not pose:
+            raise ParameterError(f"the position limits keep it from folding; {advice}")
+    for i in given:
+        low, high = min(joints[i].min_position, home[i]), max(joints[i].max_position, home[i])
+        pose[i] = clamp(joints[i].park_position, low, high)
+    return [pose[i] if i in settings.arm_indices else at for i, at in enumerate(start)]

@@ -11,9 +11,8 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from so101_governor.core.errors import FileError
 from so101_governor.model.names import check_name, match_names, role
-from so101_governor.model.source import read_source, reading
+from so101_governor.model.source import FileError, read_source, reading
 
 TICKS_PER_TURN = 4096
 LAST_TICK = TICKS_PER_TURN - 1

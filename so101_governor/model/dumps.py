@@ -9,8 +9,8 @@ dump. Any other set means just what it says.
 from collections.abc import Mapping, Sequence
 
 from so101_governor.core import settings
-from so101_governor.core.parameters import read_group
 from so101_governor.core.settings import JointSettings, Settings
+from so101_governor.model.values import read_group
 
 COMMON = "max_joint_velocity"
 

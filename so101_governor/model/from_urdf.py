@@ -4,16 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from so101_governor.core.errors import FileError, ParameterError
-from so101_governor.core.parameters import read_group
+from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import NO_LIMIT, SERVO_VELOCITY, Settings
 from so101_governor.model.gripper import find_gripper, shuts_at
 from so101_governor.model.joints import ONE_AXIS, Joint, find_frames, is_tool, link_names
 from so101_governor.model.names import check_name, match_names, one_to_one, role
-from so101_governor.model.source import reading
+from so101_governor.model.source import FileError, reading
 from so101_governor.model.urdf.reader import Urdf
 from so101_governor.model.urdf.transmissions import KINDS, ROS1, UrdfTransmission
 from so101_governor.model.validation import read_settings
+from so101_governor.model.values import read_group
 
 # Two arms on a mobile base have under 20. Every frame costs time in proportion.
 MAX_JOINTS = 64

@@ -1,11 +1,13 @@
 """Matching joint names: `Jaw`, `6` and `left_gripper_joint` are all the SO-101's `gripper`."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import lru_cache
+from os.path import commonprefix
 
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import SO101_JOINTS
-from so101_governor.core.text import one_line
+from so101_governor.model.text import one_line
 
 _JAW_NAMES = ("gripper_jaw", "moving_jaw", "gripper_finger", "claw")
 SO100_NAMES = ("rotation", "pitch", "elbow", "wrist_pitch", "wrist_roll", "jaw")
@@ -100,3 +102,19 @@ def _parse(name: str) -> tuple[str, str]:
             prefix, alias, suffix = found.groups("")
             return _ROLES[alias], prefix + {"l": "left", "r": "right"}.get(suffix, suffix)
     return "", ""
+
+
+@lru_cache
+def as_ours(ours: tuple[str, ...], names: tuple[str, ...]) -> Sequence[str]:
+    """Give our joints' names to a second arm's, which differ in a prefix or a suffix at most.
+
+    Where one message has both arms, ours lose their names.
+    """
+    backward = [name[::-1] for name in ours]
+    head, tail = commonprefix(ours), commonprefix(backward)[::-1]  # noqa: RUF071 - no paths
+    first, *_ = bare = [name.removeprefix(head).removesuffix(tail) for name in ours]
+    for before, found, after in (name.partition(first) for name in names if first):
+        theirs = {before + name + after: our for name, our in zip(bare, ours, strict=True)}
+        if found and (before, after) != (head, tail) and theirs.keys() <= set(names):
+            return [theirs.get(name, "") for name in names]
+    return names

@@ -14,11 +14,10 @@ from pathlib import Path
 
 import yaml
 
-from so101_governor.core.errors import FileError
 from so101_governor.core.settings import Settings
-from so101_governor.core.text import one_line
 from so101_governor.model.near_misses import ALIKE, COMMON_NAMES
-from so101_governor.model.source import config_file, read_source, reading
+from so101_governor.model.source import FileError, config_file, read_source, reading
+from so101_governor.model.text import one_line
 
 NODE = "so101_governor"
 PROFILES = ("slow", "fast")

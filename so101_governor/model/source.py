@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import yaml
 
-from so101_governor.core.errors import FileError, GovernorError
-from so101_governor.core.text import one_line
+from so101_governor.core.errors import GovernorError
+from so101_governor.model.text import one_line
 
 # The limits on a file that is read whole, in MB. URDFs and recordings' metadata may be large.
 SMALL_FILE, LARGE_FILE = 1, 10
@@ -21,6 +21,13 @@ NARROW, WIDE = ["utf_8", "latin_1"], ["utf_16", "utf_16_le", "utf_16_be", "utf_3
 
 # Every file that was read, so that no result is written over one.
 inputs: set[Path] = set()
+
+
+class FileError(GovernorError):
+    """A file cannot be used."""
+
+    def __init__(self, path: object, cause: str) -> None:
+        super().__init__(f"{path}: {cause}")
 
 
 class Source(NamedTuple):

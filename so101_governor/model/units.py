@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from so101_governor.core.config import Config
-from so101_governor.core.errors import FileError, ParameterError
+from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import UNITS, Settings
 from so101_governor.model.calibration import MID_TURN, TICK, Calibration, Servo, read_calibration
 from so101_governor.model.from_calibration import CalibratedArm
 from so101_governor.model.gripper import Shut, shut_end
 from so101_governor.model.names import match_names, role
+from so101_governor.model.source import FileError
 from so101_governor.model.urdf.reader import read_urdf
 
 Conversion = tuple[float, float]  # radians = scale * value + offset

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from so101_governor.core.errors import ParameterError, nearest
-from so101_governor.core.parameters import definitions, read_group
+from so101_governor.core.errors import ParameterError
+from so101_governor.core.parameters import definitions
 from so101_governor.core.settings import (
     SERVO_VELOCITY,
     UNMODELLED_VELOCITY,
@@ -17,6 +17,8 @@ from so101_governor.core.settings import (
     Settings,
     WorkspaceSettings,
 )
+from so101_governor.model.text import nearest
+from so101_governor.model.values import read_group
 
 # ROS declares these on every node, and writes them into a dump of its parameters.
 ROS_PARAMETERS = ("use_sim_time", "start_type_description_service", "qos_overrides.")

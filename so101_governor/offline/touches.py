@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from statistics import fmean
 
-from so101_governor.core.errors import FileError
 from so101_governor.core.geometry import Vector
 from so101_governor.core.settings import OtherArmSettings
+from so101_governor.model.source import FileError
 from so101_governor.offline.readers.recording import Kind, Message, Recording, is_plausible
 
 STILL, HOLD_TIME = 0.005, 0.7  # m and s, for which both tools keep to one place

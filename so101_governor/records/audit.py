@@ -13,7 +13,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from so101_governor.core.errors import FileError
+from so101_governor.model.source import FileError
 from so101_governor.records.journal import Note
 
 FORMAT = 1

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from so101_governor.core.decision import LEVELS, Level, State
+from so101_governor.core.decision import State
 from so101_governor.records.entry import Entry, unpack
+from so101_governor.records.levels import LEVELS, Level
 from so101_governor.records.recorder import Flight
 
 try:

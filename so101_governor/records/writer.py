@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from so101_governor.core.errors import FileError
+from so101_governor.model.source import FileError
 from so101_governor.records.audit import AuditLog
 from so101_governor.records.bag import STORE, Bag
 from so101_governor.records.entry import unpack

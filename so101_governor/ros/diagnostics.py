@@ -9,8 +9,9 @@ from collections import deque
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from so101_governor.core.decision import Decision, Level
-from so101_governor.core.text import one_line
+from so101_governor.core.decision import Decision
+from so101_governor.model.text import one_line
+from so101_governor.records.levels import Level
 from so101_governor.ros.messages import LATEST, RELIABLE, advertise
 from so101_governor.session.session import Session
 

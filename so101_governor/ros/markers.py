@@ -16,7 +16,7 @@ from visualization_msgs.msg import Marker, MarkerArray
 from so101_governor.core.config import Obstacle
 from so101_governor.core.decision import Decision
 from so101_governor.core.geometry import Pose
-from so101_governor.core.governor import Governor, command_of, guard_of
+from so101_governor.core.governor import Governor
 from so101_governor.core.settings import OtherArmSettings
 from so101_governor.kinematics.contact.gaps import Geometry
 from so101_governor.kinematics.contact.guard import ContactGuard
@@ -68,8 +68,8 @@ class Markers:
 
     def _groups(self, now: float) -> Iterator[tuple[str, Iterable[Marker]]]:
         governor, (refused, refused_at) = self._governor, self._refused
-        config, guard = governor.config, guard_of(governor)
-        arm = governor.measured or command_of(governor)
+        config, guard = governor.config, governor.guard
+        arm = governor.measured or governor.command
         refused = refused if 0.0 <= now - refused_at < GHOST_TIME else ()
         walls = [as_box(each, EXTENT, THICKNESS) for each in read_boundaries(config.settings)]
         yield "boundaries", _shapes(Obstacles.of(walls), BOUNDARY)

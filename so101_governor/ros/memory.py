@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from so101_governor.core.decision import Decision
-from so101_governor.core.errors import FileError
 from so101_governor.core.governor import Governor
 from so101_governor.core.settings import Settings
+from so101_governor.model.source import FileError
 
 VERSION = 1
 SIZE = 4096  # bytes, padded with spaces

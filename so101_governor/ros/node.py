@@ -14,12 +14,12 @@ from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackRet
 from rclpy.parameter import Parameter
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Level
 from so101_governor.core.errors import GovernorError, ParameterError
 from so101_governor.core.settings import Settings
-from so101_governor.core.text import one_line
 from so101_governor.loader import load_config
 from so101_governor.model.parameter_file import refuse_unused_file
+from so101_governor.model.text import one_line
+from so101_governor.records.levels import Level
 from so101_governor.ros.diagnostics import SHADOW
 from so101_governor.ros.parameters import Parameters, is_ours
 from so101_governor.ros.relay import Relay

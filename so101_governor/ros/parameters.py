@@ -11,12 +11,14 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter as RosParameter
 
 from so101_governor.core.config import Config
-from so101_governor.core.errors import GovernorError, ParameterError, nearest
+from so101_governor.core.errors import GovernorError, ParameterError
 from so101_governor.core.parameters import Parameter, Value, definitions
 from so101_governor.core.settings import Box, JointSettings, Settings
 from so101_governor.loader import Description
 from so101_governor.model.dumps import COMMON
+from so101_governor.model.text import nearest
 from so101_governor.model.validation import RETIRED, ROS_PARAMETERS
+from so101_governor.model.values import allowed, coerce
 
 KEEP_OUT = "workspace.keep_out."
 
@@ -42,7 +44,7 @@ def _descriptor(definition: Parameter, value: Any) -> ParameterDescriptor:
     unit = f" [{definition.unit}]" if definition.unit else ""
     descriptor = ParameterDescriptor(
         description=definition.description + unit,
-        additional_constraints=definition.allowed
+        additional_constraints=allowed(definition)
         + ("" if definition.live else "; it cannot change while the node is active"),
     )
     if definition.bounds:
@@ -73,7 +75,7 @@ class Parameters:
     def autostart(self) -> bool:
         """Return that one parameter, whatever is wrong with the others."""
         definition = definitions(Settings)["autostart"]
-        return bool(definition.coerce("autostart", self.given.get("autostart", True)))
+        return bool(coerce(definition, "autostart", self.given.get("autostart", True)))
 
     def changes(self) -> dict[str, object]:
         """Return the values that were set since the start."""
@@ -150,7 +152,7 @@ class Parameters:
             if name.rpartition(".")[0] + "." == KEEP_OUT:
                 asked |= _box(name, value)
             else:
-                asked[name] = self._definition(name).coerce(name, value)
+                asked[name] = coerce(self._definition(name), name, value)
         return asked
 
     def _definition(self, name: str) -> Parameter:
@@ -187,7 +189,7 @@ def _box(name: str, value: object) -> Mapping[str, Value | None]:
             f"{name} is {value!r}; it must be [x_min, x_max, y_min, y_max, z_min, z_max] in metres,"
             " with a margin after those if you like, or [] to remove the box"
         )
-    return {key: fields[key].coerce(key, each) for key, each in zip(fields, value, strict=False)}
+    return {key: coerce(fields[key], key, each) for key, each in zip(fields, value, strict=False)}
 
 
 def is_ours(parameter: RosParameter) -> bool:

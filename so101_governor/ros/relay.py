@@ -14,9 +14,10 @@ from std_msgs.msg import Bool
 from std_srvs.srv import Trigger
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Decision, Level, State
+from so101_governor.core.decision import Decision, State
 from so101_governor.core.governor import Governor
-from so101_governor.core.text import one_line
+from so101_governor.model.text import one_line
+from so101_governor.records.levels import Level
 from so101_governor.ros.actions import Actions
 from so101_governor.ros.buttons import LOSS
 from so101_governor.ros.checks import wiring

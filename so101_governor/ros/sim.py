@@ -16,12 +16,14 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
-from so101_governor.core.errors import ParameterError, nearest
+from so101_governor.core.errors import ParameterError
 from so101_governor.core.parameters import Parameter
 from so101_governor.core.references.plan import Spline, Waypoint
 from so101_governor.core.settings import NO_LIMIT
 from so101_governor.loader import load_config
 from so101_governor.model.servo import SimulatedArm
+from so101_governor.model.text import nearest
+from so101_governor.model.values import coerce
 from so101_governor.ros.controllers import ENDPOINTS, Controller, action_type, controllers
 from so101_governor.ros.messages import CONTROLLER, FEEDBACK, LATCHED, RELIABLE, seconds
 from so101_governor.ros.parameters import declare, overrides
@@ -133,7 +135,7 @@ class SimulatedFollower(Node):
             hint = nearest(name, self._own)
             raise ParameterError(f"{name} is no parameter; did you mean {hint}?")
         for name, definition in self._own.items():
-            value = definition.coerce(name, given.get(name, definition.default))
+            value = coerce(definition, name, given.get(name, definition.default))
             declare(self, name, definition, value)
         for warning in self._config.warnings:
             self.get_logger().warning(warning)
@@ -183,7 +185,7 @@ class SimulatedFollower(Node):
                 name, definition = parameter.name, self._own.get(parameter.name)
                 if definition is None or not definition.live:
                     raise ParameterError(f"{name} cannot change; only obstacle.<joint>.* can")
-                changes.append(RosParameter(name, value=definition.coerce(name, parameter.value)))
+                changes.append(RosParameter(name, value=coerce(definition, name, parameter.value)))
         except ParameterError as error:
             return SetParametersResult(successful=False, reason=str(error))
         result = super().set_parameters_atomically(changes)

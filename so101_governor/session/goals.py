@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from so101_governor.core.decision import Decision, Reason, Source, State
-from so101_governor.core.governor import Governor, command_of, playbacks_of
+from so101_governor.core.governor import Governor
 from so101_governor.core.monitors.tracker import GROWING, PRESSING, SAG
 from so101_governor.core.references.playback import Outcome
 
@@ -79,7 +79,7 @@ class Goal(ABC):
         self._governor = governor
         self._joints = governor.config.settings.joints
         index = self._joints.index(names[0])
-        self.playback = next(each for each in playbacks_of(governor) if index in each.joints)
+        self.playback = next(each for each in governor.playbacks if index in each.joints)
         self._stood, self._since = self.actual, now
 
     @property
@@ -117,7 +117,7 @@ class Goal(ABC):
             return Result(Code.PATH_TOLERANCE_VIOLATED, f"the {owner} input has taken the arm")
         if outcome is Outcome.INTERRUPTED or governor.state not in UNDISTURBED:
             return Result(Code.PATH_TOLERANCE_VIOLATED, status)
-        if self.playback not in playbacks_of(governor):
+        if self.playback not in governor.playbacks:
             return Result(Code.INVALID_GOAL, "preempted by a new trajectory")
         return None
 
@@ -149,7 +149,7 @@ class TrajectoryGoal(Goal):
             self._played_at = now
             strayed = self._violation(tolerances.path, self.actual, math.inf)
             return Result(Code.PATH_TOLERANCE_VIOLATED, strayed) if strayed else None
-        command = command_of(self._governor)
+        command = self._governor.command
         if cut := self._violation(
             tolerances.goal, [command[i] for i in self.playback.desired], ARRIVED
         ):

@@ -4,8 +4,9 @@ import math
 import time
 from collections.abc import Callable, Sequence
 
-from so101_governor.core.decision import LEVELS, Decision, EventKind, Level, Reason, State
+from so101_governor.core.decision import Decision, EventKind, Reason, State
 from so101_governor.core.governor import Governor
+from so101_governor.records.levels import LEVELS, Level
 
 Say = Callable[[Level, str], None]
 

@@ -7,18 +7,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import (
-    LEVELS,
-    Band,
-    Cause,
-    Decision,
-    EventKind,
-    Level,
-    Solution,
-    State,
-)
+from so101_governor.core.decision import Band, Cause, Decision, EventKind, Solution, State
 from so101_governor.core.governor import Governor
 from so101_governor.records.client import RecorderClient
+from so101_governor.records.levels import LEVELS, Level
 from so101_governor.session.log import TOLD_BY_STATE, Log, Say
 from so101_governor.session.tally import Tally
 

@@ -10,9 +10,9 @@ import pytest
 pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from rig import LENIENT, PATIENCE, Float64MultiArray
+from scene import rests
 from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, ServoBus
 
-from so101_governor import load_config
 from so101_governor.contract.recovery import BROADCASTER
 from so101_governor.model.calibration import TICK
 from so101_governor.ros.bringup import bus, watchdog
@@ -170,4 +170,4 @@ def test_an_arm_is_parked_unless_it_is_stopped(rig):
     assert arm.outputs == []
     assert arm.trigger("reset").success
     assert park(arm) == ""
-    assert load_config().rest.rests(arm.measured)
+    assert rests(arm.measured)

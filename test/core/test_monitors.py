@@ -68,7 +68,7 @@ def test_an_ignored_sample_is_explained_and_a_believed_one_is_in_joint_space():
 
 def contacts(parameters=None):
     events = []
-    return Contacts(configured(parameters or {}), events, ()), events
+    return Contacts(configured(parameters or {}), events), events
 
 
 def test_the_measured_speed_is_taken_over_more_than_one_quick_sample():
@@ -105,7 +105,8 @@ def test_presses_in_quick_succession_are_one_event_and_each_a_warning():
     assert (watch.warnings, events) == (("", "", ""), [])
     for start, count in ((51.0, 1), (53.0, 1), (57.0, 2)):
         press(watch, start, 1.0)
-        apart = watch.near(ABOVE).separation(TOUCH[0].subject)[0]
+        gaps = enumerate(CONFIG.contact.gaps(ABOVE).distances)
+        apart = min(gap for i, gap in gaps if CONFIG.contact.name(i) == TOUCH[0].subject)
         assert watch.warnings[0] == (
             f"the arm does not follow, with gripper_link and table {apart * 1000:.0f} mm apart, and"
             " the push is limited; if nothing is in the way, check the torque,"

@@ -5,7 +5,20 @@ import math
 
 import pytest
 from promises import check_speed
-from scene import ELBOW, GRIPPER, JOINTS, LIFT, PAN, TICK, ZERO, Scene, at, configured, reasons
+from scene import (
+    ELBOW,
+    GRIPPER,
+    JOINTS,
+    LIFT,
+    PAN,
+    TICK,
+    ZERO,
+    Scene,
+    at,
+    configured,
+    reasons,
+    rests,
+)
 
 HOME = [0.1, -1.8, 1.55, 1.1, 0.0, 0.2]  # the lift lies outside its limit, as parked arms do
 AWAY = [0.9, -0.2, 0.3, 0.2, 0.6, 1.0]
@@ -176,7 +189,7 @@ def test_without_feedback_it_goes_from_the_last_command():
     scene.request("park")
     scene.wait(4.0)
     assert scene.state == "parked"
-    assert scene.governor.config.rest.rests(scene.command)
+    assert rests(scene.command)
 
 
 def test_a_leaders_states_in_the_first_feedback_are_not_taken_for_home():

@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from so101_governor import GovernorError, load_config
-from so101_governor.core.errors import FileError
 from so101_governor.core.parameters import Parameter, definitions, parameter
 from so101_governor.core.settings import SO101_JOINTS
+from so101_governor.model.source import FileError
 from so101_governor.model.validation import misspellings, read_settings
+from so101_governor.model.values import coerce
 
 ROOT = Path(__file__).parents[2]
 PAIR = {"transmission.wrist.joints": ["wrist_flex", "wrist_roll"]}
@@ -57,7 +58,7 @@ def test_each_parameter_refuses_what_it_does_not_allow(name):
     bad = [None, math.nan, math.inf, [1.5], {}]
     if definition.bounds:
         low, high = definition.bounds
-        assert [definition.coerce(name, end) for end in (low, high)] == [low, high]
+        assert [coerce(definition, name, end) for end in (low, high)] == [low, high]
         bad += [low - 1e-3, high + 1e-3, "3", True]
     for value in bad:
         with pytest.raises(GovernorError, match=f"^{re.escape(name)} is .*; it must be "):

@@ -9,10 +9,9 @@ from scene import ELBOW, GRIPPER, JOINT_SPEED, JOINTS, LIFT, PAN, ROLL, TICK, ZE
 from trajectories import corners, line, off_path, sampled, trip, velocities
 
 from so101_governor import Session
-from so101_governor.core.decision import Level
-from so101_governor.core.governor import playbacks_of
 from so101_governor.core.references.plan import Route
 from so101_governor.core.references.playback import Outcome
+from so101_governor.records.levels import Level
 
 ARM = JOINTS[:5]
 
@@ -506,7 +505,7 @@ def test_each_playback_knows_how_it_ended():
     played = []
     for names in (["gripper"], ["gripper"], ["shoulder_pan"], ["shoulder_pan"]):
         scene.play([(1.0, [0.3])], names)
-        played += [each for each in playbacks_of(scene.governor) if each not in played]
+        played += [each for each in scene.governor.playbacks if each not in played]
     scene.request("stop")
     ends = [Outcome.REPLACED, Outcome.INTERRUPTED]
     assert [playback.outcome for playback in played] == ends * 2

@@ -4,10 +4,11 @@ import json
 import pytest
 from robot_files import RANGES, TICK, calibration, robot, said, save
 
-from so101_governor.core.errors import FileError, GovernorError
+from so101_governor.core.errors import GovernorError
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.loader import load_config
 from so101_governor.model.calibration import read_calibration
+from so101_governor.model.source import FileError
 
 SHUT = -0.174533
 

@@ -5,13 +5,13 @@ from hypothesis import strategies as st
 from robot_files import save
 
 from so101_governor import load_config
-from so101_governor.core.errors import FileError
 from so101_governor.model.parameter_file import (
     format_parameters,
     parse_value,
     read_parameters,
     refuse_unused_file,
 )
+from so101_governor.model.source import FileError
 
 
 def section(node, *lines):

@@ -6,9 +6,9 @@ import pytest
 from robot_files import calibration, control, coupled, joint, robot, said, save, simple, simple2
 from transforms3d.euler import euler2quat
 
-from so101_governor.core.errors import FileError
 from so101_governor.core.settings import SO101_JOINTS, Coupling
 from so101_governor.loader import load_config
+from so101_governor.model.source import FileError
 from so101_governor.model.urdf.reader import BUNDLED
 
 VENDOR = "vendor/GearedSystem"

@@ -13,7 +13,11 @@ from scene import JOINTS, PAN, at, configured
 from so101_governor import load_config
 from so101_governor.cli import main
 from so101_governor.core.geometry import Pose
-from so101_governor.kinematics.frames import seen_from, upright_base
+from so101_governor.kinematics.frames import (
+    from_the_other_side,
+    seen_from,
+    upright_base,
+)
 from so101_governor.model.parameter_file import read_parameters
 
 BASE = 0.42, -0.2, 2.6  # x, y and yaw of the right arm, in the left one's frame
@@ -49,7 +53,7 @@ def test_a_urdf_with_both_gives_each_its_gripper_guard_and_neighbour(tmp_path, s
         )
     left, right = (config.settings.other_arm for config in configs.values())
     assert (left.x, left.y, left.z, left.yaw) == (0.0, -0.35, 0.0, 0.5)
-    assert vars(right) == pytest.approx(vars(left.inverse()), abs=1e-4)
+    assert vars(right) == pytest.approx(vars(from_the_other_side(left)), abs=1e-4)
     assert configs["left"].fixed_frames["world"].position == pytest.approx((0.0, -0.2, -0.7))
 
 

@@ -16,6 +16,8 @@ MIN_FRAMES = 3
 # So that a 30 Hz source waits N frames and not N + 1, whichever way its times are rounded.
 WAIT_SLACK = 1e-4  # s
 
+Term = float | None
+
 
 class RejectBand:
     """A step is a jump if it exceeds `clamp(velocity * dt, min_step, max_step)`.
@@ -25,20 +27,18 @@ class RejectBand:
     source makes honest steps over a tiny dt. A term that is 0 or None is off.
     """
 
-    def __init__(
-        self, velocity: float | None, min_step: float | None, max_step: float | None
-    ) -> None:
-        self._velocity = velocity or math.inf
-        self._min_step = min_step or 0.0
-        self._max_step = max_step or math.inf
+    def __init__(self, velocity: Term, min_step: Term, max_step: Term, grace: float = 0.0) -> None:
+        self._velocity, self._grace = velocity or math.inf, grace
+        self._min_step, self._max_step = min_step or 0.0, max_step or math.inf
 
     @classmethod
-    def of_joints(cls, s: Any) -> "RejectBand":
+    def of_joints(cls, s: Any, grace: float = 0.0) -> "RejectBand":
         """Return the band of `Settings` or of a `RateLimiterConfig`, which share their names."""
-        return cls(s.reject_joint_velocity, s.reject_min_step, s.reject_max_step)
+        return cls(s.reject_joint_velocity, s.reject_min_step, s.reject_max_step, grace)
 
     def largest_step(self, dt: float) -> float:
-        """Return the largest step over `dt` > 0 seconds that is not a jump."""
+        """Return the largest step over `dt` > 0 seconds, doubled up to `grace`, that is no jump."""
+        dt = dt if dt >= self._grace else min(2 * dt, self._grace)
         return clamp(self._velocity * dt, self._min_step, self._max_step)
 
 

@@ -19,14 +19,6 @@ SEAM_DT = 1 / 45  # s
 STILL = 0.05  # rad: more than a leader's noise, or its sagging where it lies
 
 
-class SeamBand(RejectBand):
-    """The reject band of a source whose seams are faded in."""
-
-    def largest_step(self, dt: float) -> float:
-        """Allow the time of the next frame too."""
-        return super().largest_step(max(dt, min(2 * dt, SEAM_DT)))
-
-
 def joint_parts(settings: Settings, band: RejectBand) -> list[Part]:
     """Return each joint as a part. No step of the gripper is a jump."""
     bands = dict.fromkeys(settings.arm_indices, band)
@@ -62,7 +54,7 @@ class JointInput(Input[Sequence[float]]):
         """Take new limits."""
         super().configure(config)
         s = config.settings
-        band = (SeamBand if s.fade_seams else RejectBand).of_joints(s)
+        band = RejectBand.of_joints(s, SEAM_DT * s.fade_seams)
         jumps = JointJumps(band, s.joints, s.gripper_joint)
         self.gate.configure(s, _step, jumps.find, joint_parts(s, band))
         # The map is a leader's. A policy's arrays, which may come beside it, are in joint space.

@@ -69,17 +69,12 @@ class PoseInput(Input[Pose]):
         decoder = Decoder({name: self._settings.joint[name]}, [name], None, "send radians")
         return decoder.in_order([position])[0]
 
-    def hear(self, now: float) -> None:
+    def hear_pose(self, now: float) -> None:
         """Note that a pose has come. After a silence it must engage, gripper commands or not."""
         if now - self._posed_at > self._settings.command_timeout:
             self.reference.halt()
             self.accepted = None
-        super().hear(now)
         self._posed_at = now
-
-    def hear_gripper(self, now: float) -> None:
-        """Note that a gripper command has come."""
-        super().hear(now)
 
     def judge(self, frame: Frame[Pose]) -> bool:
         """Apply the gate, except to a jump onto the tool itself, which engages at once.

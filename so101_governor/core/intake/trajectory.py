@@ -7,7 +7,6 @@ rule, and from then on by the gate, as the next frame of any stream is.
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Event, Reason, Rejection, Source
@@ -15,7 +14,7 @@ from so101_governor.core.intake.decoder import unwrapped
 from so101_governor.core.intake.gate import Frame
 from so101_governor.core.intake.input import Input
 from so101_governor.core.intake.joints import furthest, joint_parts
-from so101_governor.core.intake.waypoints import Waypoints
+from so101_governor.core.intake.waypoints import Points, Waypoints
 from so101_governor.core.references.plan import Plan, Spline
 from so101_governor.core.references.playback import Outcome
 from so101_governor.core.references.trajectory import TrajectoryReference
@@ -40,12 +39,7 @@ class TrajectoryInput(Input[Plan]):
         self.gate.configure(config.settings, self._step, self._find_seam, parts)
 
     def decode(
-        self,
-        names: Sequence[str],
-        points: Sequence[Sequence[Any]],
-        delay: float,
-        state: ArmState,
-        now: float,
+        self, names: Sequence[str], points: Points, delay: float, state: ArmState, now: float
     ) -> Plan:
         """Judge a trajectory by itself. It starts `delay` seconds after `now`."""
         self._arm = state.measured or state.command

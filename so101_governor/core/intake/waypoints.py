@@ -23,6 +23,8 @@ PATH_MARGIN = 0.25  # rad
 # The limits that a path is foreseen to meet are not named for rounding alone.
 ROUNDING = 1e-6  # rad
 
+Points = Sequence[Sequence[Any]]  # each a time, positions and perhaps velocities
+
 
 class Waypoints:
     """Turns a message into a `Plan`, or raises a `Rejection` that names the point at fault."""
@@ -31,12 +33,7 @@ class Waypoints:
         self._settings, self.band = settings, RejectBand.of_joints(settings)
 
     def decode(
-        self,
-        names: Sequence[str],
-        points: Sequence[Sequence[Any]],
-        delay: float,
-        arm: Sequence[float],
-        now: float,
+        self, names: Sequence[str], points: Points, delay: float, arm: Sequence[float], now: float
     ) -> Plan:
         """Judge `points`, whose times count from `delay` seconds after `now`, or before it.
 

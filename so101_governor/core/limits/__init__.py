@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import LOCAL, Cause, Clamp
+from so101_governor.core.decision import LOCAL, OF_SPEED, Cause, Clamp
 from so101_governor.core.geometry import clamp, part_of
 from so101_governor.core.limits import joint, path
 from so101_governor.core.state import ArmState, Target
@@ -19,8 +19,6 @@ JOINT_LIMITS = (
     joint.acceleration,
 )
 PATH_LIMITS = (path.link_speed, path.contact_speed, path.workspace)
-# These all say "not so fast", so only the strictest on each joint is named.
-OF_SPEED = (Cause.LEAD, Cause.ENGAGE, Cause.VELOCITY, Cause.ACCELERATION)
 # A joint that lands, or that others pry away, is left with too long a lead. So the contact guard
 # alone brings back a command that is outside its interval.
 CONTACT_BACK_OFF = 1.0  # rad/s
@@ -50,7 +48,7 @@ def _intersect(config: Config, state: ArmState, target: Target) -> Proposal:
                 name = config.settings.joints[i]
                 if cause is Cause.STALL and Clamp(name, Cause.PUSH) in clamps:
                     cause = Cause.PUSH  # on a known body, which the path may yet lift it off
-                if cause in OF_SPEED:
+                if cause in OF_SPEED:  # these all say "not so fast", so the strictest is named
                     clamps = [c for c in clamps if c.subject != name or c.cause not in OF_SPEED]
                 met = [Clamp(name, cause)]
                 if limit is joint.contact_push and (near := state.proximity):

@@ -19,8 +19,9 @@ ONE_CONTACT = 2.0  # s
 class Contacts:
     """Keeps what the contact limits need to know, and tells a contact from a slowed approach."""
 
-    def __init__(self, config: Config, events: list[Event], obstacles: Sequence[Obstacle]) -> None:
-        self._config, self._events, self.obstacles = config, events, obstacles
+    def __init__(self, config: Config, events: list[Event]) -> None:
+        self._config, self._events = config, events
+        self.obstacles: Sequence[Obstacle] = ()
         self.other_arm = OtherArm(config)
         self._clamped_at = self._seen_at = self._standing_since = self._judged_at = -math.inf
         self._stood: Sequence[float] = ()
@@ -32,7 +33,7 @@ class Contacts:
         """Take another model. A new table height gets a new chance to fit."""
         if config.settings.contact != self._config.settings.contact:
             self._misfit, self._pressing, self._judged_at = "", "", -math.inf
-        self._config, self.other_arm.settings = config, config.settings
+        self._config = self.other_arm.config = config
         self.other_arm.feedback.configure(config)
         self.among(self.obstacles)
 
@@ -87,21 +88,9 @@ class Contacts:
         if not 0.0 <= now - self._clamped_at < ONE_CONTACT:
             self._reported = False
         self._clamped_at = now
-        if (
-            self._proximity
-            and not self._pressing
-            and self._seen_at - self._standing_since >= PRESSING
-        ):
-            self._pressing = _describe(bodies, *self._proximity.separation(bodies))
+        stands = self._seen_at - self._standing_since >= PRESSING
+        if stands and self._proximity and not self._pressing:
+            self._pressing = self._proximity.pressing(bodies)
             if not self._reported:
                 self._reported = True
                 self._events.append(Event(EventKind.CONTACT, self._pressing))
-
-
-def _describe(bodies: str, distance: float, may_touch: bool) -> str:
-    if may_touch:
-        return f"{bodies} are pressed together, and the push is limited; command them apart"
-    return (
-        f"the arm does not follow, with {bodies} {distance * 1000:.0f} mm apart, and the push is"
-        " limited; if nothing is in the way, check the torque, contact.table_height and the zeros"
-    )

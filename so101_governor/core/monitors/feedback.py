@@ -95,8 +95,9 @@ class Feedback:
         One bad reading is excused if the arm is `anchored`: known to hold our last command. With
         nothing else to go by, the odd one out may be the true one.
         """
-        heard = self._last is not None and 0.0 <= now - self._last[1] < SETTLING_TIME
-        return self._conflict if heard and self.conflicts > GLITCH * anchored else ""
+        if self.conflicts <= GLITCH * anchored or not (self._last and self._settings.hold_on_doubt):
+            return ""
+        return self._conflict if now - self._last[1] < SETTLING_TIME else ""
 
     def expire(self, now: float) -> Positions:
         """Drop and return a position that has grown too old, if there is one."""

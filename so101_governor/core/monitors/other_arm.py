@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 
 from so101_governor.core.config import OTHER_ARM, Config
 from so101_governor.core.monitors.feedback import Feedback
@@ -16,12 +15,12 @@ class OtherArm:
 
     def __init__(self, config: Config) -> None:
         self.pose: tuple[Sequence[float], Sequence[float]] | None = None  # positions, and speeds
-        self.feedback, self.settings, self._heard = Feedback(config), config.settings, False
+        self.feedback, self.config, self._heard = Feedback(config), config, False
 
     def update(self, names: Sequence[str], values: Sequence[float], now: float) -> None:
         """Take a sample, in its controller's space. `pose` stays as it is for a slight change."""
         feedback, self._heard = self.feedback, True
-        if feedback.update(_as_ours(tuple(names), tuple(self.settings.joints)), values, now):
+        if feedback.update(self.config.as_ours(tuple(names)), values, now):
             at, velocity = feedback.positions, [v * (abs(v) > STILL) for v in feedback.velocity]
             was, speeds = self.pose or ((), ())
             if not was or math.dist(was, at) >= MOVED or any(velocity) != any(speeds):
@@ -35,30 +34,9 @@ class OtherArm:
     @property
     def warning(self) -> str:
         """Why it is not known where the other arm is, or ""."""
-        if not self.settings.other_arm.given:
+        if not self.config.settings.other_arm.given:
             return f"{OTHER_ARM} is ignored; set other_arm.x, .y, .z and .yaw" * self._heard
         if self.feedback.positions:
             return ""
         cause = f"cannot be used: {problem}" if (problem := self.feedback.problem) else "is silent"
         return f"{OTHER_ARM} {cause}; " + ("its last pose stands" if self.pose else "it is unseen")
-
-
-@lru_cache
-def _as_ours(names: tuple[str, ...], ours: tuple[str, ...]) -> Sequence[str]:
-    """Give our joints' names to those that differ only in a prefix or a suffix, such as `right_`.
-
-    Where one message has both arms, ours lose their names.
-    """
-    head, tail = _shared(ours), _shared([name[::-1] for name in ours])[::-1]
-    first, *_ = bare = [name.removeprefix(head).removesuffix(tail) for name in ours]
-    for before, found, after in (name.partition(first) for name in names):
-        theirs = {before + name + after: our for name, our in zip(bare, ours, strict=True)}
-        if found and (before, after) != (head, tail) and theirs.keys() <= set(names):
-            return [theirs.get(name, "") for name in names]
-    return names
-
-
-def _shared(names: Sequence[str]) -> str:
-    """Return the start that these different names have in common."""
-    columns = enumerate(zip(*names, strict=False))
-    return next((names[0][:n] for n, letters in columns if len(set(letters)) > 1), "")

@@ -94,10 +94,10 @@ class Block:
 class Tracker:
     """Gives the interval in which one joint's command may be."""
 
-    def __init__(self, row: Row, load: Load, carry: float = 0.0) -> None:
+    def __init__(self, row: Row, load: Load) -> None:
         self.row, self._gravity = row, load
         self.grip = row.grip  # the lead that may hold something, in its jaws or to the other arm
-        self.carry = carry  # the lead with which it last rested
+        self.carry = 0.0  # the lead with which it last rested
         self.laden = False  # whether any joint of the arm is seen to carry something
         self._borne = 0.0  # a lead that gravity does not explain, and that it was found to need
         self.block: Block | None = None  # what it stands against

@@ -33,25 +33,19 @@ BACK_OFF_STEP = 0.1  # rad
 WARY_SPEED = 0.5  # rad/s
 WARY_DISTANCE = 0.3  # rad
 
-Carries = dict[str, float]  # the lead with which each joint last rested, by name
-
 
 class Tracking:
     """Keeps the interval of each joint's command, and reports stalls and a displaced arm."""
 
-    def __init__(
-        self, config: Config, feedback: Feedback, events: list[Event], carries: Carries
-    ) -> None:
+    def __init__(self, config: Config, feedback: Feedback, events: list[Event]) -> None:
         self.intervals: dict[int, Interval] = {}  # by index; empty without a measured arm
         self.stalls: dict[int, str] = {}  # by index, in words and with what to do
         self.doubt = ""  # in words, the joint that something else has moved, until the arm rests
         self.remembered: Sequence[tuple[float, float]] = ()  # see `Governor.remember`
         self._feedback, self._events = feedback, events
         rows = enumerate(Row.of(name, config.settings) for name in config.settings.joints)
-        self._trackers = [
-            Tracker(r, partial(self._load, i), carries.get(r.name, 0.0)) for i, r in rows
-        ]
-        self._time = self._engaged_at = -math.inf
+        self._trackers = [Tracker(row, partial(self._load, i)) for i, row in rows]
+        self._time = self._engaged_at = self._moved_at = -math.inf
         self._unseen = 0.0  # how far it has backed off since a reading last changed
         self.configure(config)
 
@@ -67,10 +61,10 @@ class Tracking:
         if not config.settings.hold_on_doubt:
             self.doubt = ""
 
-    @property
-    def carries(self) -> Carries:
-        """What a successor must know, so as not to lower a load."""
-        return {tracker.row.name: tracker.carry for tracker in self._trackers}
+    def inherit(self, before: "Tracking") -> None:
+        """Take over what the joints were found to carry, so that no load is lowered."""
+        for tracker, old in zip(self._trackers, before._trackers, strict=False):
+            tracker.carry = old.carry
 
     @property
     def strayed(self) -> float:
@@ -100,6 +94,7 @@ class Tracking:
                 moved = f"{name} has moved to {at:.3f} rad, away from its command of {to:.3f}"
         for tracker in self._trackers:
             tracker.laden = laden
+        self._moved_at = max([tracker.moved_at for tracker in self._trackers])
         if moved and settings.hold_on_doubt and not self.doubt:
             self.doubt = moved
         elif self.doubt and not 0.0 <= now - self._moved_at < LET_GO_TIME:
@@ -209,10 +204,6 @@ class Tracking:
         own, per_kg = self._loads[i] if self._loads else (0.0, 0.0)
         torque = max(0.0, side * own, side * (own + PAYLOAD * per_kg))
         return min(COMPLIANCE * torque, MAX_LOAD_LEAD)
-
-    @property
-    def _moved_at(self) -> float:
-        return max(tracker.moved_at for tracker in self._trackers)
 
     def _describe(self, name: str, block: Block) -> str:
         if block.why:

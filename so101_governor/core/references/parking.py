@@ -4,11 +4,9 @@ import math
 from collections.abc import Sequence
 
 from so101_governor.core.config import Config
-from so101_governor.core.decision import Reason, Rejection
-from so101_governor.core.geometry import clamp, part_of
+from so101_governor.core.geometry import part_of
 from so101_governor.core.monitors.tracker import SAG
 from so101_governor.core.references.reference import Reference
-from so101_governor.core.settings import NO_LIMIT
 from so101_governor.core.state import ArmState, Target
 from so101_governor.core.token_bucket import CAREFUL_SPEED
 
@@ -16,31 +14,6 @@ MOVING = 0.02  # rad
 BRAKING = 2.0  # rad/s^2: half a second from full parking speed
 # Parking is over once the command has made no headway for this long, so the arm has caught up too.
 PATIENCE = 0.5  # s
-
-
-def park_pose(config: Config, start: Sequence[float], home: Sequence[float]) -> list[float]:
-    """Return where the arm goes from `start`: to each `park_position`, or else to rest.
-
-    That is where it is if it rests already, else `home` if it rested there, else `home` folded. A
-    resting arm usually lies a little outside its limits, so those give way as far as `home`. If no
-    such pose is known, or the limits keep the arm from it, this raises `Rejection`.
-    """
-    settings, rest, joints = config.settings, config.rest, config.settings.by_index
-    given = [i for i in settings.arm_indices if joints[i].park_position != NO_LIMIT]
-    pose, home = list(start), home or start
-    if len(given) < len(settings.arm_indices):
-        advice = "set joint.<name>.park_position for each joint of the arm"
-        if rest is None:
-            raise Rejection(
-                Reason.STOPPED, f"the pose in which this arm rests is unknown; {advice}"
-            )
-        pose = next((list(p) for p in (start, home, rest.folded(home)) if rest.rests(p)), [])
-        if not pose:
-            raise Rejection(Reason.STOPPED, f"the position limits keep it from folding; {advice}")
-    for i in given:
-        low, high = min(joints[i].min_position, home[i]), max(joints[i].max_position, home[i])
-        pose[i] = clamp(joints[i].park_position, low, high)
-    return [pose[i] if i in settings.arm_indices else at for i, at in enumerate(start)]
 
 
 class Parking(Reference[None]):

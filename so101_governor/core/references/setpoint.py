@@ -28,9 +28,7 @@ class Seams:
         self._last: Sequence[float] = ()
         self._last_at = -math.inf
         self._headings: dict[int, float] = {}  # the last step that was no seam
-        self._fades: dict[
-            int, tuple[float, float, float]
-        ] = {}  # what is withheld, from and to when
+        self._fades: dict[int, tuple[float, float, float]] = {}  # withheld, from and to when
 
     def take(self, wanted: Sequence[float], joints: Sequence[int], now: float) -> None:
         """Take the next frame, and look for a seam in each of `joints`."""

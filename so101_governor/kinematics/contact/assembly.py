@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from functools import cache
 
-from so101_governor.core.errors import FileError, nearest
 from so101_governor.kinematics.contact.gaps import Geometry, Solid
 from so101_governor.kinematics.contact.recognition import other_hand, recognise
 from so101_governor.kinematics.contact.shapes import BUNDLED, TABLE, Shapes, read_shapes
 from so101_governor.kinematics.contact.skeleton import Skeleton
 from so101_governor.model.joints import Joint
 from so101_governor.model.names import bare_frame
+from so101_governor.model.source import FileError
+from so101_governor.model.text import nearest
 from so101_governor.model.urdf.reader import read_urdf
 
 

@@ -197,10 +197,16 @@ class Proximity:
         closes = np.dot(leads, self._closing[:, gap]) > 0.0
         return bool(closes and 0.0 < self._distances[gap] < TWO_HANDED)
 
-    def separation(self, bodies: str) -> tuple[float, bool]:
-        """Return the distance between two bodies, and whether they may be touching."""
+    def pressing(self, bodies: str) -> str:
+        """Say what it means that the arm is held back between these two bodies."""
         named = [i for i, name in enumerate(self._rules.names) if name == bodies]
-        return float(self._distances[named].min()), bool(self._room[named].min() <= 0.0)
+        if self._room[named].min() <= 0.0:
+            return f"{bodies} are pressed together, and the push is limited; command them apart"
+        return (
+            f"the arm does not follow, with {bodies} {self._distances[named].min() * 1000:.0f} mm"
+            " apart, and the push is limited; if nothing is in the way, check the torque,"
+            " contact.table_height and the zeros"
+        )
 
     def misfit(self, positions: Sequence[float]) -> str:
         """Say why a real arm could not be at these positions, or return ""."""

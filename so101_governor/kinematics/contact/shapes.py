@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from so101_governor.core.errors import nearest
 from so101_governor.core.geometry import Vector
 from so101_governor.model.source import Source, load_yaml, read_source, reading
+from so101_governor.model.text import nearest
 
 BUNDLED = Path(__file__).with_name("so101.yaml")
 VERSION = 1

@@ -4,21 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from so101_governor.core.geometry import (
-    Pose,
-    Vector,
-    across,
-    clamp,
-    dot,
-    minus,
-    rotation_between,
-    swing,
-    turn_between,
-    twist,
-)
+from so101_governor.core.geometry import Pose, Vector, clamp, rotation_between, turn_between
 from so101_governor.kinematics.chain import Chain, Frames
 from so101_governor.kinematics.ik.step import Constraint, Step, Task, TurnLimits, constrained_step
 from so101_governor.kinematics.ik.structure import Structure
+from so101_governor.kinematics.vectors import across, dot, minus, swing, twist
 from so101_governor.kinematics.workspace.boundaries import STANDOFF
 from so101_governor.kinematics.workspace.limits import NEARBY, Workspace
 

@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from so101_governor.core.config import Allowance
-from so101_governor.core.geometry import Pose, dot, scaled
+from so101_governor.core.geometry import Pose
 from so101_governor.kinematics.ik.descent import MET, Descent, Limits, Outcome, Posture
 from so101_governor.kinematics.ik.memory import Memory, Rest, Search
 from so101_governor.kinematics.ik.scaling import StepScaler
 from so101_governor.kinematics.ik.step import TurnLimits
 from so101_governor.kinematics.ik.structure import FRONT
+from so101_governor.kinematics.vectors import dot, scaled
 
 # So many seeds put one within about half a radian of any posture of four joints.
 SEEDS = 256

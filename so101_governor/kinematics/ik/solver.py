@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from so101_governor.core.config import TOOL, Allowance
 from so101_governor.core.decision import Solution
-from so101_governor.core.geometry import Pose, angle_between, rotation_between, twist
+from so101_governor.core.geometry import Pose, angle_between, rotation_between
 from so101_governor.core.settings import Settings
 from so101_governor.kinematics.chain import Chain
 from so101_governor.kinematics.ik.descent import (
@@ -28,6 +28,7 @@ from so101_governor.kinematics.ik.memory import Memory, Rest
 from so101_governor.kinematics.ik.scaling import ALMOST, StepScaler
 from so101_governor.kinematics.ik.step import TurnLimits
 from so101_governor.kinematics.ik.structure import FRONT, Structure
+from so101_governor.kinematics.vectors import twist
 from so101_governor.kinematics.workspace.limits import Workspace
 
 # The most that following the orientation may cost in position.

@@ -7,18 +7,10 @@ import math
 from collections.abc import Sequence
 
 from so101_governor.core.errors import ParameterError
-from so101_governor.core.geometry import (
-    Quaternion,
-    Vector,
-    across,
-    cross,
-    dot,
-    minus,
-    rotated,
-    scaled,
-)
+from so101_governor.core.geometry import Quaternion, Vector
 from so101_governor.core.settings import Settings
 from so101_governor.kinematics.chain import Chain, Frames
+from so101_governor.kinematics.vectors import across, cross, dot, minus, rotated, scaled
 
 # A last joint whose axis passes the tool within this share of the arm's length is a roll joint.
 # The SO-101's passes at 8 mm, which is enough to tempt a solver to turn the wrist for reach.

@@ -18,9 +18,9 @@ from rosbags.rosbag2 import reader as rosbag2
 from rosbags.rosbag2.storage_mcap import McapReader
 
 from so101_governor.core.decision import State
-from so101_governor.core.errors import FileError, GovernorError
+from so101_governor.core.errors import GovernorError
 from so101_governor.model.servo import LEROBOT, ROS_DRIVER
-from so101_governor.model.source import LARGE_FILE, read_source, read_start, reading
+from so101_governor.model.source import LARGE_FILE, FileError, read_source, read_start, reading
 from so101_governor.offline.readers.recording import Kind, Message, Recording
 from so101_governor.offline.readers.topics import KINDS, TRAJECTORY, Wiring, find_wirings, unused
 from so101_governor.offline.replay.options import Convert, Options, Parameters

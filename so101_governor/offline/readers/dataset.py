@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from so101_governor.core.errors import FileError, GovernorError
-from so101_governor.model.source import LARGE_FILE, read_source, read_start, reading
+from so101_governor.core.errors import GovernorError
+from so101_governor.model.source import LARGE_FILE, FileError, read_source, read_start, reading
 from so101_governor.offline.readers.table import Row
 
 BATCH_ROWS = 4096

@@ -8,9 +8,10 @@ from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 
-from so101_governor.core.errors import FileError, GovernorError
+from so101_governor.core.errors import GovernorError
+from so101_governor.kinematics.frames import from_the_other_side
 from so101_governor.model.servo import SERVOS
-from so101_governor.model.source import read_start, reading
+from so101_governor.model.source import FileError, read_start, reading
 from so101_governor.offline.readers.csv_file import CsvTable
 from so101_governor.offline.readers.dataset import Dataset
 from so101_governor.offline.readers.names import SHOWN
@@ -69,7 +70,7 @@ def _paired(arms: list[Recording]) -> list[Recording]:
     if len(arms) != 2:
         return arms
     first, second = sorted(arms, key=lambda arm: arm.arm)
-    config, base = second.config, second.config.settings.other_arm.inverse()
+    config, base = second.config, from_the_other_side(second.config.settings.other_arm)
     settings = replace(config.settings, other_arm=base)
     contact = config.contact and config.contact.under(settings)
     mirrored = replace(config, settings=settings, contact=contact)

@@ -8,9 +8,8 @@ from itertools import islice, pairwise
 from transforms3d.euler import euler2quat
 from transforms3d.quaternions import axangle2quat
 
-from so101_governor.core.errors import FileError
 from so101_governor.model.servo import LEROBOT, ROS_DRIVER
-from so101_governor.model.source import reading
+from so101_governor.model.source import FileError, reading
 from so101_governor.offline.readers.columns import Clock, find_arms, find_clock, find_episode
 from so101_governor.offline.readers.dataset import Dataset
 from so101_governor.offline.readers.families import QUATERNION, ROTATION_VECTOR, Family

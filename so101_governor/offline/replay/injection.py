@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Band, Reason, State
-from so101_governor.core.errors import FileError
 from so101_governor.model.servo import Servo, SimulatedArm
+from so101_governor.model.source import FileError
 from so101_governor.offline.readers.recording import Kind, Message, Recording
 from so101_governor.offline.replay.faults import FAULTS, Fault, Injection, Scene
 from so101_governor.offline.replay.player import GOVERNOR, MakeGovernor, Step, play

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from so101_governor.core.decision import Band, EventKind
-from so101_governor.core.text import one_line
+from so101_governor.model.text import one_line
 from so101_governor.offline.replay.summary import NOTABLE, Moment, Summary
 
 Results = dict[str, Any]

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from so101_governor.core.decision import Band, Cause, Reason
-from so101_governor.core.errors import FileError, GovernorError
+from so101_governor.core.errors import GovernorError
 from so101_governor.loader import Description
+from so101_governor.model.source import FileError
 from so101_governor.offline.progress import with_progress
 from so101_governor.offline.readers.reading import open_recordings
 from so101_governor.offline.readers.recording import Kind, Recording, episodes

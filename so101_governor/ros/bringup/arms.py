@@ -8,12 +8,13 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import NamedTuple
 
-from so101_governor.core.errors import FileError, ParameterError
+from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import Settings
 from so101_governor.model.calibration import SHUT, Calibration
 from so101_governor.model.from_calibration import CalibratedArm
 from so101_governor.model.gripper import shut_end
 from so101_governor.model.names import match_names
+from so101_governor.model.source import FileError
 from so101_governor.model.urdf.reader import Urdf
 from so101_governor.ros.bringup.bus import Bus
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from serial import Serial
 
-from so101_governor.core.errors import FileError
+from so101_governor.model.source import FileError
 
 _BAUD = 1_000_000
 _HEADER = b"\xff\xff"

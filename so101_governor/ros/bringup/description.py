@@ -7,9 +7,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from transforms3d.axangles import axangle2mat
 from transforms3d.euler import euler2mat, mat2euler
 
-from so101_governor.core.errors import FileError
 from so101_governor.model.joints import Joint
 from so101_governor.model.names import match_names
+from so101_governor.model.source import FileError
 from so101_governor.model.urdf.reader import Urdf
 
 MOCK_PLUGIN = "mock_components/GenericSystem"  # starts at zero, and is at once wherever it is sent

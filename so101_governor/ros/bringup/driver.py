@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from so101_governor.core.errors import FileError
 from so101_governor.model.calibration import MID_TURN
+from so101_governor.model.source import FileError
 
 _PACKAGE = "feetech_ros2_driver"
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from so101_governor.core.errors import ParameterError
 from so101_governor.core.settings import OtherArmSettings
+from so101_governor.kinematics.frames import as_parameters, from_the_other_side
 from so101_governor.ros.bringup import arguments, plan
 from so101_governor.ros.bringup.process import Plan
 
@@ -27,12 +28,14 @@ def plans(given: Mapping[str, str], config: Path, folder: Path) -> list[Plan]:
     if (button := args["estop_topic"]) and not button.startswith("/"):
         args["estop_topic"] = f"{above}/{button}"  # one for both
     base, planned = _right_base(args), []
-    for side, other, there in zip(SIDES, SIDES[::-1], (base, base.inverse()), strict=True):
+    for side, other, there in zip(
+        SIDES, SIDES[::-1], (base, from_the_other_side(base)), strict=True
+    ):
         own = args | {name: args[f"{side}_{name}"] for name in _OWN} | {"namespace": side}
         own["other_arm_topic"] = f"{above}/{other}/joint_states"
         own["other_stop_topic"] = f"{above}/{other}/so101_governor/stopped"
         (folder / side).mkdir()
-        planned.append(plan.plan(own, config, folder / side, there.parameters()))
+        planned.append(plan.plan(own, config, folder / side, as_parameters(there)))
     return planned
 
 

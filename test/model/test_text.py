@@ -2,7 +2,7 @@
 
 import pytest
 
-from so101_governor.core.text import one_line
+from so101_governor.model.text import one_line
 
 
 @pytest.mark.parametrize("text", ["épaule 肩", "x" * 1000])
