@@ -45,10 +45,6 @@ class TokenBuckets:
         seconds = min(seconds, self.capacity)
         self._place({i: at + seconds for i, at in self.ramps.items() if not arrived[i]})
 
-    def cause(self, i: int) -> Cause:
-        """Return what to call a step that this one shortens."""
-        return Cause.ENGAGE if i in self.ramps else Cause.VELOCITY
-
     def reaches(self, dt: float, now: float) -> list[float]:
         """Return the longest steps allowed for a frame of `dt` seconds."""
         rows = zip(self.speeds, self._empty_at, strict=True)
@@ -64,8 +60,10 @@ class TokenBuckets:
         self.ramps = {i: at for i, at in ramps.items() if at < self._duration or self.careful}
         self.careful = self.careful and bool(self.ramps)
         self.speeds = [limit for _, limit in self._ends]
+        self.causes = [Cause.VELOCITY] * len(self._ends)  # what to call a step that each shortens
         for i, elapsed in self.ramps.items():
             start, limit = self._ends[i]
             rising = start < limit and elapsed < self._duration
             speed = start + (limit - start) * elapsed / self._duration if rising else limit
             self.speeds[i] = min(speed, CAREFUL_SPEED) if self.careful else speed
+            self.causes[i] = Cause.ENGAGE

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import mul, sub
 
 from so101_governor.kinematics.chain import Chain
 
@@ -10,6 +11,7 @@ GRAVITY = 9.81  # m/s^2, down the base frame's z
 # Most of a link's weight is the servo at its far end, with its bracket. At each joint and at the
 # tool, this gives the torques of the makers' masses to about 0.1 N m.
 LINK_MASS = 0.08  # kg
+UNBOUNDED = 1e9  # m; infinity would make NaN of a joint that stands
 ON_AXIS = 0.03  # m: a last joint whose axis passes this near to the tool only twists the hand
 
 
@@ -20,10 +22,10 @@ class Links:
         self._chain = chain
         self._frames = lru_cache(maxsize=4)(chain.frames)  # each step starts where the last ended
         slides = any(link.slides for link in chain.links)  # so that no length is known
-        self._levers = [
-            (link.driver, math.inf if slides else abs(link.gain) * sum(chain.lengths[k:]))
-            for k, link in enumerate(chain.links)
-        ]
+        self._levers = [0.0] * chain.size  # m, that a radian of each joint moves any point at most
+        for k, link in enumerate(chain.links):
+            reach = UNBOUNDED if slides else sum(chain.lengths[k:])
+            self._levers[link.driver] += abs(link.gain) * reach
         last, levers = chain.links[-1], chain.linear_jacobian(chain.frames([0.0] * chain.size))
         twists = len(chain.links) > 1 and math.hypot(*levers[last.driver]) < ON_AXIS
         self.roll = last.driver if twists else None  # the joint that only twists the hand
@@ -41,7 +43,7 @@ class Links:
 
         Up to `little`, an upper bound will do, which needs no forward kinematics.
         """
-        if (most := sum([abs(end[i] - start[i]) * lever for i, lever in self._levers])) <= little:
+        if (most := sum(map(mul, map(abs, map(sub, end, start)), self._levers))) <= little:
             return most
         before, after = self._frames(tuple(start)), self._frames(tuple(end))
         return max(map(math.dist, before.points, after.points))

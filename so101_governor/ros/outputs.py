@@ -2,10 +2,12 @@
 
 import math
 from array import array
+from functools import cache
 from typing import Any
 
 from rclpy.action import ActionClient  # type: ignore[attr-defined]
 from rclpy.node import Node
+from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
@@ -40,7 +42,6 @@ class TopicOutput:
     def __init__(self, node: Node, controller: Controller) -> None:
         self.controller, self._node = controller, node
         self.topic: str = node.resolve_topic_name(controller.endpoint)
-        self._array = Float64MultiArray()  # used again, since making a message is slow
         kind = Float64MultiArray if controller.kind == "forward" else JointTrajectory
         self._publisher = advertise(node, kind, controller.endpoint, 100)
 
@@ -50,8 +51,7 @@ class TopicOutput:
             return
         positions = array("d", [output[i] for i in self.controller.places])
         if self.controller.kind == "forward":
-            self._array.data = positions
-            self._publisher.publish(self._array)
+            self._publisher.publish(positions.tobytes().join(_envelope(len(positions))))
         else:
             self._publisher.publish(single_point(self.controller.joints, positions))
 
@@ -66,6 +66,17 @@ class TopicOutput:
     def close(self) -> None:
         """Leave the graph."""
         self._node.destroy_publisher(self._publisher)
+
+
+@cache
+def _envelope(count: int) -> tuple[bytes, bytes]:
+    """Return what a serialised array has before and after its numbers, which are as in memory.
+
+    Converting a message anew for each command would add a twentieth to the round trip.
+    """
+    numbers = array("d", [math.pi] * count)
+    before, after = serialize_message(Float64MultiArray(data=numbers)).split(numbers.tobytes())
+    return before, after
 
 
 class GoalThrottle:

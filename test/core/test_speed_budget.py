@@ -32,7 +32,7 @@ def ramped(elapsed, careful=False, **limits):
 )
 def test_a_ramp_rises_evenly_and_a_careful_one_stays_slow(elapsed, careful, speed, cause):
     buckets = ramped(elapsed, careful)
-    assert (buckets.speeds, buckets.cause(0)) == ([speed], cause)
+    assert (buckets.speeds, buckets.causes[0]) == ([speed], cause)
 
 
 def test_a_ramp_never_exceeds_its_limit():

@@ -62,7 +62,7 @@ class Gate(Generic[T]):
     def configure(self, settings: Settings, step: Step, find_jump: Jump, parts: list[Part]) -> None:
         """Take new limits, and how this kind of input is measured."""
         self._step, self.find_jump, self._parts = step, find_jump, parts
-        self._max_dt = settings.max_dt
+        self._max_dt, self._still = settings.max_dt, min(part.still for part in parts)
         patience, recovery = settings.max_consecutive_rejections, settings.recovery_frames
         self._debounce.new_target = Wait.timed(patience) if patience else NEVER
         self._debounce.recovery = Wait.timed(recovery) if recovery else AT_ONCE
@@ -100,7 +100,7 @@ class Gate(Generic[T]):
         self.before, self.last, self.barred = last, frame, ""
         self._rested = self._rested or frame.wanted
         moved = self._step(self._rested, frame.wanted)
-        if any(part.size(moved) > part.still for part in self._parts):
+        if math.hypot(*moved) > self._still and any(p.size(moved) > p.still for p in self._parts):
             self._rested, self._moved_at = frame.wanted, now
         if paused and not self.trusts(now):
             self.forget()

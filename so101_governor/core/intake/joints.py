@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from itertools import repeat
+from operator import sub
 
 from so101_governor.core.config import Config
 from so101_governor.core.decision import Source
@@ -98,4 +100,4 @@ class JointInput(Input[Sequence[float]]):
 
 def _step(before: Sequence[float], after: Sequence[float]) -> list[float]:
     """A step of a whole turn is no step."""
-    return [math.remainder(to - at, math.tau) for at, to in zip(before, after, strict=True)]
+    return list(map(math.remainder, map(sub, after, before), repeat(math.tau)))

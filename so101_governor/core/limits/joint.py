@@ -47,7 +47,7 @@ def velocity(config: Config, state: ArmState, target: Target) -> Intervals:
     """Keep `|step| <= speed * dt`, for the time in its bucket. An engage lowers the speed."""
     at, buckets = state.command, state.buckets
     reaches = enumerate(buckets.reaches(max(target.dt, target.budget), target.now))
-    return {i: (at[i] - reach, at[i] + reach, buckets.cause(i)) for i, reach in reaches}
+    return {i: (at[i] - reach, at[i] + reach, buckets.causes[i]) for i, reach in reaches}
 
 
 def acceleration(config: Config, state: ArmState, target: Target) -> Intervals:

@@ -123,11 +123,11 @@ class PoseReference(Reference[Pose]):
                 clamps.append(Clamp(boundary, Cause.WORKSPACE))
         position = move_toward(last.position, goal, allowance.linear)
         if position is not goal:
-            clamps.append(Clamp(TOOL, self._buckets.cause(LINEAR)))
+            clamps.append(Clamp(TOOL, self._buckets.causes[LINEAR]))
         if self._settings.follow_orientation:
             orientation = turn_toward(last.orientation, orientation, allowance.angular)
             if orientation is not target.orientation:
-                clamps.append(Clamp(TOOL, self._buckets.cause(ANGULAR)))
+                clamps.append(Clamp(TOOL, self._buckets.causes[ANGULAR]))
         return Pose(position, orientation)
 
     def _solve(
@@ -151,9 +151,9 @@ class PoseReference(Reference[Pose]):
         elif solution.cause:
             clamps.append(Clamp(TOOL, Cause.REACH))
         if solution.slowed_by == TOOL:
-            clamps.append(Clamp(TOOL, self._buckets.cause(LINEAR)))
+            clamps.append(Clamp(TOOL, self._buckets.causes[LINEAR]))
         elif solution.slowed_by:
             index = self._settings.joints.index(solution.slowed_by)
-            cause = Cause.LEAD if index in leads else state.buckets.cause(index)
+            cause = Cause.LEAD if index in leads else state.buckets.causes[index]
             clamps.append(Clamp(solution.slowed_by, cause))
         return solution

@@ -27,7 +27,7 @@ class Seams:
         self.interval = math.inf  # the time between them
         self._last: Sequence[float] = ()
         self._last_at = -math.inf
-        self._headings: dict[int, float] = {}  # the last step that was no seam
+        self._headings: Sequence[float] = ()  # each one's last step that was no seam
         self._fades: dict[int, tuple[float, float, float]] = {}  # withheld, from and to when
 
     def take(self, wanted: Sequence[float], joints: Sequence[int], now: float) -> None:
@@ -37,13 +37,12 @@ class Seams:
             period, self.interval = min(self.interval, now - self._last_at), now - self._last_at
             least = max(SEAM, HAND_SPEED * period)
             steps = list(map(sub, wanted, self._last))
-            for i in joints:
+            headings = list(steps)
+            for i in joints if max(map(abs, steps)) > least else ():
                 if abs(steps[i]) > least < abs(steps[i] - (self.steps[i] if self.steps else 0.0)):
-                    began, seam = now - period, steps[i] - self._headings.get(i, 0.0)
-                    self.withhold(i, seam, began, FADE_TIME)
-                else:
-                    self._headings[i] = steps[i]
-            self.steps = steps
+                    headings[i] = self._headings[i] if self._headings else 0.0
+                    self.withhold(i, steps[i] - headings[i], now - period, FADE_TIME)
+            self.steps, self._headings = steps, headings
         self._last, self._last_at = wanted, now
 
     def withhold(self, i: int, step: float, now: float, seconds: float) -> None:
