@@ -13,6 +13,7 @@ from so101_governor.offline.progress import with_progress
 from so101_governor.offline.readers.reading import open_recordings
 from so101_governor.offline.replay import options, results
 from so101_governor.offline.replay.injection import BROKEN, FOLLOWED, inject
+from so101_governor.offline.replay.parallel import summarise
 from so101_governor.offline.replay.player import Step, replay
 from so101_governor.offline.replay.summary import Summary
 from so101_governor.offline.report.page import render
@@ -37,18 +38,23 @@ def run(args: argparse.Namespace) -> int:
     recordings = open_recordings(args.path, options.Options.from_args(args))
     if args.report:
         check_output(args.report)
-    summaries, faults = list(map(Summary, recordings)), list[dict[str, Any]]()
-    traces = [Trace(summary) for summary in summaries if args.report]
-    for i, (recording, summary) in enumerate(zip(recordings, summaries, strict=True)):
+    summaries, traces, faults = list[Summary](), list[Trace](), list[dict[str, Any]]()
+    for recording in recordings:
         if args.inject and recording.trajectories:
             raise FileError(args.path, "--inject needs a stream of commands, not trajectories")
-        steps = with_progress(replay(recording, args.relative), "replaying")
-        steps = _shown_to([summary, *traces[i : i + 1]], steps)
-        if args.inject:
-            faults += inject(recording, steps, args.seed)
-        deque(steps, maxlen=0)  # plays whatever is left
+        if args.report or args.inject:  # these need every step, in order
+            summary = Summary(recording)
+            trace = [Trace(summary)] if args.report else []
+            steps = with_progress(replay(recording, args.relative), "replaying")
+            steps = _shown_to([summary, *trace], steps)
+            faults += inject(recording, steps, args.seed) if args.inject else []
+            deque(steps, maxlen=0)  # plays whatever is left
+            traces += trace
+        else:
+            summary = summarise(recording, args.relative)
         if not summary.frames:
             raise FileError(args.path, "it has no commands")
+        summaries.append(summary)
 
     found = results.gather(summaries)
     if args.report:

@@ -14,13 +14,14 @@ LINK_MASS = 0.08  # kg
 UNBOUNDED = 1e9  # m; infinity would make NaN of a joint that stands
 ON_AXIS = 0.03  # m: a last joint whose axis passes this near to the tool only twists the hand
 
+_frames = lru_cache(maxsize=8)(Chain.frames)  # each step starts where the last ended
+
 
 class Links:
     """Answers for the chain from `base_frame` to `tool_frame`. Other joints carry nothing."""
 
     def __init__(self, chain: Chain) -> None:
         self._chain = chain
-        self._frames = lru_cache(maxsize=4)(chain.frames)  # each step starts where the last ended
         slides = any(link.slides for link in chain.links)  # so that no length is known
         self._levers = [0.0] * chain.size  # m, that a radian of each joint moves any point at most
         for k, link in enumerate(chain.links):
@@ -45,5 +46,5 @@ class Links:
         """
         if (most := sum(map(mul, map(abs, map(sub, end, start)), self._levers))) <= little:
             return most
-        before, after = self._frames(tuple(start)), self._frames(tuple(end))
+        before, after = _frames(self._chain, tuple(start)), _frames(self._chain, tuple(end))
         return max(map(math.dist, before.points, after.points))

@@ -27,6 +27,11 @@ class Tally:
         for event in decision.events:
             self.events[event.kind] += 1
 
+    def extend(self, other: "Tally") -> None:
+        """Add the counts of another."""
+        for name, counter in vars(self).items():
+            counter.update(getattr(other, name))
+
     def counts(self) -> dict[str, int]:
         """Return the counts under the keys that diagnostics give them."""
         each = {f"clamped.{c.subject}.{c.cause}": n for c, n in sorted(self.clamps.items())}

@@ -48,6 +48,12 @@ class Lag:
             # The contact guard is one limit, whichever bodies it is between.
             self.by_limit[limit_name(clamp, self._settings).partition(" between")[0]] += seconds
 
+    def extend(self, other: "Lag") -> None:
+        """Add the lag of other episodes."""
+        self.worst = max(self.worst, other.worst)
+        for name, seconds in other.by_limit.items():
+            self.by_limit[name] += seconds
+
     def _passed(self, i: int, position: float) -> float:
         """Return when coordinate `i` of the input last crossed `position`; else its oldest time."""
         later, ahead = self.history[-1][0], self.history[-1][1][i] - position

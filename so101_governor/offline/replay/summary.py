@@ -150,15 +150,33 @@ class Summary:
             self.lag.add(step.time, message.values, (), {})
         self.frames += 1
 
+    def extend(self, later: "Summary") -> None:
+        """Take the summary of the episodes that follow these."""
+        for moment in later._kept:
+            moment.offset += self.seconds
+            moment.frame += self.frames
+        self._kept = heapq.nlargest(KEPT, self._kept + later._kept, key=Moment.rank)
+        for key, note in later._notes.items():
+            self._note(key, note)
+        self.offset, self._time = self.seconds + later.offset, later._time
+        self.frames += later.frames
+        self.episodes += later.episodes
+        self.moments += later.moments
+        self.tally.extend(later.tally)
+        self.lag.extend(later.lag)
+
+    def _note(self, key: str, note: str) -> None:
+        if len(self._notes) < KEPT:
+            self._notes.setdefault(key, note)
+
     def _warn(self, warning: str) -> None:
         """Keep the first of each warning that the governor's status would have shown."""
         if not self.recording.measured and "measured arm" in warning:
             # Nothing stops a simulated arm, so where it goes is no evidence about the real one.
             fact = warning.replace("measured arm", "simulated arm").partition(", so ")[0]
             warning = f"{fact}, where a real one would have been stopped"
-        if len(self._notes) < KEPT:
-            when = f"At {self._time:.1f} s of episode {self._episode}"
-            self._notes.setdefault(warning[:WARNING_PREFIX], f"{when}: {warning}.")
+        when = f"At {self._time:.1f} s of episode {self._episode}"
+        self._note(warning[:WARNING_PREFIX], f"{when}: {warning}.")
 
     def _rejected(self, message: Message, decision: Decision) -> None:
         reason, text = str(decision.reason), decision.message
@@ -172,7 +190,7 @@ class Summary:
         if moment.words[reason] == 1:
             moment.explanations.append(text)
         if message.kind is Kind.POSE and reason == Reason.GAP:
-            self._notes["poses"] = FAR_POSES
+            self._note("poses", FAR_POSES)
 
     def _clamped(self, message: Message, decision: Decision) -> None:
         causes = sorted({clamp.cause for clamp in decision.clamps})
