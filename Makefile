@@ -19,18 +19,15 @@ INSTALL = pip install --quiet --disable-pip-version-check
 TESTING = $(addprefix $(VENV)/with-,lint test plot parquet peers physics) $(VENV)/meshes
 # All but the nodes also runs on Windows and macOS.
 WITHOUT_ROS = --exclude so101_governor/ros/ --follow-imports silent --cache-dir .mypy_cache/$$system
-# The few tests that need the machine to themselves go first. Status 5 says that ARGS chose none.
-define PYTEST
-$(1) pytest -m alone $(2) || [ $$? = 5 ]
-$(1) pytest -m "not alone" -n $(JOBS) --dist worksteal $(2) || [ $$? = 5 ]
-endef
+# Runs the tests with the marks $(1). Status 5 says that ARGS chose none of them.
+PYTEST = $(RUN) pytest -q -m "$(1)" --dist worksteal $(2) $(ARGS) || [ $$? = 5 ]
 # The wheels set their library path only if no parent process has done so.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 # The tests start hundreds of processes. None should compile the package anew, or spin up threads.
 unexport PYTHONDONTWRITEBYTECODE
 export OPENBLAS_NUM_THREADS = 1
 
-.PHONY: demo test test-kilted test-lerobot bench scorecard mutate soak physics jobs two_arms
+.PHONY: demo test test-live test-logic test-kilted test-lerobot bench scorecard mutate soak physics jobs two_arms
 
 demo: $(VENV)/with-plot
 	@$(RUN) so101_governor demo $(ARGS)
@@ -40,7 +37,16 @@ test: $(TESTING)
 	$(RUN) ruff format --check .
 	$(RUN) mypy
 	for system in win32 darwin; do $(RUN) mypy --platform $$system $(WITHOUT_ROS) || exit; done
-	$(call PYTEST,$(RUN),$(ARGS))
+	@$(MAKE) --no-print-directory -j 2 test-live test-logic
+
+# The few tests that need the machine to themselves go first.
+test-live:
+	$(call PYTEST,alone,-n 0)
+	$(call PYTEST,not alone and not logic,-n $(JOBS))
+
+# These have no clock to keep up with, so they take whatever time the others leave.
+test-logic:
+	nice -n 19 $(call PYTEST,logic,-n auto)
 
 # A few of the node's tests again, on the wheels of another distribution. No ROS may be sourced.
 SMOKE = sliders or plot_at_one_index or released_only_by_a_reset or added_moved or flood_of_bad

@@ -21,6 +21,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+LOGIC = [Path(__file__).parent / name for name in ("core", "kinematics", "contact", "jobs")]
+
+
+def pytest_itemcollected(item):
+    if item.path.parent in LOGIC:
+        item.add_marker(pytest.mark.logic)
+
 
 @pytest.fixture(scope="session")
 def data():

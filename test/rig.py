@@ -134,7 +134,7 @@ class Rig:
             if each and now >= due:
                 each()
                 due = now + period
-            self._executor.spin_once(max(0.0, min(due - now if each else 1.0, 0.005)))
+            self._executor.spin_once(max(0.0, min(due - now if each else 1.0, 0.02)))
         return result
 
     def stream(self, send, frames, rate=50.0):

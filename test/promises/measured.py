@@ -1,6 +1,7 @@
 """The arm's position as the feedback shows it: one wild reading is not the arm."""
 
 import math
+from operator import sub
 
 # A sample is plausible up to half a turn past the limits.
 RANGE_MARGIN = math.pi
@@ -14,7 +15,7 @@ RUNS_ON = 0.85  # s for which an arm may still be obeying an earlier command
 
 
 def distance(a, b):
-    return max([abs(x - y) for x, y in zip(a, b, strict=True)])
+    return max(map(abs, map(sub, a, b)))
 
 
 class Measured:
@@ -104,6 +105,8 @@ class Measured:
         `carried(joint, arm)` puts down to a load.
         """
         if command is None or len(self._history) < 2:
+            return
+        if math.dist(command, self.positions) <= MUST_STRAY:
             return
         for i, goal in enumerate(command):
             if all(abs(sample[i] - goal) > MUST_STRAY for _, sample, _ in self._history[-2:]):

@@ -175,6 +175,7 @@ def test_the_node_does_not_start_under_a_limit_that_would_be_lost(rig, tmp_path,
     assert cause in rig.log(process)
 
 
+@pytest.mark.alone
 def test_parking_takes_the_arm_from_its_source_slowly_and_holds_it_until_a_reset(rig):
     rest = {"shoulder_pan": 0.1, "shoulder_lift": -1.7, "elbow_flex": 1.5, "wrist_flex": 1.1}
     arm = rig.governor(LENIENT, sim={f"start.{name}": at for name, at in rest.items()})
