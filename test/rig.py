@@ -295,7 +295,9 @@ class Arm:
             statuses = (array.status[0] for array in self.diagnostics[seen:])
             return any(s.name == name and s.message.startswith(state) for s in statuses)
 
-        self.rig.wait(reported, lambda: f"{state}, not {self.status.message}")
+        self.rig.wait(
+            reported, lambda: f"{state}, not {self.status.message} ({self.heard_follower=})"
+        )
         self.wait_state(state)
 
     def wait_state(self, state, each=None):
