@@ -47,6 +47,10 @@ class NoGuard:
         self.measured = positions
         return Decision()
 
+    def tick(self, now: float) -> Decision:
+        """Do nothing."""
+        return Decision()
+
 
 class RelativeCap(NoGuard):
     """The rule of LeRobot's `max_relative_target`: no goal further than `cap` from its joint."""

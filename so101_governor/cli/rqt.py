@@ -1,15 +1,18 @@
 """`rqt`: the status, the plots and the parameters of one governor, in one window."""
 
 import argparse
-import os
-import shutil
 import tempfile
+from importlib import import_module
 from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 
+from so101_governor.cli.output import say
 from so101_governor.core.errors import GovernorError
 from so101_governor.core.settings import SO101_JOINTS
 from so101_governor.ros.bringup.arguments import namespace
+
+PACKAGES = ("rqt_gui", "rqt_plot", "rqt_reconfigure", "rqt_robot_monitor")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,20 +32,24 @@ def perspective(space: str, joint: str) -> str:
         raise GovernorError(
             f"--joint is {joint!r}; give a number or one of {', '.join(SO101_JOINTS)}"
         )
-    node = f"/{namespace({'namespace': space})}/so101_governor".replace("//", "/")
     text = files("so101_governor.ros").joinpath("governor.perspective").read_text()
-    return text.replace("/so101_governor", node).replace("position[0]", f"position[{int(index)}]")
+    text = text.replace("/so101_governor", _governor(space))
+    return text.replace("position[0]", f"position[{int(index)}]")
 
 
 def run(args: argparse.Namespace) -> int:
-    """Become rqt. Its Robot Monitor needs no aggregator once it reads `/diagnostics` itself."""
+    """Wait for the governor, and be rqt until its window is closed."""
     text = perspective(args.namespace, args.joint)
-    if not shutil.which("rqt"):
-        raise GovernorError(
-            "rqt is not installed, or ROS 2 is not sourced; it needs rqt_plot, rqt_reconfigure and"
-            " rqt_robot_monitor too"
-        )
-    file = Path(tempfile.mkdtemp(prefix="so101_"), "so101_governor.perspective")
-    file.write_text(text)
-    remap = "--ros-args", "-r", "/diagnostics_agg:=/diagnostics"
-    os.execlp("rqt", "rqt", "--perspective-file", str(file), *remap)
+    if missing := [name for name in PACKAGES if not find_spec(name)]:
+        raise GovernorError(f"this needs {', '.join(missing)}; install that, or source ROS 2")
+    from so101_governor.ros.rqt import wait_for
+
+    _node = wait_for(_governor(args.namespace), say)  # what it knows lasts as long as it does
+    with tempfile.TemporaryDirectory(prefix="so101_") as folder:
+        (file := Path(folder, "so101_governor.perspective")).write_text(text)
+        rqt = import_module("rqt_gui.main").Main()
+        return int(rqt.main(["rqt", "--perspective-file", str(file)]))
+
+
+def _governor(space: str) -> str:
+    return f"/{namespace({'namespace': space})}/so101_governor".replace("//", "/")

@@ -1,6 +1,7 @@
 """`Settings` as ROS parameters: their declarations, and changes that apply whole or not at all."""
 
 import contextlib
+import math
 from array import array
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -122,7 +123,7 @@ class Parameters:
         current = config.settings.values()
         asked = self._checked(request)
         # Loading a dump of the parameters must neither fail nor make derived values explicit.
-        changes = {name: value for name, value in asked.items() if value != current.get(name)}
+        changes = {name: _tidy(to) for name, to in asked.items() if to != current.get(name)}
         # But once it has named each arm joint's speed, `Description.merged` must see them all.
         joints = config.settings.joints
         speeds = {f"joint.{joints[i]}.max_velocity" for i in config.settings.arm_indices}
@@ -175,6 +176,13 @@ class Parameters:
             old.floating_point_range = new.floating_point_range
         if changes:
             Node.set_parameters_atomically(self._node, changes)
+
+
+def _tidy(value: Value | None) -> Value | None:
+    """Rqt's sliders ask for 3.5400000000000005, and its boxes then show only the end of that."""
+    if isinstance(value, float) and math.isclose(value, short := round(value, 6), rel_tol=1e-14):
+        return short
+    return value
 
 
 def _box(name: str, value: object) -> Mapping[str, Value | None]:

@@ -1,10 +1,12 @@
 """What rqt needs of the node: sliders, refusals that show, numbers to plot, and plain text."""
 
 import json
+import re
+from functools import partial
 
 import pytest
 
-pytest.importorskip("rclpy", reason="needs ROS 2")
+rclpy = pytest.importorskip("rclpy", reason="needs ROS 2")
 
 from rcl_interfaces.msg import ParameterEvent
 from rcl_interfaces.srv import DescribeParameters
@@ -16,6 +18,7 @@ from std_msgs.msg import Float64MultiArray, UInt8
 from so101_governor import GovernorError
 from so101_governor.cli.rqt import perspective
 from so101_governor.ros.diagnostics import _text
+from so101_governor.ros.rqt import wait_for
 
 
 def notch(arm, name):
@@ -35,6 +38,9 @@ def test_a_notch_is_a_small_change_and_a_value_off_the_slider_is_still_taken(rig
         assert arm.get("contact.table_height") == height
         assert bool(notch(arm, "contact.table_height")) == slides
     assert not arm.set({"contact.table_height": 2.5}).successful
+    for asked, shown in ((3.5400000000000005, 3.54), (10 / 3, 10 / 3)):
+        assert arm.set({"max_joint_velocity": asked}).successful
+        assert arm.get("max_joint_velocity") == shown
 
 
 def test_a_refused_change_shows_in_the_status_and_the_old_value_is_announced(rig):
@@ -97,6 +103,17 @@ def test_the_perspective_is_for_one_governor_and_one_joint():
             perspective(space, joint)
 
 
+def test_rqt_is_not_opened_before_all_that_it_shows_is_discovered(rig):
+    with (log := rig.home / "rqt.log").open("w") as output:
+        waiting = rig.sandbox.start([], output, "ros.test_rqt")
+    rig.governor(namespace="/right")
+    rig.wait(lambda: "waiting for /left/so101_governor in ROS domain" in log.read_text(), "a word")
+    assert waiting.poll() is None
+    rig.start("run", namespace="/left")
+    rig.wait(lambda: waiting.poll() is not None, "the governor to be found")
+    assert waiting.returncode == 0, log.read_text()
+
+
 def test_the_sims_leader_is_followed_and_its_flip_is_refused(rig):
     arm = Arm(rig, "", JOINTS, feeds=False)
     rig.start("run", UNHURRIED)
@@ -104,3 +121,11 @@ def test_the_sims_leader_is_followed_and_its_flip_is_refused(rig):
         rig.sandbox.start(["sim", "--leader"], log, "so101_governor")
     rig.wait(lambda: arm.count("passed") > 10 and arm.count("rejected.jump"), "a swing and a flip")
     assert 0.0 < max(abs(output[0]) for output in arm.outputs) <= 0.6
+
+
+if __name__ == "__main__":  # as rqt does, look the topics up with a new node, and at once
+    _first = wait_for("/left/so101_governor", partial(print, flush=True))
+    known = dict(rclpy.create_node("rqt").get_topic_names_and_types())
+    plotted = re.findall(r"'(/left/so101_governor/\w+)/", perspective("left", "0"))
+    assert len(plotted) == 4
+    assert set(plotted) <= known.keys()
