@@ -163,3 +163,22 @@ def test_a_leader_in_use_keeps_the_arm():
     scene = Scene().engaged()
     scene.sweep(PAN, 0.5)
     assert scene.play([(1.5, GOAL)]).reason == "other_source"
+
+
+def test_a_jump_onto_the_arm_leaves_nothing_to_fade_in():
+    scene = Scene({"stall_error": 0.0, "max_lead": 0.0}, follower=None).engaged()
+    scene.sweep(PAN, 0.9)
+    scene.wait(0.1)
+    scene.hold(ZERO, 1.2)
+    assert scene.command == ZERO
+    assert scene.send(at(PAN, -0.02)).band == "passed"
+
+
+@pytest.mark.parametrize("flips", [2, 3, 4, 20])
+def test_jumps_that_add_up_to_a_whole_turn_are_undone_wherever_the_leader_has_gone(flips):
+    scene = Scene(start=at(PAN, -0.4)).engaged()
+    for k in range(flips):
+        assert scene.send(at(PAN, 2.1 if k % 2 else -2.1)).band == "rejected"
+    for k in range(120):
+        scene.send(at(PAN, 0.4 + 0.2 * math.sin(k / 10)))
+    assert scene.state == "following"

@@ -83,7 +83,7 @@ class Anything(RuleBasedStateMachine):
         for request in (("estop", False), ("reset",), ("activate",), ("block", "")):
             scene.request(*request)
         scene.request("cancel_trajectory", scene.joints)  # a slowed one can play on for seconds
-        scene.wait(3.1)  # after which a leader that gave way to a goal starts afresh
+        scene.wait(3.3)  # after which a leader that gave way to a goal starts afresh
         # There is no way back to needing no heartbeat, so this one lasts.
         opened = {"workspace.floor.height": -2.0, "workspace.keep_in.y_max": 2.0}
         scene.change({"max_engage_gap": 0, "enable_timeout": 60.0, **opened})

@@ -41,6 +41,7 @@ class Part(NamedTuple):
     band: RejectBand  # which of its steps are jumps
     large: float  # a jump over this is never taken for a new target; 0 for no such size
     still: float  # it lies still within this, and is at the arm within twice this
+    period: float = math.inf  # jumps that add up to this are undone too
 
     def size(self, step: Sequence[float]) -> float:
         """Return how far it goes in `step`."""
@@ -174,6 +175,7 @@ class Gate(Generic[T]):
         if frame.arrival - self._forgiven_at <= TRUST_TIME:
             homes.append(list(map(add, total, self._forgiven)))
         for part in self._parts:
+            total[part.axes] = [math.remainder(x, part.period) for x in total[part.axes]]
             hand = part.band.largest_step(dt * HAND_SHARE)
             if part.size(step) <= hand or (paused and part.size(was) < part.size(total)):
                 total[part.axes] = was[part.axes]

@@ -58,7 +58,8 @@ class JointInput(Input[Sequence[float]]):
         s = config.settings
         band = RejectBand.of_joints(s, SEAM_DT * s.fade_seams)
         jumps = JointJumps(band, s.joints, s.gripper_joint)
-        self.gate.configure(s, _step, jumps.find, joint_parts(s, band))
+        parts = [part._replace(period=math.tau) for part in joint_parts(s, band)]
+        self.gate.configure(s, _step, jumps.find, parts)
         # The map is a leader's. A policy's arrays, which may come beside it, are in joint space.
         is_leader = self.source is Source.JOINT
         self._map = (is_leader and config.input_map) or ()

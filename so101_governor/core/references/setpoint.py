@@ -55,7 +55,7 @@ class Seams:
         """Return `wanted` less what is withheld, never beyond `command`; and where that acts."""
         goal, clamps = list(wanted), []
         for i in sorted(self._fades):
-            if withheld := self._withheld(i, now):
+            if command[i] != wanted[i] and (withheld := self._withheld(i, now)):
                 goal[i] = sorted((command[i], wanted[i] - withheld, wanted[i]))[1]
                 clamps += [Clamp(names[i], Cause.SEAM)] if goal[i] != wanted[i] else []
             else:
