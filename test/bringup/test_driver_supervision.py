@@ -1,6 +1,7 @@
 """The watchdog and the parking client, where there is no ros2_control."""
 
 import os
+import signal
 from contextlib import closing
 from threading import Event, Thread, Timer
 from unittest import mock
@@ -15,10 +16,10 @@ from servo_bus import FOLLOWER, FOLLOWER_ZERO, JOINTS, ServoBus
 
 from so101_governor.contract.recovery import BROADCASTER
 from so101_governor.model.calibration import TICK
-from so101_governor.ros.bringup import bus, watchdog
+from so101_governor.ros.bringup import bus, parking, watchdog
 from so101_governor.ros.bringup.control import PROBE
-from so101_governor.ros.bringup.parking import Parking
-from so101_governor.ros.bringup.process import Driver
+from so101_governor.ros.bringup.process import Driver, Plan
+from so101_governor.ros.bringup.supervision import Supervision
 from so101_governor.ros.checks.manager import inactivity
 from so101_governor.ros.checks.wiring import WATCHDOG
 from so101_governor.ros.messages import COMMANDS
@@ -154,9 +155,9 @@ def test_nothing_goes_on_after_a_power_cut(servos):
 def park(arm):
     """Return why the arm was not parked, as a launch that ends would find."""
     with mock.patch.dict(os.environ, arm.rig.sandbox.environment):
-        parking, answers = Parking(arm.name), []
-    with closing(parking):
-        thread = Thread(target=lambda: answers.append(parking.park(print)))
+        client, answers = parking.Parking(arm.name), []
+    with closing(client):
+        thread = Thread(target=lambda: answers.append(client.park(print)))
         thread.start()
         arm.rig.wait(lambda: answers, "the parking")
         thread.join()
@@ -171,3 +172,31 @@ def test_an_arm_is_parked_unless_it_is_stopped(rig):
     assert arm.trigger("reset").success
     assert park(arm) == ""
     assert rests(arm.measured)
+
+
+@pytest.fixture
+def terminal():
+    """Ctrl-C as a new process has it. Yields a press, which fails the test if it raises."""
+
+    def press():
+        try:
+            signal.raise_signal(signal.SIGINT)
+        except KeyboardInterrupt:
+            pytest.fail("Ctrl-C raised")
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield press
+    signal.signal(signal.SIGINT, before)
+    parking.interrupted.clear()
+
+
+def test_a_second_ctrl_c_counts_even_before_the_ending_has_begun(rig, terminal):
+    plan, said = Plan([], park="/so101_governor"), []
+    arms = [Supervision(plan, rig.sandbox.environment, said.append) for _ in range(2)]
+    terminal()
+    assert not parking.interrupted.is_set()
+    terminal()
+    for arm in arms:
+        arm.end(driver_runs=True, kill_driver=lambda: None)
+        terminal()
+    assert said.count("The arm is not parked: Ctrl-C was pressed again.") == 2

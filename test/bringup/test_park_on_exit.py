@@ -42,6 +42,7 @@ def raised(bench):
     """An arm that was folded at the start, and has been raised since."""
     bench.start(PARKED, parameters={"max_engage_gap": 0.0}).wait_ready()
     bench.follow(RAISED)
+    bench.rig.wait(lambda: bench.arm.measured[1] > RAISED[1] - 0.01, "the arm to be raised")
     return bench
 
 
@@ -79,6 +80,17 @@ def test_a_second_ctrl_c_ends_the_motion_and_keeps_the_torque(raised):
     assert "not parked: Ctrl-C was pressed again. It keeps its torque" in raised.launch.output
     assert raised.follower.torque() == STIFF
     assert raised.follower.goals()[-1].ticks[1] > PARKED[1] + 100
+    assert not alive(raised)
+
+
+@pytest.mark.parametrize("apart", [0.001, 0.02])
+def test_a_double_tap_of_ctrl_c_ends_the_launch_in_good_order(raised, apart):
+    raised.launch.press_ctrl_c()
+    time.sleep(apart)
+    assert raised.launch.interrupt() == 0
+    parked = "The arm is parked" in raised.launch.output  # a busy process takes both for one
+    assert parked or "not parked: Ctrl-C was pressed again" in raised.launch.output
+    assert raised.follower.torque() == (LIMP if parked else STIFF)
     assert not alive(raised)
 
 

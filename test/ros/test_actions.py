@@ -65,6 +65,7 @@ def test_a_gripper_goal_beside_a_plan(rig, kind, name):
     arm = rig.governor(LENIENT | {"gripper_controller_type": kind}, *remap, sim=obstacle)
     plans = Client(rig, action.FollowJointTrajectory, f"{arm.name}/follow_joint_trajectory")
     gripper = Client(rig, gripper_action, f"{arm.name}/gripper_cmd")
+    rig.wait(lambda: arm.heard_follower, "the follower")
     plan = plans.send(follow_goal(JOINTS[:1], SLOW))
 
     opened = gripper.send(gripper_goal(gripper_action, 1.4))

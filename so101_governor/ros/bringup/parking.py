@@ -4,6 +4,7 @@ import signal
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from itertools import count
 from threading import Event
 
 from diagnostic_msgs.msg import DiagnosticStatus
@@ -25,6 +26,22 @@ INTERRUPTED = "Ctrl-C was pressed again"
 
 # One for the process: where a launch has two arms, a second Ctrl-C is meant for both.
 interrupted = Event()
+
+
+def count_ctrl_c() -> None:
+    """From now on, have Ctrl-C raise nothing, and each but the first set `interrupted`.
+
+    Launch hears of the first by its own means. A `KeyboardInterrupt` lands anywhere in its loop,
+    so that of a quick second press could cut the ending short.
+    """
+    presses = count(1)
+
+    def pressed(*_: object) -> None:
+        if next(presses) > 1:
+            interrupted.set()
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, pressed)
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing, contextmanager
 from threading import Thread
 
 from so101_governor.ros.bringup.bus import Bus
-from so101_governor.ros.bringup.parking import Parking, interruptible
+from so101_governor.ros.bringup.parking import Parking, count_ctrl_c, interruptible
 from so101_governor.ros.bringup.process import Driver, Plan
 from so101_governor.ros.bringup.watchdog import Watchdog
 
@@ -34,6 +34,7 @@ class Supervision:
             self._watchdogs = {driver.role: self._watch(driver) for driver in plan.drivers}
         if follower := self._watchdogs.get("follower"):
             follower.switch_on()
+        count_ctrl_c()
 
     def end(self, driver_runs: bool, kill_driver: Callable[[], None]) -> None:
         """Park the arm. Failing that, kill its driver, which lets go if it ends in good order."""
