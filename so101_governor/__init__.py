@@ -8,7 +8,7 @@ from so101_governor.core.errors import GovernorError
 from so101_governor.core.geometry import Pose
 from so101_governor.core.governor import Governor
 from so101_governor.core.remedies import Remedies
-from so101_governor.loader import load_config
+from so101_governor.loader import for_other_arm, load_config
 from so101_governor.model.units import Units
 from so101_governor.rate_limiters import EePoseRateLimiter, JointRateLimiter, RateLimiterConfig
 from so101_governor.records.levels import Level
@@ -33,5 +33,6 @@ __all__ = [
     "Session",
     "State",
     "Units",
+    "for_other_arm",
     "load_config",
 ]

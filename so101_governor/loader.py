@@ -24,6 +24,7 @@ from so101_governor.kinematics.contact.shapes import Shapes, read_shapes
 from so101_governor.kinematics.frames import (
     as_parameters,
     fixed_frames,
+    from_the_other_side,
     upright_base,
 )
 from so101_governor.kinematics.models import NO_SHAPES, Models
@@ -70,6 +71,12 @@ def load_config(
     layers = [*(read_parameters(path) for path in files if path), parameters or {}]
     description = Description.read(ChainMap(*map(dict, reversed(layers))))
     return description.config(description.merged(*layers))
+
+
+def for_other_arm(config: Config) -> dict[str, float]:
+    """Return the `other_arm.*` that the second arm's own governor needs; nothing for one arm."""
+    base = config.settings.other_arm
+    return as_parameters(from_the_other_side(base)) if base.given else {}
 
 
 def without_limits(parameters: Mapping[str, object]) -> dict[str, object]:

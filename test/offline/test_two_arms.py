@@ -10,14 +10,10 @@ import yaml
 from robot_files import BUNDLED, save
 from scene import JOINTS, PAN, at, configured
 
-from so101_governor import load_config
+from so101_governor import for_other_arm, load_config
 from so101_governor.cli import main
 from so101_governor.core.geometry import Pose
-from so101_governor.kinematics.frames import (
-    from_the_other_side,
-    seen_from,
-    upright_base,
-)
+from so101_governor.kinematics.frames import seen_from, upright_base
 from so101_governor.model.parameter_file import read_parameters
 
 BASE = 0.42, -0.2, 2.6  # x, y and yaw of the right arm, in the left one's frame
@@ -53,8 +49,13 @@ def test_a_urdf_with_both_gives_each_its_gripper_guard_and_neighbour(tmp_path, s
         )
     left, right = (config.settings.other_arm for config in configs.values())
     assert (left.x, left.y, left.z, left.yaw) == (0.0, -0.35, 0.0, 0.5)
-    assert vars(right) == pytest.approx(vars(from_the_other_side(left)), abs=1e-4)
+    mirrored = load_config(for_other_arm(configs["left"])).settings.other_arm
+    assert vars(right) == pytest.approx(vars(mirrored), abs=1e-4)
     assert configs["left"].fixed_frames["world"].position == pytest.approx((0.0, -0.2, -0.7))
+
+
+def test_a_lone_arm_has_no_parameters_for_another():
+    assert for_other_arm(configured({})) == {}
 
 
 def test_one_arm_of_a_urdf_is_chosen_by_its_name(tmp_path, capsys):

@@ -23,9 +23,9 @@ from so101_governor import (
     Session,
     State,
     Units,
+    for_other_arm,
     load_config,
 )
-from so101_governor.kinematics.frames import as_parameters, from_the_other_side
 
 # A position older than this is read again, and a goal is sent again: only a new one gives a servo
 # that has tripped its torque back. A loop at 30 Hz does both by itself.
@@ -64,8 +64,8 @@ def governor_config(follower: Robot, files: Sequence[str], prefix: str = "") -> 
         "output_rate": 0.0,
     }
     config = load_config(decided, file=files)
-    if prefix == "right_" and (base := config.settings.other_arm).given:
-        config = load_config(decided | as_parameters(from_the_other_side(base)), file=files)
+    if prefix == "right_" and (left := for_other_arm(config)):
+        config = load_config(decided | left, file=files)
     for name in ("require_estop", "require_enable"):
         if getattr(config.settings, name):
             raise GovernorError(f"{name} is true, and LeRobot has no such button; set it to false")
