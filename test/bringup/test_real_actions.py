@@ -62,6 +62,7 @@ def test_goals_reach_the_bus_and_a_stop_aborts_them(kind, name):
         assert (held[0] - FOLLOWER_ZERO[0]) * TICK > 0.0
 
 
+@needs("ros2action")
 def test_the_commands_on_the_page_work():
     docs = Path(__file__).parents[2] / "docs"
     pages = (docs / "interface.md").read_text() + (docs / "bringup.md").read_text()

@@ -147,7 +147,10 @@ def test_ros2_param_sets_and_refuses(rig, arm):
         assert "failed" in answer
         assert reason in answer
     assert arm.get("max_joint_velocity") == 2.0
-    assert "Max value: 50" in say(rig, "param", "describe", NODE, "max_joint_velocity")
+    described = say(rig, "param", "describe", NODE, "max_joint_velocity")
+    assert "Max value: 6.0" in described  # where its slider ends
+    assert "from 0.001 to 50 rad/s" in described
+    assert "successful" in say(rig, "param", "set", NODE, "max_joint_velocity", "6.5")
 
 
 def test_a_dump_loads_back_and_starts_another_node(rig, arm):
