@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from scene import GRIPPER, JOINTS, at
+from scene import GRIPPER, JOINTS, PAN, at
 
 from so101_governor import Governor, load_config
 from so101_governor.ros.memory import (
@@ -36,12 +36,12 @@ def start(path):
     return governor, memory
 
 
-def first_output(path, measured):
-    by_joint = [dict(zip(JOINTS, each, strict=True)) for each in (COMMAND, MEASURED)]
+def first_output(path, measured, saved=(COMMAND, MEASURED), asked=COMMAND):
+    by_joint = [dict(zip(JOINTS, each, strict=True)) for each in saved]
     write_state(path, SavedState("", *by_joint))
     governor, _ = start(path)
     assert [governor.feedback(JOINTS, measured, k / 100).output for k in range(99)] == [None] * 99
-    return governor.array_command(COMMAND, 1.0).output
+    return governor.array_command(asked, 1.0).output
 
 
 def test_a_restart_keeps_the_command_that_carries_a_load_and_grips_it(path):
@@ -51,6 +51,22 @@ def test_a_restart_keeps_the_command_that_carries_a_load_and_grips_it(path):
 def test_joints_that_were_moved_meanwhile_start_from_where_they_are(path):
     moved = at(GRIPPER, 1.2, at(LIFT, 0.15))
     assert first_output(path, moved) == pytest.approx(moved, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("joint", "was", "stands", "starts"),
+    [
+        pytest.param(PAN, -0.2, 0.1, 0.1, id="it swung on"),
+        pytest.param(LIFT, 0.2, -0.1, -0.1, id="it rose on"),
+        pytest.param(GRIPPER, 0.2, -0.1, -0.1, id="it closed on"),
+        pytest.param(LIFT, -0.2, 0.1, 0.0, id="it sank, and may sag by a load"),
+        pytest.param(PAN, -0.2, -0.1, 0.0, id="it fell short, and may press"),
+    ],
+)
+def test_a_step_that_a_kill_has_lost_is_not_taken_back(path, joint, was, stands, starts):
+    saved, start = (at(joint, 0.0), at(joint, was)), at(joint, starts)
+    # No first step is 0.1 rad long, so one that set off from elsewhere would not get there.
+    assert first_output(path, at(joint, stands), saved, asked=start) == start
 
 
 def test_a_stop_is_named_alike_at_every_start_until_a_reset(path):

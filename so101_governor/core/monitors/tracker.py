@@ -171,6 +171,15 @@ class Tracker:
             most = clamp(side * self.carry, 0.0, most)
         return command if abs(lead) <= most + STIRRING else at + side * most
 
+    def recalled(self, at: float, last: float, was: float) -> float:
+        """Return an earlier process's `last` command, under which the joint `was`, if it holds.
+
+        A kill can lose the very last step. The joint is then past `last`, where no load pulls it.
+        """
+        lead = last - at
+        passed = lead * (last - was) < 0.0 and self._load(math.copysign(1.0, lead)) <= SLACK
+        return last if abs(lead) <= max(SAG, abs(last - was) + NUDGED) and not passed else at
+
     def restart(self, at: float, command: float) -> None:
         """Expect the joint to go on from `at`, under a command that starts afresh."""
         self._trail, self.strayed, self.displaced = at, 0.0, False

@@ -8,15 +8,7 @@ from so101_governor.core.config import Config
 from so101_governor.core.decision import Event, EventKind
 from so101_governor.core.geometry import clamp
 from so101_governor.core.monitors.feedback import Feedback
-from so101_governor.core.monitors.tracker import (
-    MAX_LOAD_LEAD,
-    NUDGED,
-    PRESSING,
-    SAG,
-    Block,
-    Row,
-    Tracker,
-)
+from so101_governor.core.monitors.tracker import MAX_LOAD_LEAD, PRESSING, Block, Row, Tracker
 from so101_governor.core.state import Interval
 
 # The most that gravity can need: the arm's rated load, on the saggiest arm that was recorded.
@@ -138,11 +130,8 @@ class Tracking:
         """Return where motion would start afresh; empty if nothing is known of the arm."""
         measured = self._feedback.steady
         if not command:
-            holds = True
-            command = [
-                last if abs(last - at) <= max(SAG, abs(last - was) + NUDGED) else at
-                for (last, was), at in zip(self.remembered, measured, strict=False)
-            ]
+            joints = zip(self._trackers, measured, self.remembered, strict=False)
+            holds, command = True, [tracker.recalled(at, *saved) for tracker, at, saved in joints]
         if not (command and measured):
             return measured or command
         start = []
