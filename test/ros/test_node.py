@@ -358,7 +358,7 @@ def test_real_teleoperation_goes_through_the_live_node_untouched(rig, data):
         now += 0.1
         set_time(now, measured)
 
-    targets, rejected, now = [], [], 100.0
+    targets, starts, rejected, now = [], [], [], 100.0
     for row in rows:
         measured = [float(row[f"measured.{name}"]) for name in JOINTS]
         if not float(row["time"]):
@@ -378,12 +378,14 @@ def test_real_teleoperation_goes_through_the_live_node_untouched(rig, data):
         now = start + float(row["time"])
         set_time(now, measured)
         targets.append([float(row[name]) for name in JOINTS])
-        sent = len(arm.outputs)
+        starts.append(len(arm.outputs))
         arm.send(targets[-1], stamp=now)
-        rig.wait(lambda: len(arm.outputs) > sent, lambda: arm.status.message)  # noqa: B023
+        rig.wait(lambda: len(arm.outputs) > starts[-1], lambda: arm.status.message)
     reports = len(arm.statuses)
     rig.wait(lambda: len(arm.statuses) > reports + 1)
-    untouched = sum(a == b for a, b in zip(arm.outputs[-len(rows) :], targets, strict=True))
+    # A tick or a back-off can add an output between two frames, so they do not pair by index.
+    answers = [arm.outputs[a:b] for a, b in zip(starts, [*starts[1:], None], strict=True)]
+    untouched = sum(answer == [to] for answer, to in zip(answers, targets, strict=True))
     print(f"{untouched} of {len(rows)} frames went out bit for bit")
     assert (arm.count("rejected"), arm.count("stalls")) == (rejected[0], 0)
     assert untouched >= 0.95 * len(rows)
