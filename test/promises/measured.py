@@ -1,7 +1,6 @@
 """The arm's position as the feedback shows it: one wild reading is not the arm."""
 
 import math
-from operator import sub
 
 # A sample is plausible up to half a turn past the limits.
 RANGE_MARGIN = math.pi
@@ -15,7 +14,7 @@ RUNS_ON = 0.85  # s for which an arm may still be obeying an earlier command
 
 
 def distance(a, b):
-    return max(map(abs, map(sub, a, b)))
+    return max([abs(x - y) for x, y in zip(a, b, strict=True)])
 
 
 class Measured:
