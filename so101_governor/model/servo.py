@@ -68,20 +68,21 @@ class SimulatedArm:
         """Move each servo on by `dt`. Returns whether any has moved."""
         positions, velocities = self._positions, self._velocities
         speed, acceleration, _ = self._servo
-        gain = acceleration * dt
-        moved = False
+        gain, obstacles = acceleration * dt, self.obstacles
+        near, half, moved = gain * dt, gain / 2, False
         for i, goal in enumerate(self._goals):
             error, velocity = goal - positions[i], velocities[i]
-            if -gain <= velocity <= gain and -gain * dt <= error <= gain * dt:
+            if -near <= error <= near and -gain <= velocity <= gain:
                 velocity, position = 0.0, goal
             else:
                 # The fastest speed from which it can still brake in time, a step at a time.
-                wanted = math.sqrt(gain * gain / 4 + 2.0 * acceleration * abs(error)) - gain / 2
-                change = math.copysign(wanted if wanted < speed else speed, error) - velocity
+                wanted = math.sqrt(half * half + 2.0 * acceleration * abs(error)) - half
+                wanted = wanted if wanted < speed else speed
+                change = (wanted if error >= 0.0 else -wanted) - velocity
                 velocity += gain if change > gain else -gain if change < -gain else change
                 position = positions[i] + velocity * dt
-            if i in self.obstacles:
-                low, high = self.obstacles[i]
+            if obstacles and i in obstacles:
+                low, high = obstacles[i]
                 if not low <= position <= high:
                     velocity, position = 0.0, min(max(position, low), high)
             if position != positions[i] or velocity != velocities[i]:

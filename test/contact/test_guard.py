@@ -1,9 +1,13 @@
 """The contact guard in a governor, with a follower that a table can stop."""
 
+from copy import copy
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from scene import ELBOW, FLEX, FRAME, GRIPPER, LIFT, OPEN_LIMITS, PAN, TICK, Scene, at, configured
+
+from so101_governor.core.state import ArmState, Target
 
 PUSH = 0.012  # m, by which the command is under the table
 ABOVE = [0.0, -0.3, 0.2, 1.0, 0.0, 0.5]  # the gripper points down, well over the table
@@ -162,6 +166,23 @@ def test_clear_motion_passes_bit_for_bit():
     scene = Scene(start=ABOVE, follower="servo").engaged()
     decisions = [*scene.sweep(PAN, 1.5, 2.0), *scene.sweep(FLEX, -1.0, 2.0)]
     assert {decision.band for decision in decisions} == {"passed"}
+
+
+def test_the_quick_look_at_a_step_passes_none_that_a_gap_would_shorten():
+    guard, random, shortened = configured({}).contact, np.random.default_rng(0), 0
+    for _ in range(3000):  # a lagging arm, mostly on its way down to the table
+        arm = ABOVE + random.uniform(-0.5, 0.5, 6)
+        way = np.array([0.0, 1.0, 0.6, 0.2, 0.0, 0.0]) + random.normal(0.0, 0.3, 6)
+        start = arm + way * random.uniform(0.0, 0.2)
+        end = (start + way * random.uniform(0.0, 0.06)).tolist()
+        state = ArmState(tuple(start), (), 0.0, tuple(arm), (2.0 * way).tolist(), *[None] * 4)
+        quick = guard.around(arm.tolist())
+        thorough = copy(quick)
+        thorough._clear = 0.0
+        step = state, Target(end, FRAME, 0.0), end
+        assert quick.limit_speed(*step) == thorough.limit_speed(*step)
+        shortened += bool(quick.limit_speed(*step)[1])
+    assert 300 < shortened < 2700
 
 
 @pytest.mark.parametrize("parameters", [{"shadow": True}, {"require_feedback": False}])

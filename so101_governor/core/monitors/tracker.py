@@ -203,15 +203,16 @@ class Tracker:
             self._sank = (at - self._stood) * lead < 0.0
             self._stood, self.moved_at = at, now
             self._arrival = lead if holds else self.carry
-            if self._sank or not self._presses(lead):
+            if self._strain and (self._sank or not self._presses(lead)):
                 self._strain = 0.0
         self._under_way = not self._sank and now - self.moved_at < GROWING
         self.led_since = min(self.led_since, now) if abs(lead) > PRESSING else math.inf
         if self.block:
             self._watch(self.block, at, latest, dt)
-        if not self._presses(lead):
+        stands = abs(latest - at) <= STIRRING  # one that moves freely needs no gravity worked out
+        if (stands or self._strain) and not self._presses(lead):
             self._strain = self._strain and max(self._strain - dt * stall_time / REST_TIME, 0.0)
-        elif abs(latest - at) <= STIRRING and self._strains(at, lead, now, dt):
+        elif stands and self._strains(at, lead, now, dt):
             self._block(at, lead, now)
         rests = not (self._strain or self.block) and now - self.moved_at >= stall_time
         if holds and (rests or (self.block and self.row.grip)):

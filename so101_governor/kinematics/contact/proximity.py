@@ -169,8 +169,8 @@ class Proximity:
         clear, length = self._clear - math.dist(arm, self._pose), math.dist(start, end)
         ahead = math.dist(start, arm)
         brakes = self._longest * (length / dt) ** 2 <= 2.0 * BRAKING * (clear - ahead)
-        if brakes and ahead + length <= LAG_GAIN * clear:  # no gap can matter, whatever the way
-            return end, ""
+        if brakes and self._longest * (ahead + length - LAG_GAIN * clear) <= LAG:
+            return end, ""  # no gap can matter, whatever the way
         whole = list(map(sub, end, start))
         allowed = self._speeds(start, arm, velocity, dt) * dt
         step, bodies = whole, ""
@@ -281,7 +281,7 @@ class Proximity:
         ahead = np.dot(list(map(sub, start, arm)), self._closing)
         left = np.maximum(room - np.maximum(ahead, ZERO), ZERO)
         speeds: Array = np.sqrt(slow * slow + 2.0 * BRAKING * left)
-        if velocity and (rushing := np.dot(velocity, self._closing) > slow).any():
+        if velocity and np.count_nonzero(rushing := np.dot(velocity, self._closing) > slow):
             waiting = np.maximum((LAG + LAG_GAIN * room - ahead) / dt, WAITING * slow)
             np.minimum(speeds, waiting, out=speeds, where=rushing)
         return speeds
