@@ -1,12 +1,13 @@
 """Time and peak memory of `so101-governor replay` on an hour and on ten hours at 30 Hz.
 
-python -m benchmarks.replay [--hours 1 10] [--formats ...]
+python -m benchmarks.replay [--hours 1 10] [--formats ...] [--runs 1]
 """
 
 import argparse
 import json
 import math
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -95,8 +96,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", nargs="+", type=float, default=[1.0, 10.0])
     parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(FORMATS))
+    parser.add_argument("--runs", type=int, default=1, help="of each, for a median and a range")
     args = parser.parse_args()
-    print(f"{'format':<10}{'hours':>6}{'frames':>10}{'wall s':>9}{'CPU s':>8}{'peak MB':>9}")
+    print("format     hours    frames  CPU s  peak MB  wall s")
     for name in args.formats:
         for hours in args.hours:
             with tempfile.TemporaryDirectory() as folder:
@@ -104,8 +106,13 @@ def main() -> None:
                 # Written elsewhere, since a child's peak memory starts from its parent's.
                 with ProcessPoolExecutor(1) as pool:
                     pool.submit(FORMATS[name], path, round(hours * 3600 * RATE)).result()
-                frames, seconds, cpu, peak = measure(path)
-            print(f"{name:<10}{hours:>6g}{frames:>10}{seconds:>9.2f}{cpu:>8.2f}{peak:>9.0f}")
+                runs = [measure(path) for _ in range(args.runs)]
+            frames, seconds, cpu, peak = zip(*runs, strict=True)
+            print(
+                f"{name:<10}{hours:>6g}{frames[0]:>10}{statistics.median(cpu):>7.1f}"
+                f"{max(peak):>9.0f}{statistics.median(seconds):>8.1f}"
+                f" ({min(seconds):.1f} to {max(seconds):.1f})"
+            )
 
 
 if __name__ == "__main__":
