@@ -96,6 +96,22 @@ def test_a_worker_that_is_killed_is_named_as_the_cause(rows, tmp_path, capsys, m
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.usefixtures("at_once")
+def test_workers_leave_ctrl_c_to_the_reader_from_their_first_moment(tmp_path, capfd, monkeypatch):
+    others, start = set(multiprocessing.active_children()), parallel._Workers.start
+
+    def start_and_interrupt(workers, count):
+        start(workers, count)
+        for worker in set(multiprocessing.active_children()) - others:
+            os.kill(worker.pid, signal.SIGINT)
+
+    monkeypatch.setattr(parallel._Workers, "start", start_and_interrupt)
+    before = signal.getsignal(signal.SIGINT)
+    assert replayed(capfd, write_csv(tmp_path / "a.csv", eventful(3), HEADER))["frames"] == 270
+    assert signal.getsignal(signal.SIGINT) is before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
 @pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -15)])
 @pytest.mark.parametrize("rows", [unbroken(90), list(eventful(8))], ids=["unbroken", "episodes"])
 def test_no_worker_outlives_a_replay_that_is_ended(rows, how, status, tmp_path):

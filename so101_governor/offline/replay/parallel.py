@@ -5,15 +5,14 @@ Nothing carries over between episodes, so they are played side by side. One epis
 
 import os
 import signal
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 from itertools import chain, islice
 from multiprocessing import Pipe, get_context, parent_process
-from multiprocessing.connection import Connection
+from multiprocessing.connection import wait
 from threading import Thread
+from typing import Any
 
 from so101_governor.model.source import FileError
 from so101_governor.offline.progress import with_progress
@@ -25,62 +24,93 @@ WORKERS = min(os.cpu_count() or 1, 8)  # one reader keeps no more than that busy
 WORTHWHILE = 2500  # frames, which take about as long as starting the workers does
 LONGEST_EPISODE = 20_000  # messages; a longer one is played as it is read, to bound the memory
 BATCH = 500  # of its messages, so that a pipe holds the next while one is played
-SPAWN = get_context("spawn")  # the readers' libraries have threads, which a fork would lose
 
 
 def summarise(recording: Recording, relative: bool) -> Summary:
     """Return the same as showing each step of the replay to one `Summary`."""
+    whole = Summary(recording)
+    bare = recording._replace(messages=partial(iter, ()))  # its reader stays in this process
     try:
-        return _spread(recording, relative)
-    except (BrokenExecutor, EOFError, ConnectionError):
+        with closing(_Workers(whole)) as workers:
+            for episode in episodes(with_progress(recording.messages(), "replaying")):
+                head = list(islice(episode, LONGEST_EPISODE))
+                if len(head) == LONGEST_EPISODE:
+                    workers.start(1)
+                elif whole.frames >= WORTHWHILE or workers.pipes:
+                    workers.start(WORKERS)
+                else:
+                    whole.extend(_play(bare, head, relative))
+                    continue
+                workers.play(bare, head, episode, relative)
+            workers.finish()
+    except (EOFError, ConnectionError):
         cause = "a process that was replaying it has died; is the machine short of memory?"
         raise FileError(recording.path, cause) from None
-
-
-def _spread(recording: Recording, relative: bool) -> Summary:
-    whole, rest = Summary(recording), episodes(with_progress(recording.messages(), "replaying"))
-    bare = recording._replace(messages=partial(iter, ()))  # its reader stays in this process
-    for episode in rest:
-        whole.extend(_play_as_read(bare, episode, relative))
-        if whole.frames >= WORTHWHILE:
-            break
-    else:
-        return whole
-    pending: deque[Future[Summary]] = deque()
-    with ProcessPoolExecutor(WORKERS, SPAWN, _end_with_parent) as pool:
-        for episode in rest:
-            head = list(islice(episode, LONGEST_EPISODE))
-            if fits := len(head) < LONGEST_EPISODE:
-                pending.append(pool.submit(_play, bare, head, relative))
-            while len(pending) > (2 * WORKERS if fits else 0):
-                whole.extend(pending.popleft().result())
-            if not fits:
-                whole.extend(_play_as_read(bare, chain(head, episode), relative))
-        for part in pending:
-            whole.extend(part.result())
     return whole
 
 
-def _play_as_read(recording: Recording, episode: Iterator[Message], relative: bool) -> Summary:
-    """Play a short episode here, and stream a long one to a worker of its own."""
-    if len(head := list(islice(episode, LONGEST_EPISODE))) < LONGEST_EPISODE:
-        return _play(recording, head, relative)
-    messages, (ours, theirs) = chain(head, episode), Pipe()
-    with theirs:
-        SPAWN.Process(target=_play_from, args=(theirs, relative), daemon=True).start()
-    with ours:
-        ours.send(recording)
-        while batch := list(islice(messages, BATCH)):
-            ours.send(batch)
-        ours.send([])
-        summary: Summary = ours.recv()
-    return summary
+class _Workers:
+    """Processes that each play one episode at a time. Their summaries extend `whole`, in order."""
+
+    def __init__(self, whole: Summary) -> None:
+        self.pipes: list[Any] = []  # one to each; their class differs between systems
+        self._whole = whole
+        self._parts: list[Any] = []  # each episode's summary, or the pipe by which that will come
+
+    def start(self, count: int) -> None:
+        """Have at least so many. A fork would lose the threads of the readers' libraries."""
+        while len(self.pipes) < count:
+            ours, theirs = Pipe()
+            self.pipes.append(ours)
+            handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, for its imports
+            with theirs:
+                get_context("spawn").Process(target=_work, args=(theirs,), daemon=True).start()
+            signal.signal(signal.SIGINT, handler)
+
+    def play(
+        self, recording: Recording, head: list[Message], rest: Iterator[Message], relative: bool
+    ) -> None:
+        """Send an episode to the first worker that is free."""
+        while not (free := [pipe for pipe in self.pipes if pipe not in self._parts]):
+            self._collect()
+        self._parts.append(pipe := free[0])
+        pipe.send((recording, head, relative))
+        while batch := list(islice(rest, BATCH)):
+            pipe.send(batch)
+        pipe.send([])
+
+    def finish(self) -> None:
+        """Wait for the episodes that are still being played."""
+        while self._parts:
+            self._collect()
+
+    def close(self) -> None:
+        """End the workers."""
+        for pipe in self.pipes:
+            pipe.close()
+
+    def _collect(self) -> None:
+        ready: list[Any] = wait([pipe for pipe in self.pipes if pipe in self._parts])
+        self._parts = [part.recv() if part in ready else part for part in self._parts]
+        while self._parts and isinstance(self._parts[0], Summary):
+            self._whole.extend(self._parts.pop(0))
 
 
-def _play_from(pipe: Connection, relative: bool) -> None:
-    _end_with_parent()
-    with suppress(EOFError, OSError):  # the reader has given up, and says why
-        pipe.send(_play(pipe.recv(), chain.from_iterable(iter(pipe.recv, [])), relative))
+def _work(pipe: Any) -> None:
+    """Play episodes until the reader closes the pipe. Ctrl-C is left to the reader."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, OSError):
+        while True:
+            recording, head, relative = pipe.recv()
+            rest = chain.from_iterable(iter(pipe.recv, []))
+            pipe.send(_play(recording, chain(head, rest), relative))
+
+
+def _end_with_parent() -> None:
+    if parent := parent_process():
+        parent.join()
+    os._exit(1)
 
 
 def _play(recording: Recording, messages: Iterable[Message], relative: bool) -> Summary:
@@ -88,15 +118,3 @@ def _play(recording: Recording, messages: Iterable[Message], relative: bool) -> 
     for step in replay(recording._replace(messages=partial(iter, messages)), relative):
         summary.add(step)
     return summary
-
-
-def _end_with_parent() -> None:
-    """Leave Ctrl-C to the process that has started this one, and do not outlive it."""
-
-    def watch() -> None:
-        if parent := parent_process():
-            parent.join()
-        os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    Thread(target=watch, daemon=True).start()
