@@ -22,7 +22,7 @@ from so101_governor.offline.replay.summary import Summary
 
 WORKERS = min(os.cpu_count() or 1, 8)  # one reader keeps no more than that busy
 WORTHWHILE = 2500  # frames, which take about as long as starting the workers does
-LONGEST_EPISODE = 20_000  # messages; a longer one is played as it is read, to bound the memory
+LONGEST_EPISODE = 50_000  # messages; a longer one is played as it is read, to bound the memory
 BATCH = 500  # of its messages, so that a pipe holds the next while one is played
 
 
@@ -33,8 +33,9 @@ def summarise(recording: Recording, relative: bool) -> Summary:
     try:
         with closing(_Workers(whole)) as workers:
             for episode in episodes(with_progress(recording.messages(), "replaying")):
-                head = list(islice(episode, LONGEST_EPISODE))
-                if len(head) == LONGEST_EPISODE:
+                # Until a worker runs, reading ahead only keeps it waiting.
+                most = LONGEST_EPISODE if workers.pipes else LONGEST_EPISODE // 2
+                if len(head := list(islice(episode, most))) == most:
                     workers.start(1)
                 elif whole.frames >= WORTHWHILE or workers.pipes:
                     workers.start(WORKERS)
